@@ -1,0 +1,128 @@
+// Package store defines what pleat keeps and the interface to keep it.
+// Package storetest holds every implementation to this contract.
+//
+// Records are named by their content and never change, so writing one twice is
+// harmless. The exceptions are a node's summary, a step's outcome, a named
+// conversation's tip and a model's calibration. The caller supplies all times.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pleat/pleat/internal/ident"
+)
+
+var (
+	// ErrNotFound means that a record was never stored, or has been forgotten.
+	ErrNotFound = errors.New("not in the store")
+	// ErrConflict means that a condition of a Batch failed, and nothing was written.
+	ErrConflict = errors.New("the store changed meanwhile")
+	// ErrFenced means that a lease has expired, been taken over or lost its node.
+	ErrFenced = errors.New("the lease is no longer held")
+)
+
+// A Store holds one tenant's records. It is safe for concurrent use, and other
+// processes may be using the same records. Callers change neither what they
+// pass in nor what they get back.
+type Store interface {
+	// Tenant returns the records of another tenant, over the same connections.
+	// A store opens on the tenant "".
+	Tenant(name string) Store
+	// Ping reports whether the store can be reached.
+	Ping(ctx context.Context) error
+	// Close releases the connections, for every tenant.
+	Close() error
+
+	// Commit writes all of a batch or none of it.
+	Commit(ctx context.Context, batch *Batch) error
+	// Find tells which of the histories are stored, and the steps taken at them.
+	Find(ctx context.Context, histories []ident.ID) (Found, error)
+	// Settle records how a step ended and, unless it is nil, the calibration of
+	// the step's model. A step that has been forgotten is no error.
+	Settle(ctx context.Context, step StepKey, outcome Outcome, calibration *Calibration) error
+	// Calibration returns what was last settled for a model, or ErrNotFound.
+	Calibration(ctx context.Context, model string) (Calibration, error)
+
+	// Messages returns the messages in the order asked, or ErrNotFound if one is missing.
+	Messages(ctx context.Context, ids []ident.ID) ([]Message, error)
+	// Transcript returns a history's record, and the IDs of its messages from an index on.
+	Transcript(ctx context.Context, history ident.ID, from int) (History, []ident.ID, error)
+	// Named returns a named conversation, or ErrNotFound.
+	Named(ctx context.Context, name string) (Named, error)
+	// Cut returns a cut, or ErrNotFound.
+	Cut(ctx context.Context, id ident.ID) (Cut, error)
+	// Blobs returns the blobs in the order asked, or ErrNotFound if one is missing.
+	Blobs(ctx context.Context, ids []ident.ID) ([]Blob, error)
+
+	// Nodes returns those of the nodes that are stored, in any order.
+	Nodes(ctx context.Context, ids []ident.ID) ([]Node, error)
+	// Merges returns the nodes above level 1 whose first member is one of firsts, in any order.
+	Merges(ctx context.Context, firsts []ident.ID) ([]Node, error)
+	// Claim asks for the sole right, until a time, to summarize a node. It
+	// returns the node, and a fence of 0 if the node has its summary or is busy
+	// at now. No fence is issued twice. A missing node is ErrNotFound.
+	Claim(ctx context.Context, node ident.ID, now, until time.Time) (Node, Fence, error)
+	// Publish gives a node its summary, unless the lease is over at now: ErrFenced.
+	Publish(ctx context.Context, node ident.ID, fence Fence, summary string, now time.Time) error
+	// Release ends a lease without a summary. A retryAt that is not zero counts
+	// a failure and keeps the node busy until then. A stale fence changes nothing.
+	Release(ctx context.Context, node ident.ID, fence Fence, retryAt time.Time) error
+
+	// Conversations lists the named conversations, and the histories that are
+	// neither named nor the base of another, the latest used first.
+	Conversations(ctx context.Context) ([]Conversation, error)
+	// Lineage returns a history after its bases, oldest first, or ErrNotFound.
+	Lineage(ctx context.Context, history ident.ID) ([]History, error)
+	// Forget removes conversations, with every base, step, cut, blob, message
+	// and node that no other conversation needs, and starts a new epoch. A
+	// conversation that was used after its listed time is left alone.
+	Forget(ctx context.Context, conversations []Conversation) (Forgotten, error)
+}
+
+// A Batch is what one request writes.
+type Batch struct {
+	// Epoch, unless 0, is the epoch in which the caller read what it builds on.
+	// In any other, Commit fails with ErrConflict.
+	Epoch int64
+
+	Messages []Message
+	// A history that is already stored only has its Used time advanced.
+	// One whose base is not stored is an ErrConflict.
+	Histories []History
+	Nodes     []Node
+	Cuts      []Cut
+	Blobs     []Blob
+	// A step whose key is taken is an ErrConflict: of two callers that decide
+	// on a view at once, one wins. A step advances its history's Used time.
+	Steps []Step
+	// Move, unless nil, creates or changes a named conversation.
+	Move *Move
+}
+
+// A Move sets a named conversation, provided that it is still at the version
+// before To.Version. One that does not exist is at version 0.
+type Move struct {
+	To Named
+	// From is the history that it is expected to be at, since a name that was
+	// forgotten and used again can come back to the same version.
+	From ident.ID
+}
+
+// Found is the answer to Find.
+type Found struct {
+	// Epoch starts at 1 and grows whenever something is forgotten.
+	Epoch int64
+	// Steps has a key for each history that is stored, even one without steps.
+	// A history's steps are ordered by profile, then generation.
+	Steps map[ident.ID][]Step
+}
+
+// A Fence identifies one lease on one node.
+type Fence int64
+
+// Forgotten counts what Forget removed.
+type Forgotten struct {
+	Conversations, Messages, Nodes int
+}
