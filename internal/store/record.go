@@ -59,7 +59,8 @@ type Conversation struct {
 	Length  int
 	Lead    []ident.ID
 	Format  string
-	Used    time.Time
+	// Used is the later of the name's last use and the history's.
+	Used time.Time
 }
 
 // A Node stands for a span of history. It is kept while all its members are.

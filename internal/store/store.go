@@ -30,6 +30,8 @@ type Store interface {
 	// Tenant returns the records of another tenant, over the same connections.
 	// A store opens on the tenant "".
 	Tenant(name string) Store
+	// Tenants lists, in order, the tenants that have stored anything.
+	Tenants(ctx context.Context) ([]string, error)
 	// Ping reports whether the store can be reached.
 	Ping(ctx context.Context) error
 	// Close releases the connections, for every tenant.
@@ -77,8 +79,17 @@ type Store interface {
 	Lineage(ctx context.Context, history ident.ID) ([]History, error)
 	// Forget removes conversations, with every base, step, cut, blob, message
 	// and node that no other conversation needs, and starts a new epoch. A
-	// conversation that was used after its listed time is left alone.
+	// conversation that was used after its listed time is left alone, and so is
+	// a base. If that leaves no conversation to remove, nothing changes.
 	Forget(ctx context.Context, conversations []Conversation) (Forgotten, error)
+
+	// Dump hands every record to emit, a few at a time, as of one moment. A
+	// history comes after its base, and before its steps and names.
+	Dump(ctx context.Context, emit func(*Records) error) error
+	// Restore adds dumped records, all or none. One that is already stored stays
+	// as it is, apart from gaining a summary or a later Used time. The epoch is
+	// checked as a Batch's is, and a missing base or history is an ErrConflict.
+	Restore(ctx context.Context, epoch int64, records *Records) error
 }
 
 // A Batch is what one request writes.
@@ -89,25 +100,45 @@ type Batch struct {
 
 	Messages []Message
 	// A history that is already stored only has its Used time advanced.
-	// One whose base is not stored is an ErrConflict.
+	// One whose base is not stored, at the length that it implies, is an
+	// ErrConflict. A base may come earlier in the same batch.
 	Histories []History
 	Nodes     []Node
 	Cuts      []Cut
 	Blobs     []Blob
 	// A step whose key is taken is an ErrConflict: of two callers that decide
-	// on a view at once, one wins. A step advances its history's Used time.
+	// on a view at once, one wins. So is one whose history is not stored.
+	// A step advances its history's Used time.
 	Steps []Step
 	// Move, unless nil, creates or changes a named conversation.
 	Move *Move
 }
 
 // A Move sets a named conversation, provided that it is still at the version
-// before To.Version. One that does not exist is at version 0.
+// before To.Version. One that does not exist is at version 0. To.History must
+// be stored, or zero.
 type Move struct {
 	To Named
 	// From is the history that it is expected to be at, since a name that was
 	// forgotten and used again can come back to the same version.
 	From ident.ID
+}
+
+// Records is any part of what a tenant has stored.
+type Records struct {
+	Messages     []Message
+	Blobs        []Blob
+	Histories    []History
+	Nodes        []Node
+	Cuts         []Cut
+	Steps        []Step
+	Named        []Named
+	Calibrations []Calibration
+}
+
+// Records returns the batch without its conditions.
+func (b *Batch) Records() Records {
+	return Records{Messages: b.Messages, Blobs: b.Blobs, Histories: b.Histories, Nodes: b.Nodes, Cuts: b.Cuts, Steps: b.Steps}
 }
 
 // Found is the answer to Find.

@@ -1,0 +1,158 @@
+package memory
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// Commit implements [store.Store].
+func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	records := batch.Records()
+	if m := batch.Move; m != nil {
+		records.Named = []store.Named{m.To}
+	}
+	if err := s.check(batch.Epoch, &records); err != nil {
+		return err
+	}
+	keys := make(map[store.StepKey]bool)
+	for _, step := range batch.Steps {
+		if _, taken := s.findStep(step.StepKey); taken || keys[step.StepKey] {
+			return store.ErrStepTaken
+		}
+		keys[step.StepKey] = true
+	}
+	if m := batch.Move; m != nil {
+		if n := s.named[m.To.Name]; n.Version != m.To.Version-1 || n.History != m.From {
+			return store.ErrMoved
+		}
+		s.named[m.To.Name] = m.To
+	}
+	s.add(&records)
+	return nil
+}
+
+// Restore implements [store.Store].
+func (s *Store) Restore(_ context.Context, epoch int64, records *store.Records) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.check(epoch, records); err != nil {
+		return err
+	}
+	s.add(records)
+	for _, n := range records.Nodes {
+		if stored := s.nodes[n.ID]; stored.Summary == "" && n.Summary != "" {
+			stored.publish(n.Summary)
+		}
+	}
+	return nil
+}
+
+// check tests the conditions that Commit and Restore share.
+func (s *Store) check(epoch int64, r *store.Records) error {
+	if epoch != 0 && epoch != s.epoch {
+		return store.ErrNewEpoch
+	}
+	added := make(map[ident.ID]int)
+	length := func(id ident.ID) (int, bool) {
+		if h := s.histories[id]; h != nil {
+			return h.Length, true
+		}
+		n, ok := added[id]
+		return n, ok
+	}
+	for _, h := range r.Histories {
+		if _, stored := length(h.ID); stored {
+			continue
+		}
+		if n, ok := length(h.Base); n != h.BaseLength() || !ok && !h.Base.IsZero() || h.ID.IsZero() {
+			return store.ErrNoBase
+		}
+		added[h.ID] = h.Length
+	}
+	for _, step := range r.Steps {
+		if _, ok := length(step.History); !ok {
+			return store.ErrNoHistory
+		}
+	}
+	for _, n := range r.Named {
+		if _, ok := length(n.History); !ok && !n.History.IsZero() {
+			return store.ErrNoHistory
+		}
+	}
+	return nil
+}
+
+// add stores the records that are new.
+func (s *Store) add(r *store.Records) {
+	s.written = true
+	for _, m := range r.Messages {
+		putNew(s.messages, m.ID, m)
+	}
+	for _, b := range r.Blobs {
+		putNew(s.blobs, b.ID, b)
+	}
+	for _, h := range r.Histories {
+		putNew(s.histories, h.ID, &h)
+		s.touch(h.ID, h.Used)
+	}
+	for _, n := range r.Nodes {
+		if putNew(s.nodes, n.ID, &node{Node: n}) && n.Level > 1 && len(n.Members) > 0 {
+			s.merges[n.Members[0]] = append(s.merges[n.Members[0]], n.ID)
+		}
+	}
+	for _, c := range r.Cuts {
+		putNew(s.cuts, c.ID, c)
+	}
+	for _, step := range r.Steps {
+		if i, taken := s.findStep(step.StepKey); !taken {
+			s.steps[step.History] = slices.Clip(slices.Insert(slices.Clone(s.steps[step.History]), i, step))
+		}
+		s.touch(step.History, step.At)
+	}
+	for _, n := range r.Named {
+		putNew(s.named, n.Name, n)
+	}
+	for _, c := range r.Calibrations {
+		putNew(s.calibrations, c.Model, c)
+	}
+}
+
+func (s *Store) touch(history ident.ID, at time.Time) {
+	if h := s.histories[history]; at.After(h.Used) {
+		h.Used = at
+	}
+}
+
+func (s *Store) findStep(key store.StepKey) (int, bool) {
+	return slices.BinarySearchFunc(s.steps[key.History], store.Step{StepKey: key}, store.CompareSteps)
+}
+
+// Settle implements [store.Store].
+func (s *Store) Settle(_ context.Context, step store.StepKey, outcome store.Outcome, calibration *store.Calibration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i, ok := s.findStep(step); ok {
+		steps := slices.Clip(slices.Clone(s.steps[step.History]))
+		steps[i].Outcome = outcome
+		s.steps[step.History] = steps
+	}
+	if calibration != nil {
+		s.written = true
+		s.calibrations[calibration.Model] = *calibration
+	}
+	return nil
+}
+
+func putNew[K comparable, V any](records map[K]V, key K, record V) bool {
+	_, stored := records[key]
+	if !stored {
+		records[key] = record
+	}
+	return !stored
+}
