@@ -1,0 +1,160 @@
+package fake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// DefaultMaxOutput is the output cap that a Client sends when given none.
+const DefaultMaxOutput = 1024
+
+// A Client is the agent's side of one conversation. Its fields may change
+// between requests. It is not safe for concurrent use.
+type Client struct {
+	API API
+	// BaseURL is the server's address, without /v1. It may be empty for an in-process Transport.
+	BaseURL string
+	// Transport sends the requests. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
+	Key       string
+	// Model is DefaultModel if empty.
+	Model     string
+	System    string
+	Tools     []Tool
+	Stream    bool
+	MaxOutput int
+	// Cache puts Anthropic breakpoints on the system prompt and the last block, as agents do.
+	Cache bool
+
+	encoded []encodedMessage // of the last history, so that a step encodes only what is new
+}
+
+type encodedMessage struct {
+	api API
+	Message
+	values []jsontext.Value
+}
+
+type wireRequest struct {
+	Model         string         `json:"model"`
+	Stream        bool           `json:"stream,omitzero"`
+	StreamOptions jsontext.Value `json:"stream_options,omitzero"`
+	MaxTokens     int            `json:"max_tokens,omitzero"`
+	MaxOutput     int            `json:"max_output_tokens,omitzero"`
+	Store         *bool          `json:"store,omitzero"`
+	System        []wirePart     `json:"system,omitzero"`
+	Instructions  string         `json:"instructions,omitzero"`
+	Tools         []wireTool     `json:"tools,omitzero"`
+}
+
+// Send sends history and reads the reply. A refusal is an *Error.
+func (c *Client) Send(ctx context.Context, history []Message) (Message, Usage, error) {
+	request, err := c.NewRequest(ctx, history)
+	if err != nil {
+		return Message{}, Usage{}, err
+	}
+	response, err := cmp.Or(c.Transport, http.DefaultTransport).RoundTrip(request)
+	if err != nil {
+		return Message{}, Usage{}, err
+	}
+	defer response.Body.Close() //nolint:errcheck // It has been read.
+	return c.API.ReadReply(response)
+}
+
+// NewRequest returns the request that Send would send.
+func (c *Client) NewRequest(ctx context.Context, history []Message) (*http.Request, error) {
+	url := strings.TrimSuffix(cmp.Or(c.BaseURL, "http://provider.invalid"), "/") + c.API.Path()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(c.Body(history)))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if c.API == Anthropic {
+		request.Header.Set("Anthropic-Version", "2023-06-01")
+	}
+	if c.Key != "" && c.API == Anthropic {
+		request.Header.Set("X-Api-Key", c.Key)
+	} else if c.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Key)
+	}
+	return request, nil
+}
+
+// Body returns the body of the request for history.
+func (c *Client) Body(history []Message) []byte {
+	head := marshal(c.head())
+	if c.API == Chat && c.System != "" {
+		history = slices.Concat([]Message{Say(System, c.System)}, history)
+	}
+	c.encode(history)
+	size := len(head) + len(`,"messages":[]`)
+	for _, m := range c.encoded {
+		for _, value := range m.values {
+			size += len(value) + 1
+		}
+	}
+	body := append(make([]byte, 0, size), head[:len(head)-1]...)
+	body = append(append(append(body, `,"`...), c.API.messagesField()...), `":[`...)
+	for _, m := range c.encoded {
+		for _, value := range m.values {
+			body = append(append(body, value...), ',')
+		}
+	}
+	return append(bytes.TrimSuffix(body, []byte(",")), "]}"...)
+}
+
+func (c *Client) head() *wireRequest {
+	r := &wireRequest{Model: cmp.Or(c.Model, DefaultModel), Stream: c.Stream, MaxTokens: cmp.Or(c.MaxOutput, DefaultMaxOutput)}
+	for _, tool := range c.Tools {
+		r.Tools = append(r.Tools, c.API.tool(tool))
+	}
+	switch {
+	case c.API == Anthropic && c.System != "":
+		r.System = Anthropic.parts(c.marked(Say(System, c.System)))
+	case c.API == Chat && c.Stream:
+		r.StreamOptions = jsontext.Value(`{"include_usage":true}`)
+	case c.API == Responses:
+		r.MaxTokens, r.MaxOutput, r.Store, r.Instructions = 0, r.MaxTokens, new(false), c.System
+	}
+	return r
+}
+
+// marked returns m with a breakpoint at its end, if the client caches.
+func (c *Client) marked(m Message) Message {
+	if c.Cache && c.API == Anthropic && len(m.Blocks) > 0 {
+		m.Blocks = slices.Clone(m.Blocks)
+		m.Blocks[len(m.Blocks)-1].Cache = anthropicShortTTL
+	}
+	return m
+}
+
+func (c *Client) encode(history []Message) {
+	c.encoded = slices.Grow(c.encoded, max(0, len(history)-len(c.encoded)))[:len(history)]
+	for i, m := range history {
+		if i == len(history)-1 {
+			m = c.marked(m)
+		}
+		if e := &c.encoded[i]; e.api != c.API || e.Role != m.Role || !slices.Equal(e.Blocks, m.Blocks) {
+			*e = encodedMessage{c.API, Message{m.Role, slices.Clone(m.Blocks)}, c.API.Encode(m)}
+		}
+	}
+}
+
+// Results returns the message that answers the calls in reply, each with what run returns.
+func Results(reply Message, run func(call Block) string) Message {
+	results := Message{Role: User}
+	for _, call := range reply.Calls() {
+		b := Block{Kind: ToolResult, ID: call.ID, Text: run(call)}
+		if call.Type == freeformCall {
+			b.Type = freeformCall + "_output"
+		}
+		results.Blocks = append(results.Blocks, b)
+	}
+	return results
+}
