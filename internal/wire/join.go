@@ -36,7 +36,7 @@ const blankLineTokens = 2
 
 // Join returns neighbouring user messages as one, in order, with the bytes of
 // every block. The content is a string if all of theirs are. Fields beside the
-// content are those of the first that has content.
+// content are those of the first that has content. System messages join likewise.
 //
 // Join only copies: the count is derived from the parts', and the ID from their
 // IDs, so it is not the one that Parse would give.
@@ -59,7 +59,7 @@ func Join(f Format, users ...*Message) *Message {
 	}
 
 	first := parts[0]
-	joined := &Message{Role: User, Format: Detect(parts), Weight: messageTokens, contentStart: first.contentStart}
+	joined := &Message{Role: first.Role, Format: Detect(parts), Weight: messageTokens, contentStart: first.contentStart}
 	tokens, ids := messageTokens, make([]ident.ID, len(parts))
 	for i, m := range parts {
 		if joined.Has(besides) && m.Has(Result) {

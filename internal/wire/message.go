@@ -72,6 +72,7 @@ const (
 	Lasting                      // folding it away would change tools or settings
 	Compaction                   // the provider's own summary of all before it
 	Opaque                       // a reference to an item that only the server has
+	Passing                      // a system message that is in force only until the next user message
 
 	ownMedia    // media outside any result
 	besides     // any block that is not a result

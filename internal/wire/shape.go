@@ -100,8 +100,12 @@ func (s *shape) message(m, role value) error {
 	switch string(role.bytes()) {
 	case "system", "developer":
 		s.role = System
-		if m.first("clear_at", "output_config") != nil {
+		if m.get("output_config") != nil {
 			s.traits |= Lasting
+			s.prove(Anthropic)
+		}
+		if m.get("clear_at").str() == "next_user_message" {
+			s.traits |= Passing
 			s.prove(Anthropic)
 		}
 	case "user":
