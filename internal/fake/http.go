@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"testing/iotest"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -80,7 +79,7 @@ func (p *Provider) RoundTrip(r *http.Request) (*http.Response, error) {
 	a := p.route(r)
 	var body io.Reader = bytes.NewReader(a.body)
 	if a.broken {
-		body = io.MultiReader(body, iotest.ErrReader(io.ErrUnexpectedEOF))
+		body = io.MultiReader(body, droppedConnection{})
 	}
 	response := &http.Response{
 		Status: strconv.Itoa(a.status) + " " + http.StatusText(a.status), StatusCode: a.status,
@@ -90,6 +89,10 @@ func (p *Provider) RoundTrip(r *http.Request) (*http.Response, error) {
 	a.setHeader(response.Header)
 	return response, nil
 }
+
+type droppedConnection struct{}
+
+func (droppedConnection) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
 // routes are matched against the end of the path, so any base URL serves.
 var routes = []struct {

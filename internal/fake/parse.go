@@ -1,44 +1,14 @@
 package fake
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
-
-// memoBytes bounds the JSON in one generation of a memo.
-const memoBytes = 16 << 20
-
-// A memo remembers what pieces of JSON decoded to, since each request repeats
-// most of the last. What is not used for a whole generation is forgotten.
-type memo[T any] struct {
-	young, old map[string]T
-	bytes      int
-}
-
-func (m *memo[T]) get(api API, raw jsontext.Value, decode func(API, jsontext.Value) (T, error)) (T, error) {
-	if v, ok := m.young[string(raw)]; ok {
-		return v, nil
-	}
-	v, ok := m.old[string(raw)]
-	if !ok {
-		var err error
-		if v, err = decode(api, raw); err != nil {
-			return v, err
-		}
-	}
-	if m.bytes += len(raw); m.young == nil || m.bytes > memoBytes {
-		m.young, m.old, m.bytes = map[string]T{}, m.young, len(raw)
-	}
-	m.young[string(raw)] = v
-	return v, nil
-}
 
 // params is a request without its system prompt, tools and messages.
 type params struct {
@@ -76,6 +46,7 @@ type params struct {
 	names      []string // of the fields that were sent, sorted
 	generation int      // of a Claude model: 45 for 4.5
 	noTools    bool
+	thinks     bool
 	model      uint64
 	boundSalt  uint64 // the settings that thinking is bound to
 	cacheSalt  uint64 // the settings that void cached messages
@@ -100,8 +71,10 @@ func decodeParams(api API, raw jsontext.Value) (*params, error) {
 	p.generation = claudeGeneration(p.Model)
 	p.model = hash(p.Model)
 	if api == Anthropic {
+		p.thinks = p.Thinking.Type != "disabled" && (p.Thinking.Type != "" || p.generation >= firstThinkingUnasked)
 		p.cacheSalt = hash(choice, fmt.Sprint(p.Thinking.Type, p.Thinking.Budget), string(p.OutputConfig.Effort))
 	} else {
+		p.thinks = api == Responses && unquote(p.Reasoning.Effort) != "none"
 		p.boundSalt = hash(string(p.Reasoning.Effort), canonical(p.Text.Format))
 	}
 	return &p, nil
@@ -109,7 +82,7 @@ func decodeParams(api API, raw jsontext.Value) (*params, error) {
 
 // A parser turns bodies into Requests.
 type parser struct {
-	decoder  jsontext.Decoder
+	cursor
 	rest     []byte // the fields that make up params
 	messages []Message
 	memos    map[API]*memos
@@ -125,72 +98,54 @@ type memos struct {
 // parse fills in r from its body.
 func (p *parser) parse(r *Request, body []byte) *Problem {
 	if p.memos == nil {
-		p.memos = map[API]*memos{Anthropic: {}, Chat: {}, Responses: {}}
+		p.memos = map[API]*memos{}
 	}
-	err := p.parseObject(r, body)
+	if p.memos[r.API] == nil {
+		p.memos[r.API] = &memos{}
+	}
+	p.data, p.rest = body, append(p.rest[:0], '{')
+	err := p.each('{', '}', func() error { return p.parseField(r) })
+	if p.peek(); err == nil && len(p.data) > 0 {
+		err = errors.New("data follows the JSON object")
+	}
 	if err == nil {
-		r.params, err = p.memos[r.API].params.get(r.API, p.rest, decodeParams)
+		p.data = append(p.rest, '}') //nolint:gocritic // rest is only scratch space.
+		r.params, err = p.memos[r.API].params.first(&p.cursor, r.API, decodeParams)
 	}
 	if problem, ok := errors.AsType[*Problem](err); ok {
 		return problem
 	} else if err != nil {
 		return refuse(Malformed, "The request body is not valid: %v", err)
 	}
-	r.Model, r.Stream, r.NoTools = r.params.Model, r.params.Stream, r.params.noTools
+	r.Model, r.Stream, r.NoTools, r.Thinks = r.params.Model, r.params.Stream, r.params.noTools, r.params.thinks
 	r.MaxOutput = cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens)
 	return nil
 }
 
-func (p *parser) parseObject(r *Request, body []byte) error {
-	d, memos := &p.decoder, p.memos[r.API]
-	d.Reset(bytes.NewBuffer(body), lenient)
-	if d.PeekKind() != '{' {
-		return errors.New("want a JSON object")
+func (p *parser) parseField(r *Request) error {
+	quoted, err := p.value()
+	if err != nil || quoted.Kind() != '"' || !p.skip(':') {
+		return cmp.Or(err, errors.New("want a field's name and a colon"))
 	}
-	if _, err := d.ReadToken(); err != nil {
-		return err
+	name, memos := unquote(quoted), p.memos[r.API]
+	switch {
+	case name == r.API.messagesField():
+		err = p.parseMessages(r)
+	case name == "tools":
+		var set toolSet
+		set, err = memos.tools.first(&p.cursor, r.API, decodeTools)
+		r.Tools, r.toolBlocks = append(slices.Clip(set.tools), r.Tools...), set.blocks
+	case name == "system" && r.API == Anthropic, name == "instructions" && r.API == Responses:
+		r.System, err = memos.system.first(&p.cursor, r.API, decodeContent)
+	default:
+		var value jsontext.Value
+		if value, err = p.value(); len(p.rest) > 1 {
+			p.rest = append(p.rest, ',')
+		}
+		p.rest = append(append(append(p.rest, quoted...), ':'), value...)
 	}
-	p.rest = append(p.rest[:0], '{')
-	for d.PeekKind() != '}' {
-		token, err := d.ReadToken()
-		if err != nil {
-			return err
-		}
-		name := token.String()
-		if name == r.API.messagesField() {
-			if err := p.parseMessages(r); err != nil {
-				return err
-			}
-			continue
-		}
-		value, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		switch {
-		case name == "tools":
-			var set toolSet
-			set, err = memos.tools.get(r.API, value, decodeTools)
-			r.Tools, r.toolBlocks = append(slices.Clip(set.tools), r.Tools...), set.blocks
-		case name == "system" && r.API == Anthropic, name == "instructions" && r.API == Responses:
-			r.System, err = memos.system.get(r.API, value, decodeContent)
-		default:
-			if len(p.rest) > 1 {
-				p.rest = append(p.rest, ',')
-			}
-			p.rest, _ = jsontext.AppendQuote(p.rest, name) // It mends invalid UTF-8 as it reports it.
-			p.rest = append(append(p.rest, ':'), value...)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	p.rest = append(p.rest, '}')
-	if _, err := d.ReadToken(); err != nil {
-		return err
-	}
-	if _, err := d.ReadToken(); err != io.EOF {
-		return errors.New("data follows the JSON object")
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
@@ -203,32 +158,24 @@ func (a API) messagesField() string {
 }
 
 func (p *parser) parseMessages(r *Request) error {
-	d := &p.decoder
-	token, err := d.ReadToken()
-	switch {
-	case err != nil:
+	if p.peek() == '"' && r.API == Responses {
+		text, err := p.value()
+		r.Messages = []Message{{User, []Block{measured(Block{Text: unquote(text)})}}}
 		return err
-	case token.Kind() == '"' && r.API == Responses:
-		r.Messages = []Message{{User, []Block{measured(Block{Text: token.String()})}}}
-		return nil
-	case token.Kind() != '[':
-		return refuse(Malformed, "%s: Input should be a valid list", r.API.messagesField())
 	}
+	memo := &p.memos[r.API].messages
+	memo.rewind()
 	p.messages = p.messages[:0]
-	for d.PeekKind() != ']' {
-		raw, err := d.ReadValue()
-		if err != nil {
-			return err
-		}
-		e, err := p.memos[r.API].messages.get(r.API, raw, decodeEntry)
+	err := p.each('[', ']', func() error {
+		e, err := memo.next(&p.cursor, r.API, decodeEntry)
 		if err != nil {
 			return refuse(Malformed, "%s.%d.%v", r.API.messagesField(), len(p.messages), err)
 		}
 		p.messages = append(p.messages, e.Message)
 		r.Tools = append(slices.Clip(r.Tools), e.tools...)
 		r.Compacting = r.Compacting || e.trigger
-	}
+		return nil
+	})
 	r.Messages = slices.Clone(p.messages)
-	_, err = d.ReadToken()
 	return err
 }

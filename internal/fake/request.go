@@ -87,6 +87,9 @@ type Block struct {
 	seal   seal // what Signature says, if this package wrote it
 }
 
+// Sum returns a hash of the content of a block that the provider has read.
+func (b *Block) Sum() uint64 { return b.sum }
+
 // A Message is a message, or an item of the Responses API.
 type Message struct {
 	Role   Role
@@ -163,6 +166,8 @@ type Request struct {
 	Partial bool
 	// NoTools is set when tool_choice forbids calls.
 	NoTools bool
+	// Thinks is set when a real model would reply with signed thinking.
+	Thinks bool
 
 	params     *params
 	toolBlocks []Block

@@ -17,6 +17,7 @@ const (
 	// Claude generations, as ten times the version, at which rules changed.
 	firstWithoutPrefill     = 46
 	firstWithSystemMessages = 48
+	firstThinkingUnasked    = 51
 	newestGeneration        = 99
 )
 
