@@ -1,0 +1,224 @@
+package digest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// The lengths of a digest's lines, at most.
+const (
+	replyBytes    = 600
+	noteBytes     = 240
+	callBytes     = 200
+	argumentBytes = 60 // for each after the first
+	outcomeBytes  = 160
+	pathBytes     = 240
+
+	// proseScanBytes is how much of the agent's prose is read.
+	proseScanBytes = 2 << 10
+)
+
+// Extract returns the digest of a chunk: one line for each thing that the user
+// said or the agent did, in order, as far as size allows. It is never empty.
+func Extract(messages []*wire.Message, size Size) string {
+	return compose(size, func(d *draft) {
+		x := extraction{draft: d, open: map[string]openCall{}}
+		var previous *wire.Message
+		for _, m := range messages {
+			x.addMessage(m, wire.Typed(previous, m))
+			previous = m
+		}
+	})
+}
+
+// An extraction turns messages into entries.
+type extraction struct {
+	*draft
+	open map[string]openCall // by call ID
+}
+
+// An openCall waits for its result.
+type openCall struct {
+	entry int
+	line  string
+}
+
+func (x *extraction) addMessage(m *wire.Message, typed bool) {
+	for _, p := range m.Pieces() {
+		switch {
+		case p.Kind == wire.ThinkingPiece:
+		case p.Kind == wire.CallPiece:
+			x.addCall(p)
+		case p.Kind == wire.ResultPiece:
+			x.addResult(p)
+		case p.Kind != wire.TextPiece:
+			x.add(event, oneLine(p.Text, outcomeBytes), 0)
+		case m.Role == wire.Assistant:
+			x.add(replied, gist(p.Text), 0)
+		case m.Role == wire.System:
+			x.add(event, oneLine("system message: "+prefix(p.Text, proseScanBytes), noteBytes), 0)
+		case typed:
+			words, output := splitUserText(p.Text)
+			if output != "" {
+				x.addResult(wire.Piece{Text: output})
+			}
+			if words != "" {
+				x.addUser(words)
+			}
+		}
+	}
+}
+
+func (x *extraction) addCall(p wire.Piece) {
+	if n := len(x.entries); n > 0 && x.entries[n-1].kind == replied {
+		x.entries[n-1].kind, x.entries[n-1].text = noted, shorten(x.entries[n-1].text, noteBytes)
+	}
+	arguments := p.Arguments()
+	k, files := touchedFiles(p.Name, arguments)
+	call := openCall{entry: len(x.entries)}
+	if len(files) == 0 {
+		call.line = describeCall(p.Name, arguments)
+		x.add(ran, call.line, 0)
+	} else {
+		call.line = describeCall(p.Name, []wire.Argument{{Value: files[0]}})
+		for _, file := range files {
+			x.add(k, file, 0)
+		}
+	}
+	x.open[p.CallID] = call
+}
+
+func (x *extraction) addResult(p wire.Piece) {
+	call, ok := x.open[p.CallID]
+	if !ok {
+		if p.CallID != "" && len(x.entries) > 0 {
+			return // a further block of a result
+		}
+		call = openCall{entry: len(x.entries), line: "a tool"}
+		x.add(ran, call.line, 0)
+	}
+	delete(x.open, p.CallID)
+	e := &x.entries[call.entry]
+	if e.kind.isFiles() && !p.Failed && !opensWithError(p.Text) {
+		return // a file may well hold the word "error"
+	}
+	text, wrong := outcome(p.Text, p.Failed || e.kind.isFiles())
+	if e.text = call.line + arrow + text; wrong {
+		e.kind = failed
+	}
+}
+
+// describeCall gives a call as one line, with its chief argument first.
+func describeCall(name string, arguments []wire.Argument) string {
+	var b strings.Builder
+	b.WriteString(oneLine(name, argumentBytes))
+	if b.Len() == 0 {
+		b.WriteString("a tool")
+	}
+	isChief := func(a wire.Argument) bool {
+		key, _, _ := strings.Cut(strings.ReplaceAll(a.Key, "[", "."), ".")
+		return key == "" || key == "command" || key == "cmd" || key == "query" || key == "pattern" || key == "url"
+	}
+	for _, a := range arguments {
+		if isChief(a) && b.Len() < callBytes {
+			b.WriteString(" " + oneLine(withoutDirectoryChange(a.Value), callBytes))
+		}
+	}
+	for _, a := range arguments {
+		if !isChief(a) && a.Value != "" && b.Len() < callBytes {
+			b.WriteString(" " + oneLine(a.Key, argumentBytes) + "=" + oneLine(a.Value, argumentBytes))
+		}
+	}
+	return strings.ReplaceAll(shorten(b.String(), callBytes), arrow, " -> ")
+}
+
+// withoutDirectoryChange drops the "cd … &&" that agents put before every command.
+func withoutDirectoryChange(command string) string {
+	if rest, ok := strings.CutPrefix(command, "cd "); ok {
+		if _, rest, _ = strings.Cut(rest, " "); strings.HasPrefix(rest, "&& ") {
+			return rest[len("&& "):]
+		}
+	}
+	return command
+}
+
+var (
+	changeVerbs = strings.Fields("edit write creat replace insert patch append delete remove update save")
+	viewVerbs   = strings.Fields("read view open")
+	pathKeys    = strings.Fields("path file_path filepath filename file_name file target_file absolute_path notebook_path")
+	patchHeads  = []string{"*** Update File: ", "*** Add File: ", "*** Delete File: "}
+)
+
+// touchedFiles returns the files that a call changes or reads, if that is what it does.
+func touchedFiles(name string, arguments []wire.Argument) (kind, []string) {
+	const maxVerbBytes, patchScanBytes = 16, 64 << 10
+	verb := name
+	var files []string
+	for _, a := range arguments {
+		switch {
+		case strings.HasPrefix(a.Value, "*** Begin Patch"):
+			verb = "patch"
+			for line := range strings.Lines(prefix(a.Value, patchScanBytes)) {
+				if opensWith(line, patchHeads) {
+					_, file, _ := strings.Cut(line, ": ")
+					files = append(files, oneLine(file, pathBytes))
+				}
+			}
+		case a.Key == "command" && len(a.Value) <= maxVerbBytes: // an editor with subcommands
+			verb = a.Value
+		case slices.Contains(pathKeys, strings.ToLower(a.Key)):
+			files = append(files, oneLine(a.Value, pathBytes))
+		}
+	}
+	files = slices.DeleteFunc(files, func(file string) bool { return file == "" })
+	verb = strings.ToLower(verb)
+	inVerb := func(word string) bool { return strings.Contains(verb, word) }
+	switch {
+	case slices.ContainsFunc(changeVerbs, inVerb):
+		return changed, files
+	case slices.ContainsFunc(viewVerbs, inVerb):
+		return viewed, files
+	}
+	return ran, nil
+}
+
+// gist returns the start of the agent's prose, without code, and without what
+// only announces the next step if there is anything else.
+func gist(text string) string {
+	var b strings.Builder
+	announcement, fenced := "", false
+	for text = prefix(text, proseScanBytes); text != "" && b.Len() < replyBytes; {
+		var sentence string
+		sentence, text = cutSentence(strings.TrimSpace(text))
+		switch {
+		case strings.HasPrefix(sentence, "```"):
+			fenced = !fenced
+		case fenced && b.Len()+len(announcement) > 0:
+		case announces(sentence):
+			announcement = sentence
+		case len(sentence) < len("You're absolutely right!")+1 && strings.HasSuffix(sentence, "!") && text != "":
+		default:
+			b.WriteString(strings.TrimLeft(sentence, "# "))
+			b.WriteByte(' ')
+		}
+	}
+	if b.Len() == 0 {
+		return oneLine(announcement, noteBytes)
+	}
+	return oneLine(strings.ReplaceAll(b.String(), "**", ""), replyBytes)
+}
+
+var (
+	connectives   = []string{"Now, ", "Now ", "First, ", "Next, ", "Finally, "}
+	announcements = []string{"Let me ", "let me ", "Let's ", "let's ", "I'll ", "I will ", "I need to ", "让我"}
+)
+
+// announces reports whether a sentence only says what the next call will show.
+func announces(sentence string) bool {
+	for _, c := range connectives {
+		sentence = strings.TrimPrefix(sentence, c)
+	}
+	return opensWith(sentence, announcements)
+}

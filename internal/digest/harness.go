@@ -1,0 +1,83 @@
+package digest
+
+import (
+	"slices"
+	"strings"
+)
+
+// Agent harnesses put text of their own into the user's messages. These tables
+// name the common forms.
+var (
+	// Elements that the harness wrote for the model.
+	noticeTags = strings.Fields(`system-reminder system_reminder system-message system_message environment_context
+		environment_details ide_opened_file ide_selection ide_diagnostics command-message local-command-caveat
+		local-command-stdout local-command-stderr user-prompt-submit-hook session-start-hook turn_aborted
+		additional_data user_info reminder`)
+	// Elements that hold the output of a tool.
+	outputTags = strings.Fields(`tool_response tool_result tool_output function_results observation returncode output
+		bash-stdout bash-stderr task-notification user_shell_command file_content`)
+	// Elements around the user's own words.
+	wrapperTags = strings.Fields(`command-name command-args bash-input task user_query user_message feedback answer`)
+
+	noticeOpenings = []string{"Caveat: The messages below were generated", "[Request interrupted by user"}
+	outputOpenings = []string{"OBSERVATION:", "Observation:", "EXECUTION RESULT of", "Tool result:", "Tool output:", "Called the "}
+)
+
+// splitUserText parts what the user typed from tool output that a harness sent
+// in their name. The harness's notices are in neither.
+func splitUserText(text string) (typed, output string) {
+	text = strings.TrimSpace(text)
+	switch {
+	case opensWith(text, noticeOpenings):
+		_, text, _ = strings.Cut(text, "\n")
+	case opensWith(text, outputOpenings):
+		return "", text
+	}
+	var kept strings.Builder
+	copied := 0 // text before this is dealt with
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], '<')
+		if i < 0 {
+			break
+		}
+		start := at + i
+		at = start + 1
+		tag := tagName(text[at:])
+		isOutput := slices.Contains(outputTags, tag) && (start == 0 || text[start-1] == '\n')
+		isWrapper := slices.Contains(wrapperTags, tag)
+		if !isOutput && !isWrapper && !slices.Contains(noticeTags, tag) {
+			continue
+		}
+		_, inner, _ := strings.Cut(text[at:], ">")
+		inner, rest, closed := strings.Cut(inner, "</"+tag+">")
+		if !closed && (start > 0 || isWrapper) {
+			break // the user is speaking of the tag
+		}
+		kept.WriteString(text[copied:start])
+		if isWrapper {
+			kept.WriteString(inner)
+		} else if isOutput {
+			output = inner
+		}
+		at = len(text) - len(rest)
+		copied = at
+	}
+	if copied == 0 {
+		return text, ""
+	}
+	kept.WriteString(text[copied:])
+	return strings.TrimSpace(kept.String()), output
+}
+
+// tagName returns the name that opens s, if it could be a tag's.
+func tagName(s string) string {
+	const maxTagBytes = 32
+	if end := strings.IndexAny(prefix(s, maxTagBytes), "> "); end > 0 {
+		return s[:end]
+	}
+	return ""
+}
+
+func opensWith(s string, openings []string) bool {
+	return slices.ContainsFunc(openings, func(opening string) bool { return strings.HasPrefix(s, opening) })
+}
