@@ -36,10 +36,9 @@ type flight struct {
 	summarizer Summarizer
 	maxTokens  int
 
-	// Who wants it: open calls, any call ever, and the merges over it.
-	callers  []*call
-	demanded bool
-	parents  []*flight
+	// Who waits for it: open calls, and the merges over it.
+	callers []*call
+	parents []*flight
 
 	// Of a merge's members without a summary, missing have no flight yet and
 	// awaited have one. It is blocked once one ended with nothing to stand in.

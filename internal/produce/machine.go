@@ -157,7 +157,6 @@ func (m *machine) demand(c *call, ids []ident.ID, maxTokens int) {
 			f = m.register(id, l, c.summarizer, maxTokens)
 			m.enqueue(f, &l.rest, l.rest.PushBack)
 		}
-		f.demanded = true
 		if _, joined := c.pending[f]; !joined {
 			if c.pending == nil {
 				c.pending = map[*flight]struct{}{}
