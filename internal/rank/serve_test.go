@@ -219,16 +219,3 @@ func FuzzRespond(f *testing.F) {
 	})
 }
 
-func BenchmarkRespond(b *testing.B) {
-	for _, baseline := range Baselines {
-		b.Run(string(baseline), func(b *testing.B) {
-			var r Responder
-			var response []byte
-			request := []byte(sample)
-			b.ReportAllocs()
-			for b.Loop() {
-				response, _ = r.Append(response[:0], request, baseline)
-			}
-		})
-	}
-}

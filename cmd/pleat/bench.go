@@ -1,0 +1,11 @@
+package main
+
+import "github.com/alecthomas/kong"
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("bench", "Measure pleat.", "", &benchCmd{}))
+}
+
+type benchCmd struct {
+	Resident benchResidentCmd `cmd:"" help:"Time round trips to a resident pleat over real pipes."`
+}
