@@ -1,0 +1,42 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/summarize"
+)
+
+// summarizerKeyVariable has no flag, since other users can read a command line.
+const summarizerKeyVariable = "PLEAT_SUMMARIZER_KEY"
+
+// summarizerFlags choose the model that writes summaries.
+type summarizerFlags struct {
+	SummarizerModel string `placeholder:"MODEL" help:"The model that writes summaries, or \"same\" for the conversation's own. Without one, extracted digests serve."`
+	SummarizerURL   string `name:"summarizer-url" placeholder:"URL" help:"Where that model is, with its key in $$PLEAT_SUMMARIZER_KEY. The proxy's default is its upstream, with the caller's key."`
+}
+
+// client returns nil if no model is named.
+func (f *summarizerFlags) client() (*summarize.Client, error) {
+	client, err := summarize.New(summarize.Config{Model: f.SummarizerModel, URL: f.SummarizerURL, Key: os.Getenv(summarizerKeyVariable)})
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return client, nil
+}
+
+// summarizer is for a command that has no upstream. It takes the conversation's
+// model, if known, and returns nil if the flags name none.
+func (f *summarizerFlags) summarizer(model string) (produce.Summarizer, error) {
+	client, err := f.client()
+	switch {
+	case client == nil:
+		return nil, err
+	case f.SummarizerURL == "":
+		return nil, usageError{errors.New("--summarizer-model needs --summarizer-url here, with any key in " + summarizerKeyVariable)}
+	case f.SummarizerModel == summarize.SameModel && model == "":
+		return nil, usageError{errors.New("the conversation names no model: give --summarizer-model a model's name")}
+	}
+	return client.For(summarize.Caller{Model: model}), nil
+}
