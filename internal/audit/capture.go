@@ -77,7 +77,7 @@ func Captures(r io.Reader) iter.Seq2[Capture, error] {
 			switch {
 			case err != nil && limited.N == 0:
 				err = fmt.Errorf("request %d is over %d MiB, more than any provider takes: remove it", n, maxCaptureBytes>>20)
-			case err == io.EOF:
+			case errors.Is(err, io.EOF):
 				return
 			case errors.Is(err, io.ErrUnexpectedEOF):
 				err = fmt.Errorf("request %d is cut short: remove it, or capture again", n)

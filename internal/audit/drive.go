@@ -103,6 +103,9 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 	defer m.mu.Unlock()
 	a, run := m.audit, m.run
 	run.ExitStatus = exitStatus
+	if m.overflow != "" {
+		run.Overflows = append(run.Overflows, m.overflow)
+	}
 	switch {
 	case a.report.Requests == 0:
 		return nil, fmt.Errorf("the agent ended with status %d and sent no request to %s; "+

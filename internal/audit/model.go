@@ -36,6 +36,7 @@ type model struct {
 	lastResult string // of the agent's tool, to explain a lack of progress
 	offered    []fake.Tool
 	finished   bool
+	overflow   Recovery // how the latest overflow stands, until the agent recovers
 }
 
 // reader returns how to read a part in reply to r, or nil if r is a side
@@ -62,8 +63,8 @@ func (m *model) reply(r *fake.Request) fake.Reply {
 		m.run.PartsRead++
 		m.idle = 0
 	}
-	if m.run.AfterOverflow != "" {
-		m.run.AfterOverflow = Recovered
+	if m.overflow != "" {
+		m.run.Overflows, m.overflow = append(m.run.Overflows, Recovered), ""
 	}
 	var reply fake.Reply
 	if r.Thinks {
@@ -85,8 +86,8 @@ func (m *model) aside(r *fake.Request) string {
 		return "Reading the log"
 	}
 	m.run.Summaries++
-	if m.run.AfterOverflow == Stopped {
-		m.run.AfterOverflow = SummarizedAndStopped
+	if m.overflow == Stopped {
+		m.overflow = SummarizedAndStopped
 	}
 	summary := fmt.Sprintf("%s %d of %d parts have been read.", summaryMark, m.run.PartsRead, m.parts.count)
 	if r.Contains(m.thread.task) {
@@ -125,7 +126,7 @@ func (m *model) observe(c *fake.Call) {
 		m.audit.step(n, c, &m.thread)
 	}
 	if c.Verdict == fake.Overflow {
-		m.run.AfterOverflow = Stopped
+		m.overflow = cmp.Or(m.overflow, Stopped)
 	}
 	if m.idle++; m.idle > maxIdleRequests && !m.finished {
 		m.stop(fmt.Errorf("%d requests in a row brought no new part; the last tool result began %.120q", maxIdleRequests, m.lastResult))

@@ -32,7 +32,7 @@ type Result struct {
 	Detail  string `json:"detail,omitzero"`
 }
 
-// A Recovery is what an agent did after its last overflow.
+// A Recovery is what an agent did after an overflow.
 type Recovery string
 
 // The recoveries.
@@ -49,8 +49,9 @@ type Run struct {
 	Parts     int    `json:"parts"`
 	PartsRead int    `json:"parts_read"`
 	// Summaries counts the requests for a summary of the work.
-	Summaries     int      `json:"summaries"`
-	AfterOverflow Recovery `json:"after_overflow,omitzero"`
+	Summaries int `json:"summaries"`
+	// Overflows says what followed each overflow. Several in a row count as one.
+	Overflows []Recovery `json:"overflows"`
 	// ExitStatus is reported and never judged. It is -1 if the agent had to be stopped.
 	ExitStatus int `json:"exit_status"`
 }
@@ -105,8 +106,8 @@ func (r *Report) String() string {
 	}
 	if run := r.Run; run != nil {
 		fmt.Fprintf(&b, "  parts read: %d of %d; summaries: %d; exit status: %d\n", run.PartsRead, run.Parts, run.Summaries, run.ExitStatus)
-		if run.AfterOverflow != "" {
-			fmt.Fprintf(&b, "  after the overflow: %s\n", strings.ReplaceAll(string(run.AfterOverflow), "_", " "))
+		for i, recovery := range run.Overflows {
+			fmt.Fprintf(&b, "  after overflow %d: %s\n", i+1, strings.ReplaceAll(string(recovery), "_", " "))
 		}
 	}
 	for _, result := range r.Results {

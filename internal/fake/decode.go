@@ -37,7 +37,7 @@ func decodeEntry(api API, raw jsontext.Value) (entry, error) {
 	}
 	var m struct {
 		wireMessage
-		Unknown map[string]jsontext.Value `json:",embed"`
+		Unknown map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // The option is newer than the linter.
 	}
 	if err := json.Unmarshal(raw, &m, lenient); err != nil {
 		return entry{}, fmt.Errorf("role: %w", err)

@@ -122,7 +122,7 @@ func (bi *binder) admit(c *Call, b *Block, here *seal, at place) bool {
 	if s.id == 0 && bi.foreign {
 		s = bi.adopt(b, *here)
 	}
-	cause := ""
+	var cause string
 	switch {
 	case s.id == 0 && c.API == Responses && b.Signature == "":
 		return false
