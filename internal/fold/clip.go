@@ -1,0 +1,95 @@
+package fold
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// clipWithin clips the largest of those messages to one size, so that together
+// they keep within tokens or else are down to their skeletons.
+func (in *Input) clipWithin(l Layout, indexes []int, tokens int) Layout {
+	size := func(i int) int { return in.shownTokens(l, i) }
+	open := slices.Clone(indexes)
+	l.Clips = maps.Clone(l.Clips)
+	// A message that cannot come down to the level takes more than its share,
+	// and the level falls for the others.
+	for len(open) > 0 {
+		level := waterLevel(open, size, tokens)
+		before := len(open)
+		open = slices.DeleteFunc(open, func(i int) bool {
+			if size(i) > level {
+				in.clip(&l, i, level)
+			}
+			if size(i) <= level {
+				return false
+			}
+			tokens -= size(i)
+			return true
+		})
+		if len(open) == before {
+			break
+		}
+	}
+	return l
+}
+
+// waterLevel returns the largest size to which the messages can be cut to total at most tokens.
+func waterLevel(indexes []int, size func(int) int, tokens int) int {
+	sizes := make([]int, len(indexes))
+	for n, i := range indexes {
+		sizes[n] = size(i)
+	}
+	slices.Sort(sizes)
+	for n, s := range sizes {
+		if level := tokens / (len(sizes) - n); s > level {
+			return max(level, 0)
+		}
+		tokens -= s
+	}
+	return unlimited
+}
+
+// clip shortens one message in l, whose Clips the caller owns.
+func (in *Input) clip(l *Layout, i, tokens int) {
+	m := in.History.At(i)
+	if l.stale(i) && m.Has(wire.Thinking) {
+		if bare := m.WithoutThinking(); bare != nil {
+			tokens += m.Tokens() - bare.Tokens()
+		}
+	}
+	texts := digest.Clip(m, tokens)
+	if texts == nil {
+		return
+	}
+	clip := newClip(i, m.ID, texts)
+	if old := l.Clips[i]; old != nil && old.apply(m).Tokens() <= clip.apply(m).Tokens() {
+		return
+	}
+	if l.Clips == nil {
+		l.Clips = map[int]*Clip{}
+	}
+	l.Clips[i] = clip
+}
+
+// shownTokens is what a message takes in the view. Of a carried request or a
+// pin, that is the user's words without the results beside them.
+func (in *Input) shownTokens(l Layout, i int) int {
+	if l.Cut != nil && (slices.Contains(l.Cut.Requests, i) || slices.Contains(l.Cut.Pins, i)) {
+		return l.show(in.History, i).UserWords().Tokens()
+	}
+	return l.tokens(in.History, i)
+}
+
+func (in *Input) shownTotal(l Layout, indexes []int) (tokens int) {
+	for _, i := range indexes {
+		tokens += in.shownTokens(l, i)
+	}
+	return tokens
+}
+
+func (in *Input) onlyClippable(indexes []int) []int {
+	return slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return !in.clippable(i) })
+}

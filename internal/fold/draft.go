@@ -1,0 +1,255 @@
+package fold
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/token"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// frameTokens is about what the record's intro and outro take.
+const frameTokens = 110
+
+// A draft is a refold being worked out for one budget.
+type draft struct {
+	*Refold
+	pyramid *pyramid
+	history ident.ID
+	room    int
+	shadow  bool
+	// leaves holds the last cut's tiles, then a node for every chunk.
+	leaves []*node
+
+	// layout has the clips and the stale thinking so far. Its cut has no texts yet.
+	layout Layout
+	// free is the room behind the head, and target the part of it to fill.
+	free, target int
+	// nodeTokens and ledgerTokens are what those are allowed.
+	nodeTokens, ledgerTokens int
+	ledger                   digest.Ledger
+	// folded counts the chunks that are folded.
+	folded int
+	// wanted is the frontier once all its summaries are made, with the merges
+	// that are due. shown is the one that goes into the view.
+	wanted, shown []*node
+}
+
+func (d *draft) newest() Span { return d.rounds[len(d.rounds)-1] }
+
+// boundary returns where the first n chunks end.
+func (d *draft) boundary(n int) int {
+	if n == 0 {
+		return d.rounds[0].From
+	}
+	return d.chunks[n-1].To
+}
+
+func (d *draft) tail() Span { return Span{d.layout.Cut.Folded.To, d.in.History.Len()} }
+
+func (d *draft) tailTokens() int { return d.layout.spanTokens(d.in.History, d.tail()) }
+
+// startTail moves the start of the raw tail, and works out what is carried over it.
+func (d *draft) startTail(index int) {
+	index = max(index, d.floor)
+	folded := d.unread[:len(d.unread)-len(roundsFrom(d.unread, index))]
+	cut := &Cut{Length: d.in.History.Len(), Folded: Span{d.start, index}, keep: d.in.carry(d.keep, folded, index)}
+	d.layout.Cut = cut
+	d.clipGroup(cut.Requests, d.in.Budget/4)
+	d.clipGroup(cut.Carried, d.in.Budget/4)
+}
+
+func (d *draft) clipGroup(indexes []int, tokens int) {
+	d.layout = d.in.clipWithin(d.layout, d.in.onlyClippable(indexes), tokens)
+}
+
+// shape chooses the tail and the nodes that bring the view down to the low-water mark.
+func (d *draft) shape() {
+	in, s := d.in, d.in.Settings
+	d.layout.Cut = &Cut{keep: d.keep}
+	d.clipGroup(Span{0, d.keep.Opening}.indexes(), s.Head)
+	d.clipNewest()
+	head := in.shownTotal(d.layout, slices.Concat(Span{0, d.keep.Opening}.indexes(), d.keep.Anchor.indexes(), d.keep.Pins))
+	d.free = max(d.room-head, 0)
+	d.target = share(d.free, s.LowWater)
+
+	recent := min(s.Recent, d.target*2/5)
+	d.folded = d.chunksBefore(recent)
+	d.startTail(d.boundary(d.folded))
+
+	// What is carried is rewritten at each refold, so it counts towards the mark.
+	carried := in.shownTotal(d.layout, slices.Concat(d.layout.Cut.Requests, d.layout.Cut.Carried))
+	spend := max(d.target-carried, d.target*2/3) - frameTokens
+	d.reserveLedger(min(in.Budget/10, d.target/4))
+	if s.HoldRecent {
+		recent = s.Recent
+	}
+	// A large newest round is soon folded itself, so it does not squeeze the nodes.
+	d.nodeTokens = spend - d.ledgerTokens - recent
+	d.deepen()
+
+	// While the nodes are few, their room is better spent on raw history.
+	for d.folded > 0 && d.boundary(d.folded-1) >= d.floor && d.wanted[len(d.wanted)-1].parts == nil {
+		last := d.wanted[len(d.wanted)-1]
+		longer := d.layout.spanTokens(in.History, Span{d.boundary(d.folded - 1), in.History.Len()})
+		if sizeOf(d.wanted)-last.size+d.ledgerTokens+longer > spend || len(d.wanted) == 1 {
+			break
+		}
+		d.folded, d.wanted = d.folded-1, d.wanted[:len(d.wanted)-1]
+		d.startTail(d.boundary(d.folded))
+	}
+	d.choose()
+}
+
+// clipNewest keeps the newest round from crowding out everything else.
+func (d *draft) clipNewest() {
+	in, newest := d.in, d.newest().indexes()
+	for _, i := range newest {
+		if d.layout.tokens(in.History, i) > in.oversized() {
+			d.clipGroup([]int{i}, in.clipTokens())
+		}
+	}
+	if in.shownTotal(d.layout, newest) > in.Budget*3/5 {
+		d.clipGroup(newest, in.oversized())
+	}
+}
+
+// chunksBefore returns how many chunks to fold for the tail to be nearest to that size.
+func (d *draft) chunksBefore(recent int) int {
+	h, s := d.in.History, d.in.Settings
+	n := len(d.chunks)
+	tail := d.layout.spanTokens(h, Span{d.boundary(n), h.Len()})
+	for ; n > 0 && d.boundary(n-1) >= d.floor; n-- {
+		chunk := d.layout.spanTokens(h, d.chunks[n-1])
+		if s.HoldRecent && tail >= s.Recent || !s.HoldRecent && tail+chunk-min(chunk, s.Chunk)/2 > recent {
+			break
+		}
+		tail += chunk
+	}
+	return n
+}
+
+// reserveLedger reads the new history into the ledger, and sets aside the room that it can use.
+func (d *draft) reserveLedger(tokens int) {
+	if d.in.Settings.NoDigests {
+		return
+	}
+	from := 0
+	if d.shadow {
+		// The shadow is planned often and shown never, so the last ledger's size will do.
+		if d.ledgerTokens = tokens; d.base.Cut != nil {
+			d.ledgerTokens = min(tokens, token.Estimate(d.base.Cut.Outro))
+		}
+		return
+	}
+	if cut := d.base.Cut; cut != nil {
+		d.ledger, from = cut.Ledger, cut.Length
+	}
+	d.ledger = d.ledger.Add(d.in.History.from(from), tokens)
+	d.ledgerTokens = token.Count(d.ledger.Text(tokens, nil))
+}
+
+func (d *draft) deepen() {
+	d.wanted = d.pyramid.deepen(d.leaves[:len(d.tiles)+d.folded], d.nodeTokens)
+}
+
+// choose settles what is shown of the wanted nodes, and queues the merges that are due.
+func (d *draft) choose() {
+	switch {
+	case d.in.Settings.NoDigests:
+		d.shown, _ = summariesOf(d.wanted)
+		end := d.start
+		for _, n := range d.shown {
+			end += n.Length
+		}
+		d.startTail(end)
+	default:
+		// Summaries in hand are worth a view somewhat over the mark.
+		d.shown = readiest(d.wanted, d.nodeTokens+d.free/10)
+		d.coverRest()
+	}
+	if due := d.pyramid.cadence(d.wanted[:len(d.wanted)-d.partials()]); d.in.Summarizing && due != nil {
+		d.wanted = d.pyramid.apply(d.wanted, due, 0)
+	}
+}
+
+func (d *draft) partials() int {
+	if n := len(d.wanted); n > 0 && d.wanted[n-1].partial {
+		return 1
+	}
+	return 0
+}
+
+// coverRest adds a node for what is folded beyond the last whole chunk.
+func (d *draft) coverRest() {
+	rest := Span{d.boundary(d.folded), d.tail().From}
+	if rest.From == rest.To {
+		return
+	}
+	h := d.in.History
+	n := d.pyramid.node(h.chunkNode(rest), func(size digest.Size) string { return digest.Extract(h.slice(rest), size) })
+	n.partial = true
+	d.wanted, d.shown = append(slices.Clip(d.wanted), n), append(slices.Clip(d.shown), n)
+}
+
+// write returns the layout with the cut's texts. A bare cut has only its handle.
+func (d *draft) write(bare bool) Layout {
+	in, h, l := d.in, d.in.History, d.layout
+	kept := l.Cut.Kept()
+	l.Clips = maps.Clone(l.Clips)
+	maps.DeleteFunc(l.Clips, func(i int, _ *Clip) bool { return i < l.TailStart() && !slices.Contains(kept, i) })
+	if len(d.shown) == 0 && d.keep.Anchor == (Span{}) {
+		return d.unfolded(l.Clips)
+	}
+
+	cut := &Cut{Length: h.Len(), keep: l.Cut.keep, Folded: l.Cut.Folded, Ledger: d.ledger}
+	for _, i := range kept {
+		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
+	}
+	identity := [][]byte{d.history[:]}
+	first := h.Lead + d.start
+	for _, n := range d.shown {
+		tile := Tile{ID: n.ID, Level: n.Level, Length: n.Length, Weight: n.Weight, Summarized: n.summarized, Partial: n.partial}
+		if !bare {
+			tile.Text = frameNode(n.ID, first, n.Length, n.summarized, n.text)
+		}
+		cut.Nodes, identity, first = append(cut.Nodes, tile), append(identity, n.ID[:], []byte(tile.Text)), first+n.Length
+	}
+	names := ""
+	if !bare && d.ledgerTokens > 0 {
+		visible := []*wire.Message{wire.UserText(h.Format, append(cut.texts(), intro)...)}
+		for _, i := range append(kept, d.tail().indexes()...) {
+			if m := l.show(h, i); m != nil && (i >= cut.Folded.To || !m.Has(wire.Result)) {
+				visible = append(visible, m)
+			}
+		}
+		names = d.ledger.Text(d.ledgerTokens, visible)
+	}
+	cut.ID = ident.Sum("cut", append(identity, []byte(names), cut.keep.fingerprint())...)
+	if bare {
+		cut.Intro = frameBare(cut.ID)
+	} else {
+		cut.Intro, cut.Outro = intro, frameOutro(cut.ID, names, len(cut.Requests) > 0)
+		cut.Stable = d.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, in.Summarizing)
+	}
+	l.Cut = cut
+	return l
+}
+
+// unfolded returns the last layout with other clips. Thinking before the first change stays.
+func (d *draft) unfolded(clips map[int]*Clip) Layout {
+	in := d.in
+	l := Layout{Cut: d.base.Cut, Clips: clips, Stale: d.base.Stale}
+	for _, i := range slices.Sorted(maps.Keys(clips)) {
+		if clips[i] != d.base.Clips[i] && !in.KeepThinking {
+			l = l.Strip(in.History, i)
+			break
+		}
+	}
+	if !in.KeepThinking && l.measure(in.History, d.room) > d.room {
+		l = l.Strip(in.History, 0)
+	}
+	return l
+}

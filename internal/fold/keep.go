@@ -1,0 +1,154 @@
+package fold
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+const (
+	// maxOpeningMessages bounds the head of a history that has no early reply.
+	maxOpeningMessages = 16
+	// maxRequestMessages bounds a request that was sent as several messages.
+	maxRequestMessages = 4
+)
+
+// keep lists the messages before the tail that stay in view as they are.
+type keep struct {
+	// Opening counts the messages that precede the first reply.
+	Opening int `json:"opening"`
+	// Anchor is the round that holds the provider's latest compaction block.
+	// The provider ignores what precedes it, so no node stands for that.
+	Anchor Span  `json:"anchor,omitzero"`
+	Pins   []int `json:"pins,omitempty"`
+	// Requests is what the user last asked for, unless the tail holds that.
+	Requests []int `json:"requests,omitempty"`
+	// Carried is later system messages and the items with lasting effect.
+	Carried []int `json:"carried,omitempty"`
+}
+
+// Kept lists the messages before the tail that a view needs.
+func (k *keep) Kept() []int {
+	return slices.Concat(Span{0, k.Opening}.indexes(), k.Anchor.indexes(), k.Pins, k.Requests, k.Carried)
+}
+
+// opening counts the messages of the head, which leaves the newest round to the tail.
+func (in *Input) opening(rounds []Span) int {
+	if in.Settings.Head < 0 {
+		return 0
+	}
+	for _, round := range rounds[:len(rounds)-1] {
+		if in.History.At(round.From).Role == wire.Assistant || round.To > maxOpeningMessages {
+			return round.From
+		}
+	}
+	return rounds[len(rounds)-1].From
+}
+
+func (in *Input) typed(i int) bool {
+	var previous *wire.Message
+	if i > 0 {
+		previous = in.History.At(i - 1)
+	}
+	return wire.Typed(previous, in.History.At(i))
+}
+
+// pinned looks only at what the user typed, so that tool output cannot pin itself.
+func (in *Input) pinned(i int) bool {
+	if len(in.Settings.Pins) == 0 || !in.typed(i) {
+		return false
+	}
+	return slices.ContainsFunc(in.History.At(i).Pieces(), func(p wire.Piece) bool {
+		return p.Kind == wire.TextPiece &&
+			slices.ContainsFunc(in.Settings.Pins, func(pin string) bool { return strings.Contains(p.Text, pin) })
+	})
+}
+
+// carry returns k with what must outlive the folding of those rounds, given where the tail then starts.
+func (in *Input) carry(k keep, rounds []Span, tail int) keep {
+	h := in.History
+	k.Pins, k.Requests, k.Carried = slices.Clone(k.Pins), slices.Clone(k.Requests), slices.Clone(k.Carried)
+	for _, round := range rounds {
+		if round == k.Anchor {
+			continue
+		}
+		// A lasting call or result is valid only with the rest of its round's.
+		paired := slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool {
+			return m.Has(wire.Lasting) && m.Has(wire.Call|wire.Result)
+		})
+		for i := round.From; i < round.To; i++ {
+			switch m := h.At(i); {
+			case m.Has(wire.Passing):
+			case m.Role == wire.System || m.Has(wire.Lasting) || paired && m.Has(wire.Call|wire.Result):
+				k.Carried = append(k.Carried, i)
+			case in.pinned(i):
+				k.Pins, k.Requests = append(k.Pins, i), in.supersede(k.Requests, i)
+			case in.typed(i):
+				k.Requests = append(in.supersede(k.Requests, i), i)
+			}
+		}
+	}
+	for i := tail; i < h.Len() && len(k.Requests) > 0; i++ {
+		if in.typed(i) {
+			k.Requests = in.supersede(k.Requests, i)
+		}
+	}
+	k.Pins = in.distinct(k.Pins)
+	k.Carried = in.thinSystem(k.Carried)
+	return k
+}
+
+// supersede returns what is left of a request once the user has typed message i.
+func (in *Input) supersede(requests []int, i int) []int {
+	beside := func(i int) bool { return in.History.At(i).Has(wire.Result) }
+	switch n := len(requests); {
+	case beside(i):
+		// Text beside a result is as often a harness's reminder as a new request.
+		return slices.DeleteFunc(requests, beside)
+	case n > 0 && requests[n-1] == i-1 && !beside(i-1):
+		return requests[max(n-maxRequestMessages+1, 0):]
+	}
+	return nil
+}
+
+// distinct keeps the first of equal messages.
+func (in *Input) distinct(indexes []int) []int {
+	seen := map[ident.ID]bool{}
+	return slices.DeleteFunc(indexes, func(i int) bool {
+		id := in.History.At(i).ID
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	})
+}
+
+// thinSystem keeps the last of equal system messages, and leaves the oldest
+// plain ones to the nodes once they fill a quarter of the room. A client that
+// adds a reminder at every step would otherwise fill the view with them.
+func (in *Input) thinSystem(carried []int) []int {
+	seen, left := map[ident.ID]bool{}, in.room()/4
+	var kept []int
+	for _, i := range slices.Backward(carried) {
+		m := in.History.At(i)
+		if m.Role == wire.System {
+			if seen[m.ID] || left < 0 && !m.Has(wire.Lasting) {
+				continue
+			}
+			seen[m.ID] = true
+			if !m.Has(wire.Lasting) {
+				left -= m.Tokens()
+			}
+		}
+		kept = append(kept, i)
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+// fingerprint tells keeps apart.
+func (k *keep) fingerprint() []byte {
+	return fmt.Append(nil, k.Opening, k.Anchor.From, k.Anchor.To, k.Pins, k.Requests, k.Carried)
+}

@@ -1,0 +1,159 @@
+package fold
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// A Layout turns a history, or any continuation of it, into a view. The zero
+// Layout leaves it as it is. A Layout is a value: a change makes a new one.
+type Layout struct {
+	// Cut is nil while nothing is folded.
+	Cut   *Cut
+	Clips map[int]*Clip
+	// Stale lists, in order, the spans whose thinking is left out.
+	Stale []Span
+}
+
+// A Cut is what a refold decided. It holds its texts as they were sent, so
+// that a view outlasts restarts and changes to the wording. It is stored as JSON.
+type Cut struct {
+	ID ident.ID `json:"id"`
+	// Length is that of the history it was made at.
+	Length int `json:"length"`
+
+	keep `json:",inline"`
+	// KeptIDs names the messages that Kept lists.
+	KeptIDs []ident.ID `json:"kept_ids,omitempty"`
+
+	// Nodes tile Folded, and the raw tail follows it.
+	Folded Span   `json:"folded"`
+	Nodes  []Tile `json:"nodes"`
+	// Intro and Outro frame the nodes. Outro holds the ledger and the cut's handle.
+	Intro string `json:"intro"`
+	Outro string `json:"outro"`
+	// Stable counts the nodes that the next refold is expected to leave alone.
+	Stable int `json:"stable"`
+	// Ledger has read the history up to Length.
+	Ledger digest.Ledger `json:"ledger"`
+
+	front atomic.Pointer[front]
+}
+
+// A Tile is a node's place in a view.
+type Tile struct {
+	ID     ident.ID `json:"id"`
+	Level  int      `json:"level"`
+	Length int      `json:"length"`
+	Weight int      `json:"weight"`
+	// Text is as the model reads it. It is empty where there was room only for the cut's handle.
+	Text       string `json:"text"`
+	Summarized bool   `json:"summarized,omitzero"`
+	// Partial marks a last tile that stops short of a chunk's end. The next
+	// refold takes it apart again, so that chunks never depend on pressure.
+	Partial bool `json:"partial,omitzero"`
+}
+
+// Resume returns the first index that the next refold reads.
+func (c *Cut) Resume() int {
+	if n := len(c.Nodes); n > 0 && c.Nodes[n-1].Partial {
+		return c.Folded.To - c.Nodes[n-1].Length
+	}
+	return c.Folded.To
+}
+
+// Unsummarized lists the nodes that digests stand in for.
+func (c *Cut) Unsummarized() []ident.ID {
+	var ids []ident.ID
+	for _, t := range c.Nodes {
+		if !t.Summarized && !t.Partial {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+// A Clip shortens one message. It holds texts, not the message's JSON, so that
+// the client's cache marks can come and go. It is stored as JSON.
+type Clip struct {
+	ID    ident.ID       `json:"id"`
+	Index int            `json:"index"`
+	Texts map[int]string `json:"texts"`
+
+	applied atomic.Pointer[[2]*wire.Message]
+}
+
+func newClip(index int, message ident.ID, texts map[int]string) *Clip {
+	parts := [][]byte{strconv.AppendInt(nil, int64(index), 10), message[:]}
+	for _, piece := range slices.Sorted(maps.Keys(texts)) {
+		parts = append(parts, strconv.AppendInt(nil, int64(piece), 10), []byte(texts[piece]))
+	}
+	return &Clip{ID: ident.Sum("clip", parts...), Index: index, Texts: texts}
+}
+
+func (c *Clip) apply(m *wire.Message) *wire.Message {
+	if last := c.applied.Load(); last != nil && last[0] == m {
+		return last[1]
+	}
+	clipped := m.Replace(c.Texts)
+	c.applied.Store(&[2]*wire.Message{m, clipped})
+	return clipped
+}
+
+// Raw reports whether the layout neither folds nor clips.
+func (l Layout) Raw() bool { return l.Cut == nil && len(l.Clips) == 0 }
+
+// TailStart returns the index of the first message of the raw tail.
+func (l Layout) TailStart() int {
+	if l.Cut == nil {
+		return 0
+	}
+	return l.Cut.Folded.To
+}
+
+// show returns a message as the view has it, or nil if nothing of it is left.
+func (l Layout) show(h *History, i int) *wire.Message {
+	m := h.At(i)
+	if len(l.Clips) > 0 {
+		if clip := l.Clips[i]; clip != nil {
+			m = clip.apply(m)
+		}
+	}
+	if m.Role == wire.Assistant && l.stale(i) {
+		return m.WithoutThinking()
+	}
+	return m
+}
+
+func (l Layout) tokens(h *History, i int) int {
+	if m := l.show(h, i); m != nil {
+		return m.Tokens()
+	}
+	return 0
+}
+
+func (l Layout) spanTokens(h *History, s Span) (tokens int) {
+	for i := s.From; i < s.To; i++ {
+		tokens += l.tokens(h, i)
+	}
+	return tokens
+}
+
+// Rewritten returns the layout for a history in which the client replaced the
+// messages at those indexes, given in order. It fails if a node stood for one.
+func (l Layout) Rewritten(indexes []int) (Layout, bool) {
+	if indexes[0] < l.TailStart() {
+		return Layout{}, false
+	}
+	l.Clips = maps.Clone(l.Clips)
+	for _, i := range indexes {
+		delete(l.Clips, i)
+	}
+	return l, true
+}

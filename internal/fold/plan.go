@@ -1,0 +1,133 @@
+package fold
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// A Plan is a refold's decision and the work that follows from it.
+type Plan struct {
+	Layout Layout
+	// Tokens is the size of the request under Layout.
+	Tokens, Budget int
+	// Available is the deepest level with a summary ready, and Planned the deepest in the view.
+	Available, Planned int
+	// New holds the nodes to store, members first.
+	New []store.Node
+	// Queued lists the summaries to make.
+	Queued []Demand
+	// Idle says why nothing is queued, when nothing is.
+	Idle string
+}
+
+// A Demand asks for a node's summary, and so for any that its members lack.
+type Demand struct {
+	Node           ident.ID
+	Level, Members int
+}
+
+// Demanded lists the queued nodes.
+func (p *Plan) Demanded() []ident.ID {
+	ids := make([]ident.ID, len(p.Queued))
+	for i, d := range p.Queued {
+		ids[i] = d.Node
+	}
+	return ids
+}
+
+// String returns the plan as one line.
+func (p *Plan) String() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d of %d tokens", p.Tokens, p.Budget)
+	if cut := p.Layout.Cut; cut != nil {
+		fmt.Fprintf(&b, "; %d messages under [%s]", cut.Folded.To-cut.Folded.From, cut.Shape())
+	}
+	if n := len(p.Layout.Clips); n > 0 {
+		fmt.Fprintf(&b, "; %d clipped", n)
+	}
+	fmt.Fprintf(&b, "; deepest level available %d, planned %d; ", p.Available, p.Planned)
+	if len(p.Queued) == 0 {
+		return b.String() + "nothing queued: " + p.Idle
+	}
+	b.WriteString("queued")
+	for _, d := range p.Queued {
+		fmt.Fprintf(&b, " L%d", d.Level)
+		if d.Level > 1 {
+			fmt.Fprintf(&b, "×%d", d.Members)
+		}
+	}
+	return b.String()
+}
+
+// Shape lists the nodes by kind and level, oldest first: S2 is a level 2 summary, D1 a chunk's digest.
+func (c *Cut) Shape() string {
+	shape := make([]string, len(c.Nodes))
+	for i, t := range c.Nodes {
+		kind := 'D'
+		if t.Summarized {
+			kind = 'S'
+		}
+		shape[i] = fmt.Sprintf("%c%d", kind, t.Level)
+	}
+	return strings.Join(shape, " ")
+}
+
+// A TooLargeError means that what cannot be folded is by itself over the budget.
+type TooLargeError struct {
+	// Needed is the size of the smallest possible request. Fixed is the part of
+	// it that the system prompt and the tools take.
+	Needed, Fixed, Budget int
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("the request needs at least %d tokens and the budget is %d: the system prompt and tools take %d, "+
+		"and pins, lasting items and the skeleton of the newest round take %d; raise the budget or shorten those",
+		e.Needed, e.Budget, e.Fixed, e.Needed-e.Fixed)
+}
+
+// A NotReadyError means that summaries alone do not fit yet. It can arise only under Settings.NoDigests.
+type NotReadyError struct{ Plan *Plan }
+
+func (e *NotReadyError) Error() string {
+	return "the summaries that are ready do not fit: " + e.Plan.String()
+}
+
+// account fills in the levels and the work, from the nodes that the plan wants and those it shows.
+func (p *Plan) account(in *Input, wanted, shown []*node) {
+	listed := map[ident.ID]bool{}
+	var visit func(n *node)
+	visit = func(n *node) {
+		for _, part := range n.parts {
+			visit(part)
+		}
+		if n.summarized {
+			p.Available = max(p.Available, n.Level)
+		}
+		if !n.stored && !listed[n.ID] {
+			listed[n.ID], p.New = true, append(p.New, n.Node)
+		}
+	}
+	for _, n := range wanted {
+		visit(n)
+		if in.Summarizing && n.Summary == "" && !n.partial {
+			p.Queued = append(p.Queued, Demand{n.ID, n.Level, len(n.Members)})
+		}
+	}
+	for _, n := range shown {
+		p.Planned = max(p.Planned, n.Level)
+	}
+	switch {
+	case len(p.Queued) > 0:
+	case !in.Summarizing:
+		p.Idle = "there is no summarizer, so digests serve"
+	case p.Tokens <= p.Budget:
+		p.Idle = "the view fits, and no node lacks its summary"
+	case in.Settings.NoDemand && len(shown) > 1:
+		p.Idle = fmt.Sprintf("no level has %d neighbours, and shorter merges are switched off", in.Settings.MergeThreshold)
+	default:
+		p.Idle = "all that can be folded is folded"
+	}
+}

@@ -1,0 +1,273 @@
+package fold
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/token"
+)
+
+const (
+	// nodeFrameTokens is about what a node's tags and handle take.
+	nodeFrameTokens = 40
+	// A frontier longer than exactNodes is far too large, and only estimated.
+	exactNodes = 256
+)
+
+// A node is a stored node, or one to be stored, as a plan sees it.
+type node struct {
+	store.Node
+	stored bool
+	// parts are the nodes that this plan merged into it.
+	parts   []*node
+	partial bool
+
+	// text is the summary or the digest, and size what it takes in a view.
+	text       string
+	summarized bool
+	size       int
+	exact      bool
+}
+
+// A pyramid turns a frontier, the nodes that tile the folded span, into a smaller one.
+type pyramid struct {
+	settings Settings
+	known    map[ident.ID]store.Node
+	// merges lists the known merges by their first member.
+	merges map[ident.ID][]store.Node
+}
+
+func newPyramid(settings Settings, known []store.Node) *pyramid {
+	p := &pyramid{settings, map[ident.ID]store.Node{}, map[ident.ID][]store.Node{}}
+	for _, n := range known {
+		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 {
+			p.merges[n.Members[0]] = append(p.merges[n.Members[0]], n)
+		}
+		p.known[n.ID] = n
+	}
+	for _, merges := range p.merges {
+		slices.SortFunc(merges, func(a, b store.Node) int {
+			return cmp.Or(cmp.Compare(min(len(b.Summary), 1), min(len(a.Summary), 1)), b.Length-a.Length, a.ID.Compare(b.ID))
+		})
+	}
+	return p
+}
+
+// node returns the known node with that record's ID, or else a new one with a digest from write.
+func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node {
+	n := &node{Node: record}
+	if known, ok := p.known[record.ID]; ok {
+		n.Node, n.stored = known, true
+	} else {
+		n.Digest = write(p.digestSize(record.Level))
+	}
+	// Nodes are shared, so a text may have been written for a larger budget.
+	n.text, n.summarized = n.Summary, n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
+	if !n.summarized {
+		n.text = n.Digest
+	}
+	n.size = token.Estimate(n.text) + nodeFrameTokens
+	if size := p.digestSize(n.Level); n.stored && !n.summarized && n.size > size.UserTokens+nodeFrameTokens {
+		n.shrink(size)
+	}
+	return n
+}
+
+// digestSize lets the user's words take more than a summary may: digests
+// cannot paraphrase, and a merge holds the rules of many chunks.
+func (p *pyramid) digestSize(level int) digest.Size {
+	s := p.settings.Summary
+	if level == 1 {
+		return digest.Size{Tokens: s, UserTokens: s}
+	}
+	return digest.Size{Tokens: s, UserTokens: s * 5 / 2}
+}
+
+// shrink shows a shorter digest in place of the node's text.
+func (n *node) shrink(size digest.Size) {
+	n.text, n.summarized = digest.Merge([]string{n.Digest}, size), false
+	n.size, n.exact = token.Estimate(n.text)+nodeFrameTokens, false
+}
+
+func (p *pyramid) merge(parts []*node) *node {
+	record := store.Node{}
+	var digests []string
+	for _, part := range parts {
+		record.Level = max(record.Level, part.Level+1)
+		record.Members = append(record.Members, part.ID)
+		record.Length += part.Length
+		record.Weight += part.Weight
+		digests = append(digests, part.Digest)
+	}
+	record.ID = ident.Sum("merge", ident.Pack(record.Members))
+	n := p.node(record, func(size digest.Size) string { return digest.Merge(digests, size) })
+	n.parts = slices.Clone(parts)
+	return n
+}
+
+func sizeOf(frontier []*node) (tokens int) {
+	for _, n := range frontier {
+		if !n.exact && len(frontier) <= exactNodes {
+			n.size, n.exact = token.Count(n.text)+nodeFrameTokens, true
+		}
+		tokens += n.size
+	}
+	return tokens
+}
+
+// deepen merges until the frontier keeps within tokens or is one node. It takes
+// the merges that exist, then those that are due on cadence, and then demands
+// short ones: a pyramid that waited for six neighbours would wedge.
+func (p *pyramid) deepen(frontier []*node, tokens int) []*node {
+	for len(frontier) > 1 && sizeOf(frontier) > tokens {
+		groups := p.existing(frontier)
+		if groups == nil {
+			groups = p.cadence(frontier)
+		}
+		if groups == nil && !p.settings.NoDemand {
+			groups = p.demand(frontier, tokens)
+		}
+		if groups == nil {
+			break
+		}
+		frontier = p.apply(frontier, groups, tokens)
+	}
+	return frontier
+}
+
+// existing finds the known merges of neighbours. Its spans index the frontier.
+func (p *pyramid) existing(frontier []*node) (groups []Span) {
+	for i := 0; i < len(frontier); i++ {
+		for _, merge := range p.merges[frontier[i].ID] {
+			end := i + len(merge.Members)
+			if end <= len(frontier) && slices.EqualFunc(frontier[i:end], merge.Members, func(n *node, id ident.ID) bool { return n.ID == id }) {
+				groups, i = append(groups, Span{i, end}), end-1
+				break
+			}
+		}
+	}
+	return groups
+}
+
+// cadence finds each run of MergeThreshold neighbours of one level.
+func (p *pyramid) cadence(frontier []*node) (groups []Span) {
+	start := 0
+	for i, n := range frontier {
+		if i > start && n.Level != frontier[start].Level {
+			start = i
+		}
+		if i+1-start == p.settings.MergeThreshold {
+			groups, start = append(groups, Span{start, i + 1}), i+1
+		}
+	}
+	return groups
+}
+
+// coarseness is a span's weight against that of all that is newer. Merging
+// where it is least makes detail fall off with age, and rewrites the oldest
+// nodes, which the prompt cache holds, only as often as the history multiplies.
+func (p *pyramid) coarseness(frontier []*node) func(Span) float64 {
+	newer := make([]int, len(frontier)+1)
+	for i, n := range slices.Backward(frontier) {
+		newer[i] = newer[i+1] + n.Weight
+	}
+	return func(s Span) float64 {
+		return float64(newer[s.From]-newer[s.To]) / float64(newer[s.To]+p.settings.Recent+2*p.settings.Chunk)
+	}
+}
+
+// demand chooses the short merges that are expected to bring the frontier within tokens.
+func (p *pyramid) demand(frontier []*node, tokens int) []Span {
+	coarseness := p.coarseness(frontier)
+	groups, sizes, sum := make([]Span, len(frontier)), make([]int, len(frontier)), 0
+	for i, n := range frontier {
+		groups[i], sizes[i] = Span{i, i + 1}, n.size
+		sum += n.size
+	}
+	for sum > tokens {
+		best := -1
+		joined := func(i int) Span { return Span{groups[i].From, groups[i+1].To} }
+		for i := range len(groups) - 1 {
+			if s := joined(i); s.To-s.From <= p.settings.MergeThreshold && (best < 0 || coarseness(s) < coarseness(joined(best))) {
+				best = i
+			}
+		}
+		if best < 0 {
+			break
+		}
+		both := sizes[best] + sizes[best+1]
+		size := min(both-nodeFrameTokens, max(sizes[best], sizes[best+1], p.settings.Summary+nodeFrameTokens))
+		sum += size - both
+		groups, sizes = slices.Replace(groups, best, best+2, joined(best)), slices.Replace(sizes, best, best+2, size)
+	}
+	return slices.DeleteFunc(groups, func(s Span) bool { return s.To-s.From == 1 })
+}
+
+// apply merges groups, the least coarse first, until the frontier keeps within tokens.
+func (p *pyramid) apply(frontier []*node, groups []Span, tokens int) []*node {
+	coarseness, sum := p.coarseness(frontier), sizeOf(frontier)
+	slices.SortStableFunc(groups, func(a, b Span) int { return cmp.Compare(coarseness(a), coarseness(b)) })
+	next := slices.Clone(frontier)
+	for _, g := range groups {
+		parts := frontier[g.From:g.To]
+		merged := p.merge(parts)
+		for _, part := range parts {
+			sum -= part.size
+		}
+		clear(next[g.From:g.To])
+		next[g.From] = merged
+		if sum += merged.size; sum <= tokens {
+			break
+		}
+	}
+	return slices.DeleteFunc(next, func(n *node) bool { return n == nil })
+}
+
+// readiest opens each new merge that lacks its summary back into its parts, if
+// they have theirs and the frontier then keeps within tokens. The newest go first.
+func readiest(frontier []*node, tokens int) []*node {
+	frontier = slices.Clone(frontier)
+	for i, n := range slices.Backward(frontier) {
+		if parts, ready := n.summaries(); ready && !n.summarized && sizeOf(frontier)-n.size+sizeOf(parts) <= tokens {
+			frontier = slices.Replace(frontier, i, i+1, parts...)
+		}
+	}
+	return frontier
+}
+
+// summaries returns the deepest summaries that cover a node from its start, and whether they cover all of it.
+func (n *node) summaries() (cover []*node, whole bool) {
+	if n.summarized {
+		return []*node{n}, true
+	}
+	return summariesOf(n.parts)
+}
+
+func summariesOf(frontier []*node) (cover []*node, whole bool) {
+	for _, n := range frontier {
+		parts, whole := n.summaries()
+		if cover = append(cover, parts...); !whole {
+			return cover, false
+		}
+	}
+	return cover, len(frontier) > 0
+}
+
+// stable predicts how many leading nodes will outlast the folding of that much more history.
+func (p *pyramid) stable(frontier []*node, coming, tokens int, summarizing bool) int {
+	future := slices.Clone(frontier)
+	for ; coming > 0 && len(future) < exactNodes; coming -= p.settings.Chunk {
+		future = append(future, &node{Node: store.Node{Weight: p.settings.Chunk}, size: p.settings.Summary + nodeFrameTokens})
+	}
+	stable := len(frontier)
+	if groups := p.demand(future, tokens); len(groups) > 0 {
+		stable = min(stable, groups[0].From)
+	}
+	if i := slices.IndexFunc(frontier, func(n *node) bool { return n.partial || summarizing && !n.summarized }); i >= 0 {
+		stable = min(stable, i)
+	}
+	return stable
+}

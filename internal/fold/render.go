@@ -1,0 +1,178 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// A View is a layout applied to a history.
+type View struct {
+	Messages []*wire.Message
+	// Tokens leaves out what precedes a compaction block, as the provider does.
+	Tokens int
+	// Whole is about what the history would take. What is folded is only estimated.
+	Whole int
+	// Clipped and Stripped count the messages that were shortened, and that lost their thinking.
+	Clipped, Stripped int
+	// Stable is the last block that the next refold is expected to leave alone.
+	Stable Position
+}
+
+// A Position is a content block of a view. Message is -1 for none.
+type Position struct{ Message, Block int }
+
+// A front is the part of a view that a cut puts before the raw tail.
+type front struct {
+	// from is what it was made of, to tell when it can be used again.
+	from   []*wire.Message
+	format wire.Format
+
+	messages []*wire.Message
+	// late holds system messages that have to wait for the tail's first reply.
+	late []*wire.Message
+	// tail counts the messages of the tail that were joined to it: 0 or 1.
+	tail int
+	// tokens does not count those.
+	tokens int
+	stable Position
+}
+
+// Render returns the view of a history.
+func (l Layout) Render(h *History) View {
+	v := View{Stable: Position{Message: -1}, Tokens: l.measure(h, unlimited), Clipped: len(l.Clips)}
+	start := l.TailStart()
+	v.Messages = make([]*wire.Message, 0, h.Len()-start+8)
+	var late []*wire.Message
+	if l.Cut != nil {
+		f := l.front(h)
+		v.Messages, v.Stable, late = append(v.Messages, f.messages...), f.stable, f.late
+		v.Whole = l.Cut.weight(h)
+		start += f.tail
+	}
+	v.Whole += total(h.from(l.TailStart()))
+	for i := start; i < h.Len(); i++ {
+		if h.At(i).Has(wire.Thinking) && l.stale(i) {
+			v.Stripped++
+		}
+		m := l.show(h, i)
+		if m == nil {
+			continue
+		}
+		if late != nil && m.Role != wire.User {
+			v.Messages, late = append(v.Messages, late...), nil
+		}
+		v.Messages = append(v.Messages, m)
+	}
+	v.Messages = append(v.Messages, late...)
+	return v
+}
+
+const unlimited = int(^uint(0) >> 2)
+
+// measure returns the size of the view, or some size over limit. It counts from
+// the end and stops there, so the cost follows the limit and not the history.
+func (l Layout) measure(h *History, limit int) int {
+	tokens := 0
+	for i := h.Len() - 1; i >= l.TailStart(); i-- {
+		if tokens += l.tokens(h, i); tokens > limit || h.At(i).Has(wire.Compaction) {
+			return tokens
+		}
+	}
+	if l.Cut != nil {
+		tokens += l.front(h).tokens
+	}
+	return tokens
+}
+
+func (l Layout) front(h *History) *front {
+	c := l.Cut
+	var from []*wire.Message
+	for _, i := range append(c.Kept(), c.Folded.To) {
+		from = append(from, l.show(h, i))
+	}
+	f := c.front.Load()
+	if f == nil || f.format != h.Format || !slices.Equal(f.from, from) {
+		f = l.buildFront(h)
+		f.from = from
+		c.front.Store(f)
+	}
+	return f
+}
+
+func (l Layout) buildFront(h *History) *front {
+	c, f := l.Cut, &front{format: h.Format, stable: Position{Message: -1}}
+	shown := func(indexes []int, as func(*wire.Message) *wire.Message) (messages []*wire.Message) {
+		for _, i := range indexes {
+			if m := l.show(h, i); m != nil {
+				messages = append(messages, as(m))
+			}
+		}
+		return messages
+	}
+	asIs := func(m *wire.Message) *wire.Message { return m }
+	// A mark that moves with its message could break the order of cache lifetimes.
+	unmarked := (*wire.Message).Unmarked
+	words := func(m *wire.Message) *wire.Message { return m.UserWords().Unmarked() }
+
+	head := shown(append(Span{0, c.Opening}.indexes(), c.Anchor.indexes()...), asIs)
+	before := shown(c.Pins, words)
+	record := wire.UserText(h.Format, c.texts()...)
+	after := shown(c.Requests, words)
+	carried := shown(c.Carried, unmarked)
+	f.tokens = total(head, before, after, carried) + record.Tokens()
+
+	if n := len(head); n > 0 && head[n-1].Role == wire.User {
+		head, before = head[:n-1], slices.Insert(before, 0, head[n-1])
+	}
+	if h.Format == wire.Anthropic {
+		// There a system message must stand between a user message and a reply.
+		isSystem := func(m *wire.Message) bool { return m.Role == wire.System }
+		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *wire.Message) bool { return !isSystem(m) })
+		carried = slices.DeleteFunc(carried, isSystem)
+		// Not every host accepts two in a row.
+		if len(f.late) > 1 && !slices.ContainsFunc(f.late, func(m *wire.Message) bool { return m.Has(wire.Lasting) }) {
+			f.late = []*wire.Message{wire.Join(h.Format, f.late...)}
+		}
+	}
+	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == wire.User && !first.Has(wire.Result) {
+		after, f.tail = append(after, first), 1
+	}
+	if h.Format == wire.Anthropic || h.Format == wire.Responses {
+		f.stable = Position{len(head), c.Stable}
+		for _, m := range before {
+			f.stable.Block += m.Blocks()
+		}
+	}
+	joined := wire.Join(h.Format, slices.Concat(before, []*wire.Message{record}, after)...)
+	f.messages = slices.Concat(head, []*wire.Message{joined}, carried)
+	return f
+}
+
+func (c *Cut) texts() []string {
+	texts := []string{c.Intro}
+	for _, t := range c.Nodes {
+		texts = append(texts, t.Text)
+	}
+	return slices.DeleteFunc(append(texts, c.Outro), func(text string) bool { return text == "" })
+}
+
+func total(lists ...[]*wire.Message) (tokens int) {
+	for _, messages := range lists {
+		for _, m := range messages {
+			tokens += m.Tokens()
+		}
+	}
+	return tokens
+}
+
+// weight estimates the history before the tail.
+func (c *Cut) weight(h *History) (weight int) {
+	for i := range c.Opening {
+		weight += h.At(i).Weight
+	}
+	for _, t := range c.Nodes {
+		weight += t.Weight
+	}
+	return weight
+}
