@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// commitStep stores the step, unless it repeats the last one.
+func (t *turn) commitStep(ctx context.Context, v *View) error {
+	batch := t.batch()
+	last := cmp.Or(t.step, &Step{})
+	step := store.Step{
+		StepKey: store.StepKey{History: v.History, Profile: t.profile, Generation: t.generation + 1},
+		Model:   t.Model, Rehearsal: t.Mode == Rehearsal, Cut: v.Cut, Lead: idsOf(t.lead), Blobs: idsOf(t.Preamble), At: t.now,
+	}
+	for _, m := range t.Preamble {
+		if !slices.Contains(last.Blobs, m.ID) {
+			batch.Blobs = append(batch.Blobs, store.Blob{ID: m.ID, Data: m.Raw})
+		}
+	}
+	for _, clip := range clipsInOrder(v.Layout) {
+		if step.Blobs = append(step.Blobs, clip.ID); !slices.Contains(last.Blobs, clip.ID) {
+			data, err := pack(clip)
+			if err != nil {
+				return err
+			}
+			batch.Blobs = append(batch.Blobs, store.Blob{ID: clip.ID, Data: data})
+		}
+	}
+	if !v.Cut.IsZero() && v.Cut != last.Cut {
+		data, err := pack(v.Layout.Cut)
+		if err != nil {
+			return err
+		}
+		batch.Cuts = []store.Cut{{ID: v.Cut, History: v.History, Data: data}}
+	}
+
+	if v.Step = step.StepKey; last.repeatedBy(step, v.Layout.Stale) {
+		v.Step = last.StepKey
+	} else {
+		data := StepData{
+			Length: t.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
+			Preamble: len(t.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(t.history, t.preamble),
+		}
+		if v.Plan != nil {
+			data.Plan = v.Plan.String()
+		}
+		var err error
+		if step.Data, err = json.Marshal(&data); err != nil {
+			return err
+		}
+		batch.Steps = []store.Step{step}
+	}
+	batch.Move = t.move
+	return t.store.Commit(ctx, batch)
+}
+
+func (s *Step) repeatedBy(next store.Step, stale []fold.Span) bool {
+	return s.History == next.History && s.Cut == next.Cut && s.Outcome.Refusal == store.NotRefused &&
+		slices.Equal(s.Lead, next.Lead) && slices.Equal(s.Blobs, next.Blobs) && slices.Equal(s.Stale, stale)
+}
+
+// batch holds the new nodes, and what the store lacks of the history.
+func (t *turn) batch() *store.Batch {
+	h := t.history
+	batch := &store.Batch{Epoch: t.epoch, Nodes: t.nodes}
+	record := store.History{ID: t.trail.tip(), Length: h.Len(), Lead: idsOf(t.lead), Format: h.Format.String(), Used: t.now}
+	add := func(m *wire.Message, index int) {
+		batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: index})
+	}
+	if t.step == nil || !slices.Equal(t.step.Lead, record.Lead) {
+		for i, m := range t.lead {
+			add(m, i)
+		}
+	}
+	if t.base != record.ID {
+		record.Base, record.Appended = t.base, idsOf(h.Messages[t.baseLength-h.Offset:])
+		batch.Messages = slices.Grow(batch.Messages, len(t.rewritten)+len(record.Appended))
+		for _, i := range t.rewritten {
+			record.Rewritten = append(record.Rewritten, store.Rewrite{Index: i, Message: h.At(i).ID})
+			add(h.At(i), h.Lead+i)
+		}
+		for i := t.baseLength; i < h.Len(); i++ {
+			add(h.At(i), h.Lead+i)
+		}
+	}
+	batch.Histories = []store.History{record}
+	return batch
+}

@@ -1,0 +1,130 @@
+// Package engine carries out what package fold decides: it finds the cut in
+// force, stores each step before its view is returned, hands demands to the
+// producer and learns how each model counts. An Engine serves one tenant.
+//
+// The store is the only authority. What an Engine remembers saves it work, and
+// is checked against the store at every step.
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// These bound an Engine's memory. Past them it only gets slower.
+const (
+	maxTrails        = 400
+	maxConversations = 400
+	maxModels        = 256
+	maxReaderBytes   = 256 << 20
+)
+
+// Config holds an Engine's settings. The zero value is good.
+type Config struct {
+	Settings fold.Settings
+	// Wait lets a refold wait for the summaries that it demands.
+	Wait    bool
+	Produce produce.Config
+	// Now defaults to the system's clock.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// An Engine folds histories into views. It is safe for concurrent use.
+type Engine struct {
+	config Config
+	// settings is Config.Settings as it goes into a profile.
+	settings []byte
+	store    store.Store
+	producer *produce.Producer
+	reader   *wire.Reader
+
+	lastEpoch     atomic.Int64
+	claiming      sync.Mutex
+	trails        *lru.Cache[trailKey, *trail]
+	conversations *lru.Cache[string, *conversation]
+	models        *lru.Cache[string, *model]
+}
+
+// New returns an Engine over one tenant's records.
+func New(s store.Store, c Config) (*Engine, error) {
+	if err := c.Settings.Validate(); err != nil {
+		return nil, err
+	}
+	settings, err := json.Marshal(c.Settings)
+	if err != nil {
+		return nil, fmt.Errorf("reading the settings: %w", err)
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	if c.Produce.Logger == nil {
+		c.Produce.Logger = c.Logger
+	}
+	return &Engine{
+		config: c, settings: settings, store: s,
+		producer:      produce.New(s, c.Produce),
+		reader:        wire.NewReader(maxReaderBytes),
+		trails:        newCache[trailKey, *trail](maxTrails),
+		conversations: newCache[string, *conversation](maxConversations),
+		models:        newCache[string, *model](maxModels),
+	}, nil
+}
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, err := lru.New[K, V](size)
+	if err != nil {
+		panic(err) // only for a size below 1
+	}
+	return cache
+}
+
+// Close cancels the summaries in flight. It leaves the store open.
+func (e *Engine) Close() { e.producer.Close() }
+
+// Reader returns the request reader that remembers this tenant's messages.
+func (e *Engine) Reader() *wire.Reader { return e.reader }
+
+// Pending counts the summaries that are queued or in flight.
+func (e *Engine) Pending() int { return e.producer.Pending() }
+
+// Forget removes conversations from the store and from memory, and fences the summaries in flight.
+func (e *Engine) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
+	forgotten, err := e.store.Forget(ctx, conversations)
+	if err != nil || forgotten.Conversations > 0 {
+		e.dropMemory()
+	}
+	return forgotten, err
+}
+
+// notice drops what is remembered if another process has forgotten something.
+func (e *Engine) notice(epoch int64) {
+	last := e.lastEpoch.Load()
+	if epoch <= last {
+		return
+	}
+	// Memory goes first, so that no request passes this check and still finds it.
+	if last != 0 {
+		e.dropMemory()
+	}
+	e.lastEpoch.CompareAndSwap(last, epoch)
+}
+
+func (e *Engine) dropMemory() {
+	e.producer.Invalidate()
+	e.reader.Reset()
+	e.trails.Purge()
+	e.conversations.Purge()
+}

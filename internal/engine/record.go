@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"bytes"
+	"compress/flate"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// A Step is a stored step with its data decoded.
+type Step struct {
+	store.Step
+	StepData
+}
+
+// StepData is the engine's part of a step. It is stored as JSON.
+type StepData struct {
+	// Length is that of the history.
+	Length int `json:"n"`
+	// Budget, Tokens and HistoryTokens are as in the View. Counted is Tokens before calibration.
+	Budget        int `json:"budget"`
+	Tokens        int `json:"tokens"`
+	HistoryTokens int `json:"whole"`
+	Counted       int `json:"counted"`
+	// Preamble is how many of the step's blobs are the preamble. The others are clips.
+	Preamble int         `json:"preamble,omitzero"`
+	Stale    []fold.Span `json:"stale,omitempty"`
+	Sent     fold.Sent   `json:"sent"`
+	// Plan is the printed plan, if the step refolded.
+	Plan string `json:"plan,omitempty"`
+}
+
+// DecodeStep reads a stored step.
+func DecodeStep(s store.Step) (*Step, error) {
+	step := &Step{Step: s}
+	if err := json.Unmarshal(s.Data, &step.StepData); err != nil {
+		return nil, fmt.Errorf("the stored step at %s is damaged: %w", s.History, err)
+	}
+	if step.Preamble < 0 || step.Preamble > len(s.Blobs) {
+		return nil, fmt.Errorf("the stored step at %s is damaged: it lacks its system prompt or tools", s.History)
+	}
+	return step, nil
+}
+
+// preambleID identifies all that the model reads before the history.
+func preambleID(preamble, lead []ident.ID) ident.ID {
+	return ident.Sum("preamble", ident.Pack(preamble), ident.Pack(lead))
+}
+
+func (s *Step) preambleID() ident.ID { return preambleID(s.Blobs[:s.Preamble], s.Lead) }
+
+// pack compresses, because a cut repeats much of the last one and a clip much of its message.
+func pack(v any) ([]byte, error) {
+	var packed bytes.Buffer
+	w := compressors.Get().(*flate.Writer)
+	defer compressors.Put(w)
+	w.Reset(&packed)
+	if err := json.MarshalWrite(w, v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	return packed.Bytes(), err
+}
+
+var compressors = sync.Pool{New: func() any {
+	w, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only for an unknown level
+	return w
+}}
+
+func unpack[T any](id ident.ID, data []byte) (*T, error) {
+	v := new(T)
+	if err := json.UnmarshalRead(flate.NewReader(bytes.NewReader(data)), v); err != nil {
+		return nil, fmt.Errorf("the stored record %s is damaged: %w", id, err)
+	}
+	return v, nil
+}
+
+// DecodeCut reads a stored cut.
+func DecodeCut(c store.Cut) (*fold.Cut, error) { return unpack[fold.Cut](c.ID, c.Data) }
+
+func cutID(l fold.Layout) ident.ID {
+	if l.Cut == nil {
+		return ident.ID{}
+	}
+	return l.Cut.ID
+}
+
+func clipsInOrder(l fold.Layout) []*fold.Clip {
+	var clips []*fold.Clip
+	for _, i := range slices.Sorted(maps.Keys(l.Clips)) {
+		clips = append(clips, l.Clips[i])
+	}
+	return clips
+}
+
+// loadLayout returns a step's layout, and loads only what known does not hold.
+func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) (fold.Layout, error) {
+	l := fold.Layout{Stale: step.Stale}
+	if step.Cut == cutID(known) {
+		l.Cut = known.Cut
+	} else if !step.Cut.IsZero() {
+		record, err := e.store.Cut(ctx, step.Cut)
+		if err != nil {
+			return l, err
+		}
+		if l.Cut, err = DecodeCut(record); err != nil {
+			return l, err
+		}
+	}
+
+	ids := step.Blobs[step.Preamble:]
+	if slices.EqualFunc(ids, clipsInOrder(known), func(id ident.ID, c *fold.Clip) bool { return id == c.ID }) {
+		l.Clips = known.Clips
+		return l, nil
+	}
+	blobs, err := e.store.Blobs(ctx, ids)
+	if err != nil {
+		return l, err
+	}
+	l.Clips = map[int]*fold.Clip{}
+	for _, blob := range blobs {
+		clip, err := unpack[fold.Clip](blob.ID, blob.Data)
+		if err != nil {
+			return l, err
+		}
+		l.Clips[clip.Index] = clip
+	}
+	return l, nil
+}
+
+// messages loads and parses stored messages.
+func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	records, err := e.store.Messages(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]*wire.Message, len(records))
+	for i, record := range records {
+		if messages[i], err = wire.Parse(record.Raw); err != nil {
+			return nil, fmt.Errorf("the stored message %s is damaged: %w", record.ID, err)
+		}
+	}
+	return messages, nil
+}
+
+// window loads as much of a stored history as views under cut need. The cut may be nil.
+func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut) (*fold.History, error) {
+	h := &fold.History{}
+	if id.IsZero() {
+		return h, nil
+	}
+	if cut != nil {
+		kept, err := e.messages(ctx, cut.KeptIDs)
+		if err != nil {
+			return nil, err
+		}
+		h.Offset, h.Earlier = cut.Resume(), map[int]*wire.Message{}
+		for n, i := range cut.Kept() {
+			h.Earlier[i] = kept[n]
+		}
+	}
+	record, ids, err := e.store.Transcript(ctx, id, h.Offset)
+	if err != nil {
+		return nil, err
+	}
+	if h.Format, err = wire.ParseFormat(record.Format); err != nil {
+		return nil, err
+	}
+	h.Messages, err = e.messages(ctx, ids)
+	return h, err
+}
+
+// Sent returns the messages that a step sent, leading system messages
+// included, with each cache mark as its message first had it.
+func (e *Engine) Sent(ctx context.Context, step *Step) ([]*wire.Message, error) {
+	l, err := e.loadLayout(ctx, step, fold.Layout{})
+	if err != nil {
+		return nil, err
+	}
+	h, err := e.window(ctx, step.History, l.Cut)
+	if err != nil {
+		return nil, err
+	}
+	lead, err := e.messages(ctx, step.Lead)
+	return append(lead, l.Render(h).Messages...), err
+}
