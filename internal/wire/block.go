@@ -118,6 +118,9 @@ func (s *shape) media(b value, like part, fixed bool) {
 		s.traits |= ownMedia
 	}
 	if source := b.get("source").get("type").str(); source == "text" || source == "content" {
+		for nested := range b.get("source").get("content").children() {
+			s.marks(nested)
+		}
 		s.other(b, inBlock, false)
 		return
 	}

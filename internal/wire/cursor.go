@@ -29,10 +29,10 @@ func (c *cursor) done() bool { return c.peek() == 0 && c.at == len(c.data) }
 
 func (c *cursor) unexpected(want string) error {
 	if c.done() {
-		return &syntaxError{c.at, cutShort}
+		return &inputError{c.at, cutShort}
 	}
 	r, _ := utf8.DecodeRune(c.data[c.at:])
-	return &syntaxError{c.at, fmt.Sprintf("not valid JSON: found %q, want %s", r, want)}
+	return &inputError{c.at, fmt.Sprintf("not valid JSON: found %q, want %s", r, want)}
 }
 
 func (c *cursor) take(b byte) bool {
@@ -95,6 +95,9 @@ func (c *cursor) fields(read func(name string) error) (fields []field, err error
 	err = c.list('{', '}', func() error {
 		if c.peek() != '"' {
 			return c.unexpected("a field's name in double quotes")
+		}
+		if len(fields) == MaxValues {
+			return &inputError{c.at, fmt.Sprintf("an object has more than %d fields: split it", MaxValues)}
 		}
 		literal, err := c.value()
 		if err != nil {

@@ -89,7 +89,7 @@ func (d *Document) describe(read func(f field) (*Message, error)) error {
 		}
 		m, err := read(f)
 		if err != nil {
-			return &syntaxError{f.start, name + ": " + err.Error()}
+			return &inputError{f.start, name + ": " + err.Error()}
 		}
 		if m != nil {
 			d.Preamble = append(d.Preamble, m)
@@ -98,8 +98,14 @@ func (d *Document) describe(read func(f field) (*Message, error)) error {
 	return nil
 }
 
+// isDelimited reports whether a value that begins with this byte marks its own end.
+func isDelimited(first byte) bool { return first == '"' || first == '[' || first == '{' }
+
 // parsePreamble copies a field into a message. It returns nil if the model reads nothing of it.
 func parsePreamble(name string, raw []byte) (*Message, error) {
+	if !isDelimited(raw[0]) {
+		return nil, nil
+	}
 	m, err := Parse(slices.Concat([]byte(`{"`+name+`":`), raw, []byte("}")))
 	if err != nil {
 		return nil, err
@@ -157,7 +163,7 @@ func (d *Document) bodyFormat() Format {
 }
 
 func toolsFormat(tools []byte) Format {
-	t, err := scan(tools)
+	t, err := scan(tools, outside)
 	if err != nil {
 		return Unknown
 	}

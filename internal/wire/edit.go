@@ -18,7 +18,7 @@ func (e edits) render(dst []byte, v value) []byte {
 		return append(dst, replacement...)
 	}
 	raw := v[0].raw
-	if len(v) == 1 {
+	if len(v) == 1 || len(e) == 0 {
 		return append(dst, raw...)
 	}
 	dst = append(dst, raw[0])
@@ -52,8 +52,8 @@ func (e edits) set(v value, name string, replacement []byte) {
 //
 // A call's arguments become an object that holds the text, unless they are
 // free-form. Media and unknown blocks become text blocks. In what must keep its
-// structure, such as a shell call, the longest string takes the text and the
-// other long ones are emptied.
+// structure, such as a shell call, the largest part takes the text and other
+// large ones are emptied.
 func (m *Message) Replace(texts map[int]string) *Message {
 	s := m.shape()
 	defer s.release()
@@ -69,12 +69,12 @@ func (m *Message) Replace(texts map[int]string) *Message {
 	return e.apply(s.root)
 }
 
-// maxLabelBytes is the longest string that is taken for a name or a setting, not for text.
-const maxLabelBytes = 128
+// omitted stands where nothing is left, since Anthropic refuses a blank block.
+const omitted = "…"
 
 func (s *shape) replace(e edits, p *part, text string) {
 	if strings.TrimSpace(text) == "" {
-		text = "…" // Anthropic refuses a blank block
+		text = omitted
 	}
 	quoted, target := appendString(nil, text), &p.body[0]
 	switch p.form {
@@ -83,12 +83,7 @@ func (s *shape) replace(e edits, p *part, text string) {
 	case inObject:
 		e[target] = clippedArguments(quoted)
 	case inRecord:
-		p.body.visible(func(leaf value) {
-			if len(leaf.bytes()) > maxLabelBytes {
-				e[&leaf[0]] = []byte(`""`)
-			}
-		})
-		e[&p.body.longestString()[0]] = quoted
+		e.shrink(p.body, quoted)
 	case inBlock:
 		block := openTextBlock(nil, s.format, s.role, quoted)
 		for member := range p.body.children() {
@@ -109,14 +104,46 @@ func clippedArguments(quoted []byte) []byte {
 	return slices.Concat([]byte(`{"clipped":`), quoted, []byte("}"))
 }
 
-// longestString returns the longest readable string in v, or nil.
-func (v value) longestString() (longest value) {
-	v.visible(func(leaf value) {
-		if len(leaf.bytes()) > len(longest.bytes()) {
-			longest = leaf
+// maxLabelBytes is the most JSON that is taken for names and settings, not for text.
+const maxLabelBytes = 256
+
+// shrinkable reports whether v has some size, and a string that could hold a text.
+func (v value) shrinkable() bool { return len(v[0].raw) > maxLabelBytes && v.hasString() }
+
+func (v value) hasString() bool {
+	for leaf := range v.visible() {
+		if leaf.kind() == '"' {
+			return true
 		}
-	})
-	return longest
+	}
+	return false
+}
+
+// shrink puts a text in the largest part of v, which has a string, and empties
+// the other large parts. Objects keep all their members, and values their types.
+func (e edits) shrink(v value, quoted []byte) {
+	if v.kind() == '"' {
+		if e[&v[0]] = quoted; string(v[0].name) == "arguments" {
+			e[&v[0]] = appendString(nil, string(clippedArguments(quoted)))
+		}
+		return
+	}
+	var largest value
+	for child := range v.children() {
+		if (largest == nil || len(child[0].raw) > len(largest[0].raw)) && child.hasString() {
+			largest = child
+		}
+	}
+	for child := range v.children() {
+		switch {
+		case &child[0] == &largest[0]:
+			e.shrink(child, quoted)
+		case v.kind() == '[':
+			e[&child[0]] = nil
+		case child.shrinkable():
+			e.shrink(child, appendString(nil, omitted))
+		}
+	}
 }
 
 // openTextBlock appends a text block, all but its closing brace.
@@ -182,13 +209,18 @@ func (m *Message) Unmarked() *Message {
 	}
 	s := m.shape()
 	defer s.release()
+	return unmark(s.root).apply(s.root)
+}
+
+// unmark returns the edits that remove the cache marks within v.
+func unmark(v value) edits {
 	e := edits{}
-	for i := range s.root {
-		if s.root[i].mark {
-			e[&s.root[i]] = nil
+	for i := range v {
+		if v[i].mark {
+			e[&v[i]] = nil
 		}
 	}
-	return e.apply(s.root)
+	return e
 }
 
 // UserWords returns m if it has no results. Otherwise it returns a user message

@@ -28,17 +28,17 @@ func (f Fault) String() string {
 	return string(f.Kind) + " " + f.CallID
 }
 
-// Faults lists the flaws in a conversation's structure.
+// Faults lists the flaws in a conversation's structure. System messages that
+// open it stand for its system prompt, and are no flaw in any format.
 func Faults(messages []*Message) []Fault {
 	var (
 		faults    []Fault
 		pairs     pairing
+		previous  *Message
 		anthropic = Detect(messages) == Anthropic
 	)
 	for i, m := range messages {
-		// Anthropic reads neighbours of one role as one message.
-		sameReply := m.Role == Assistant && i > 0 && messages[i-1].Role == Assistant && messages[i-1].Format != Chat
-		if !m.Has(Result) && !sameReply || m.Has(lateResults) {
+		if !m.Has(Result) && !sameReply(previous, m) || m.Has(lateResults) {
 			pairs.expire()
 		}
 		for _, l := range m.links {
@@ -53,9 +53,10 @@ func Faults(messages []*Message) []Fault {
 		if m.Format == Responses && m.Has(unfinished) && (i+1 == len(messages) || messages[i+1].Role != Assistant) {
 			faults = append(faults, Fault{Kind: LoneReasoning})
 		}
-		if anthropic && m.Role == System && m.blocks > 0 && !systemMayStand(messages, i) {
+		if anthropic && m.Role == System && previous != nil && previous.Role != System && !systemMayStand(previous, messages[i:]) {
 			faults = append(faults, Fault{Kind: MisplacedSystem})
 		}
+		previous = m
 	}
 	for _, call := range pairs.calls {
 		// The provider itself goes on from a call of its own in the last message.
@@ -67,22 +68,14 @@ func Faults(messages []*Message) []Fault {
 	return faults
 }
 
-// systemMayStand applies Anthropic's rule to the ends of a run of system
-// messages: after a user message or a server tool's result, and before a reply.
-// A run that opens a saved conversation stands for its system prompt.
-func systemMayStand(messages []*Message, i int) bool {
-	if i > 0 {
-		before := messages[i-1]
-		served := len(before.links) > 0 && before.links[len(before.links)-1].kind == serverAnswers
-		if before.Role == Assistant && !served {
-			return false
-		}
+// systemMayStand applies Anthropic's rule to the run of system messages that
+// opens rest. If it has content, it must follow a user message or a server tool's
+// result, and precede a reply or the end.
+func systemMayStand(before *Message, rest []*Message) bool {
+	blocks := 0
+	for ; len(rest) > 0 && rest[0].Role == System; rest = rest[1:] {
+		blocks += rest[0].Blocks()
 	}
-	if i+1 == len(messages) || messages[i+1].Role != User {
-		return true
-	}
-	for i >= 0 && messages[i].Role == System {
-		i--
-	}
-	return i < 0
+	served := len(before.links) > 0 && before.links[len(before.links)-1].kind == serverAnswers
+	return blocks == 0 || (before.Role == User || served) && (len(rest) == 0 || rest[0].Role == Assistant)
 }

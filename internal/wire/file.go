@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -39,7 +40,7 @@ func ReadDocument(data []byte) (*Document, error) {
 	}
 	d := &Document{data: data}
 	err := d.read()
-	if syntax, ok := errors.AsType[*syntaxError](err); ok {
+	if syntax, ok := errors.AsType[*inputError](err); ok {
 		// What is missing at the end is missing from the last line that has text.
 		end := min(syntax.offset, len(bytes.TrimRight(data, " \t\r\n")))
 		err = &LineError{1 + bytes.Count(data[:end], []byte("\n")), syntax}
@@ -76,7 +77,7 @@ func (d *Document) read() error {
 	}
 	if d.Field("role") == nil && d.Field("type") == nil && (d.Field("messages") != nil || d.Field("input") != nil) {
 		if !c.done() {
-			return &syntaxError{c.at, "more follows a request body: give one conversation at a time"}
+			return &inputError{c.at, "more follows a request body: give one conversation at a time"}
 		}
 		return d.readBody()
 	}
@@ -99,7 +100,7 @@ func (d *Document) readBody() (err error) {
 	case c.peek() == '"' && d.list.name == "input":
 		d.Messages, err = parseInputString(d.Field("input"))
 	default:
-		err = &syntaxError{c.at, fmt.Sprintf("%q must be a list of messages", d.list.name)}
+		err = &inputError{c.at, fmt.Sprintf("%q must be a list of messages", d.list.name)}
 	}
 	if err != nil {
 		return err
@@ -161,8 +162,8 @@ func (b *batch) parse(data []byte) {
 	for _, s := range b.spans {
 		m, err := parseListed(data[s.start:s.end:s.end])
 		if err != nil {
-			located := &syntaxError{s.start, err.Error()}
-			if syntax, ok := errors.AsType[*syntaxError](err); ok {
+			located := &inputError{s.start, err.Error()}
+			if syntax, ok := errors.AsType[*inputError](err); ok {
 				located.offset += syntax.offset
 			}
 			b.err = located
@@ -207,11 +208,8 @@ func (d *Document) parseAll(split func(found func(span) error) error) error {
 	d.Messages = make([]*Message, 0, (len(batches)-1)*batchMessages+len(batches[len(batches)-1].spans))
 	for _, b := range batches {
 		for i, m := range b.messages {
-			if d.Format == Unknown {
-				d.Format = m.Format
-			} else if m.Format != Unknown && m.Format != d.Format {
-				return &syntaxError{b.spans[i].start, fmt.Sprintf(
-					"this message is in the %s format, but earlier ones are in the %s format: keep to one", m.Format, d.Format)}
+			if err := d.admit(m); err != nil {
+				return &inputError{b.spans[i].start, err.Error()}
 			}
 		}
 		if b.err != nil {
@@ -219,5 +217,25 @@ func (d *Document) parseAll(split func(found func(span) error) error) error {
 		}
 		d.Messages = append(d.Messages, b.messages...)
 	}
+	if splitErr == nil && len(d.Messages) > 0 && !slices.ContainsFunc(d.Messages, recognized) {
+		return &inputError{batches[0].spans[0].start, `no entry has a "role" or a known "type": ` +
+			`if this is an agent's own log, take the messages out of it first`}
+	}
 	return splitErr
+}
+
+func recognized(m *Message) bool { return !m.Has(unrecognized) }
+
+// admit holds a document's messages to one format.
+func (d *Document) admit(m *Message) error {
+	switch {
+	case d.Format == Unknown:
+		d.Format = m.Format
+	case m.Format == Unknown || m.Format == d.Format:
+	case m.Has(unrecognized):
+		return errNoMessage
+	default:
+		return fmt.Errorf("this message is in the %s format, but earlier ones are in the %s format: keep to one", m.Format, d.Format)
+	}
+	return nil
 }

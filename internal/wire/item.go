@@ -55,6 +55,9 @@ func (s *shape) otherItem(m value, itemType string) {
 		if request := m.get("approval_request_id"); request != nil {
 			s.link(serverAnswers, request)
 		}
+		if !strings.HasSuffix(itemType, "_call") {
+			s.traits |= unrecognized
+		}
 	case strings.HasSuffix(itemType, "_output"), strings.HasSuffix(itemType, "_result"), strings.HasSuffix(itemType, "_response"):
 		s.output(m, id)
 	default:

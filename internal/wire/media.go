@@ -29,10 +29,6 @@ const (
 	bytesPerPage       = 50_000
 	audioBytesPerToken = 400 // compressed speech; uncompressed costs less than this says
 
-	// Encrypted text is priced by its length, less the envelope around it.
-	envelopeBytes       = 200
-	sealedBytesPerToken = 4
-
 	// maxHeaderBytes is how far into an image its dimensions are sought.
 	maxHeaderBytes = 256 << 10
 )
@@ -97,31 +93,4 @@ func countPages(pdf []byte) (pages int) {
 			pages++
 		}
 	}
-}
-
-// unseenTokens prices the encrypted text and the media anywhere within v.
-func unseenTokens(v value) (tokens int) {
-	v.walk(func(inner value) bool {
-		switch {
-		case inner.isEncodedMedia():
-			_, price := appraise(inner)
-			tokens += price
-			return false
-		case inner.isSealed():
-			tokens += max(1, (base64.StdEncoding.DecodedLen(len(inner.bytes()))-envelopeBytes)/sealedBytesPerToken)
-		}
-		return true
-	})
-	return tokens
-}
-
-func (v value) isEncodedMedia() bool { return v.get("source").get("type").str() == "base64" }
-
-// isSealed reports whether v is a string that only the provider can read.
-func (v value) isSealed() bool {
-	name, text := v[0].name, v.bytes()
-	if string(name) == "data" { // redacted thinking, but also a plain document's text
-		return len(text) > 0 && !bytes.ContainsAny(text, " \n") && utf8.RuneCount(text) == len(text)
-	}
-	return len(text) > 0 && (string(name) == "signature" || bytes.HasPrefix(name, []byte("encrypted_")))
 }

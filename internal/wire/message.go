@@ -59,7 +59,7 @@ const (
 func (r Role) String() string { return [...]string{"system", "user", "assistant", "tool"}[r] }
 
 // A Trait is something that a message holds. Traits combine with |.
-type Trait uint16
+type Trait uint32
 
 // The traits.
 const (
@@ -74,12 +74,13 @@ const (
 	Opaque                       // a reference to an item that only the server has
 	Passing                      // a system message that is in force only until the next user message
 
-	ownMedia    // media outside any result
-	besides     // any block that is not a result
-	lateResults // a result behind some other block
-	boundID     // an item id that ties it to the reasoning before it
-	unfinished  // thinking with nothing after it
-	preamble    // a request's field in the guise of a message
+	ownMedia     // media outside any result
+	besides      // any block that is not a result
+	lateResults  // a result behind some other block
+	boundID      // an item id that ties it to the reasoning before it
+	unfinished   // thinking with nothing after it
+	preamble     // a request's field in the guise of a message
+	unrecognized // an item with nothing familiar but a type
 )
 
 // A Message is a Chat message, an Anthropic message or a Responses item. It is
@@ -93,11 +94,11 @@ type Message struct {
 	Role Role
 	// Format is the one that the message's shape proves, or Unknown.
 	Format Format
-	traits Trait
-	blocks int32
 	// Weight is a rough count of tokens: at least 1, and the same for equal IDs.
 	Weight int
 
+	traits                   Trait
+	blocks                   int32
 	contentStart, contentEnd int32 // within Raw
 	links                    []link
 
@@ -110,11 +111,11 @@ func Parse(raw []byte) (*Message, error) {
 	if len(raw) > MaxMessageBytes {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d MiB: shorten or split it", len(raw), MaxMessageBytes>>20)
 	}
-	return parse(raw)
+	return parse(raw, outside)
 }
 
-func parse(raw []byte) (*Message, error) {
-	s, err := readShape(raw)
+func parse(raw []byte, from source) (*Message, error) {
+	s, err := readShape(raw, from)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +132,7 @@ func parse(raw []byte) (*Message, error) {
 
 // mustParse reads a message that this package wrote.
 func mustParse(raw []byte) *Message {
-	m, err := parse(raw)
+	m, err := parse(raw, checked)
 	if err != nil {
 		panic("wire: wrote a message that it cannot read: " + err.Error())
 	}
@@ -140,7 +141,7 @@ func mustParse(raw []byte) *Message {
 
 // shape reads the message again. The caller releases the result.
 func (m *Message) shape() *shape {
-	s, err := readShape(m.Raw)
+	s, err := readShape(m.Raw, checked)
 	if err != nil {
 		panic("wire: a message's bytes changed after it was parsed: " + err.Error())
 	}

@@ -1,9 +1,6 @@
 package wire
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -33,15 +30,14 @@ type Piece struct {
 	Text string
 	// CallID pairs a call with its results, and with the media among them.
 	CallID string
-	// Name is a call's tool, or the name or type of an OtherPiece.
+	// Name is a call's tool, or the name, type or field of an OtherPiece.
 	Name string
 	// Failed marks a result that is flagged as an error.
 	Failed bool
 	// Fixed marks a piece that Replace cannot change.
 	Fixed bool
 
-	unseen int  // tokens that Text does not show
-	parsed bool // the arguments came as JSON, so the model never sees their escapes
+	unseen int // tokens that Text does not show
 }
 
 // Pieces decodes the message.
@@ -72,13 +68,16 @@ func (m *Message) Tokens() int {
 
 func (p *part) decode() Piece {
 	piece := Piece{Kind: p.kind, CallID: p.callID.str(), Name: p.name.str(), Failed: p.failed, Fixed: p.fixed, unseen: p.unseen}
+	if p.form == inUnknownField && p.kind == OtherPiece {
+		piece.Name = string(p.body[0].name)
+	}
 	switch {
 	case p.kind == MediaPiece:
 		piece.Text = p.label
-	case p.body.kind() == '"':
+	case p.body.kind() == '"' && p.unseen == 0:
 		piece.Text = p.body.str()
 	case p.kind == CallPiece, p.kind == ResultPiece, p.form == inObject, p.form == inDefinitions:
-		piece.Text, piece.parsed = p.body.compact(), true
+		piece.Text = p.body.compact()
 	default:
 		piece.Text = p.body.readable(p.kind != ThinkingPiece)
 	}
@@ -98,30 +97,6 @@ func (p Piece) Tokens() int {
 		return pieceTokens + token.Count(p.Name) + p.argumentTokens()
 	}
 	return pieceTokens + token.Count(p.Text) + p.unseen
-}
-
-// argumentTokens prices arguments as the dearer of the two ways in which a model
-// may be shown them: as they were written, or value by value.
-func (p Piece) argumentTokens() int {
-	t, err := scan([]byte(p.Text))
-	if err != nil {
-		return valueTokens + token.Count(p.Text)
-	}
-	defer t.release()
-	tokens := valueTokens
-	for i := range t.root {
-		n := &t.root[i]
-		tokens += valueTokens + token.Count(string(n.name))
-		if first := n.raw[0]; first == '-' || '0' <= first && first <= '9' {
-			tokens += len(n.text) // a template may reformat a number, or spell it out by digits
-		} else {
-			tokens += token.Count(string(n.text))
-		}
-	}
-	if p.parsed {
-		return tokens
-	}
-	return max(tokens, token.Count(p.Text))
 }
 
 // weight estimates the message's tokens. Chunk boundaries depend on it, and it
@@ -160,106 +135,8 @@ func weighStrings(v value) (weight int) {
 
 // weighVisible estimates what is readable in v.
 func weighVisible(v value) (weight int) {
-	v.visible(func(leaf value) { weight += 1 + token.EstimateBytes(leaf[0].name) + token.EstimateBytes(leaf[0].text) })
+	for leaf := range v.visible() {
+		weight += 1 + token.EstimateBytes(leaf[0].name) + token.EstimateBytes(leaf[0].text)
+	}
 	return weight
-}
-
-// walk visits v and what it holds, depth first, except under values that visit declines.
-func (v value) walk(visit func(value) bool) {
-	for i := 0; i < len(v); {
-		inner := v[i : i+int(v[i].size)]
-		if !inner[0].mark && visit(inner) {
-			i++
-		} else {
-			i += len(inner)
-		}
-	}
-}
-
-// visible visits the strings, numbers and booleans in v that a person could read.
-func (v value) visible(visit func(leaf value)) {
-	v.walk(func(inner value) bool {
-		name := inner[0].name
-		if inner.isEncodedMedia() || string(name) == "internal_chat_message_metadata_passthrough" {
-			return false
-		}
-		if len(inner) == 1 && !inner.empty() && !isBookkeeping(name) && !inner.isSealed() {
-			visit(inner)
-		}
-		return true
-	})
-}
-
-// readable returns what is visible in v, a line for each value. With labels,
-// values that are not plain text are named; without, they are left out.
-func (v value) readable(labels bool) string {
-	var b strings.Builder
-	v.visible(func(leaf value) {
-		var label string
-		switch name := string(leaf[0].name); name {
-		case "", "text", "thinking", "summary", "content", "data":
-		default:
-			if !labels {
-				return
-			}
-			label = name + ": "
-		}
-		if b.Len() > 0 {
-			b.WriteByte('\n')
-		}
-		b.WriteString(label)
-		b.Write(leaf[0].text)
-	})
-	return b.String()
-}
-
-// An Argument is one value passed to a tool.
-type Argument struct {
-	// Key is the path to the value, such as "edits[0].old".
-	Key   string
-	Value string
-}
-
-// maxKeyBytes keeps the keys of deeply nested arguments from outgrowing them.
-const maxKeyBytes = 200
-
-// Arguments returns a call's arguments, flattened in order and unescaped. Where
-// they are not a JSON object, there is one, without a key.
-func (p Piece) Arguments() []Argument {
-	if p.Text == "" {
-		return nil
-	}
-	t, err := scan([]byte(p.Text))
-	if err == nil {
-		defer t.release()
-	}
-	if err != nil || t.root.kind() != '{' {
-		return []Argument{{Value: p.Text}}
-	}
-	return appendArguments(nil, "", t.root)
-}
-
-func appendArguments(arguments []Argument, path string, v value) []Argument {
-	if len(path) > maxKeyBytes {
-		path = "…"
-	}
-	index := 0
-	for child := range v.children() {
-		key := string(child[0].name)
-		if v.kind() == '[' {
-			key = path + "[" + strconv.Itoa(index) + "]"
-		} else if path != "" {
-			key = path + "." + key
-		}
-		index++
-		switch {
-		case len(child) > 1:
-			arguments = appendArguments(arguments, key, child)
-		case child.kind() == '"':
-			arguments = append(arguments, Argument{key, child.str()})
-		default:
-			arguments = append(arguments, Argument{key, child.compact()})
-		}
-	}
-	return arguments
 }

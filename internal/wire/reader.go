@@ -87,7 +87,7 @@ func (r *Reader) Request(f Format, body []byte) (*Document, error) {
 		case name == listName && first == '[':
 			d.Messages, err = r.messages(c, roots[""])
 			return err
-		case isPreamble(name) && (first == '"' || first == '[' || first == '{'):
+		case isPreamble(name) && isDelimited(first):
 			e, err := r.next(c, name, roots[name])
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
@@ -133,8 +133,8 @@ func (r *Reader) messages(c *cursor, last *entry) ([]*Message, error) {
 	return messages, err
 }
 
-// next steps over the value that follows last. An entry's JSON ends with a quote
-// or a bracket, so input that begins with it is that value and no longer one.
+// next steps over the value that follows last. An entry's JSON is delimited, so
+// input that begins with its bytes is that very value.
 func (r *Reader) next(c *cursor, field string, last *entry) (*entry, error) {
 	e := last.next.Load()
 	if e != nil && bytes.HasPrefix(c.data[c.at:], e.raw) {

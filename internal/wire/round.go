@@ -91,7 +91,7 @@ func Rounds(messages []*Message) []int {
 		reasoned bool // the reply in progress began with an item of thinking
 	)
 	for i, m := range messages {
-		if m.Role == Assistant && previous != nil && previous.Role != Assistant {
+		if m.Role == Assistant && !sameReply(previous, m) {
 			pairs.expire()
 		}
 		if previous == nil || !continuesRound(previous, m, reasoned) {
@@ -108,6 +108,12 @@ func Rounds(messages []*Message) []int {
 		previous = m
 	}
 	return starts
+}
+
+// sameReply reports whether two neighbours are parts of one turn of the model's.
+// Anthropic reads them as one message; Chat does not.
+func sameReply(previous, m *Message) bool {
+	return previous != nil && previous.Role == Assistant && m.Role == Assistant && previous.Format != Chat
 }
 
 // continuesRound reports whether m belongs with the message before it, whatever their ids.

@@ -50,8 +50,8 @@ const (
 
 var shapes = sync.Pool{New: func() any { return new(shape) }}
 
-func readShape(raw []byte) (*shape, error) {
-	t, err := scan(raw)
+func readShape(raw []byte, from source) (*shape, error) {
+	t, err := scan(raw, from)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +79,10 @@ func (s *shape) read(m value) error {
 		return errNoMessage
 	}
 	role, itemType := m.get("role"), m.get("type").str()
+	// Some items have a role too.
+	isItem := itemType == "additional_tools" || itemType == "reasoning" || itemType != "" && m.get("call_id") != nil
 	switch {
-	case role != nil && itemType != "additional_tools":
+	case role != nil && !isItem:
 		return s.message(m, role)
 	case itemType != "" && itemType != "message":
 		s.item(m, itemType)
@@ -112,7 +114,6 @@ func (s *shape) message(m, role value) error {
 		s.role = User
 	case "assistant":
 		s.role = Assistant
-		s.chatThinking(m)
 	case "tool", "function":
 		s.role = Tool
 		s.prove(Chat)
@@ -122,6 +123,7 @@ func (s *shape) message(m, role value) error {
 		return fmt.Errorf("unknown role %.40s: want system, developer, user, assistant or tool", role[0].raw)
 	}
 
+	s.chatThinking(m)
 	switch content := m.get("content"); {
 	case s.role == Tool:
 		s.result(content, answer)
@@ -136,7 +138,7 @@ func (s *shape) message(m, role value) error {
 		s.traits |= unfinished
 	}
 	// An Anthropic reply saved whole has this type too, but other blocks.
-	if s.format == Unknown && m.get("type").str() == "message" && m.get("content").kind() != '[' {
+	if s.format == Unknown && m.get("type").str() == "message" && (s.blocks == 0 || m.get("content").kind() != '[') {
 		s.prove(Responses)
 	}
 	if s.role == Assistant && s.format == Responses && m.get("id") != nil {
@@ -226,7 +228,7 @@ func (s *shape) preamble(v value) {
 }
 
 func (s *shape) add(p part) {
-	if p.body == nil || p.form == inRecord && p.body.longestString() == nil {
+	if p.body == nil || p.form == inRecord && !p.body.shrinkable() {
 		p.fixed = true
 	}
 	if p.kind == TextPiece && !p.body.empty() {
@@ -272,10 +274,13 @@ func (s *shape) rest(v value) {
 		if weight := weighStrings(member); weight <= minorFieldTokens {
 			s.minor += weight
 		} else {
-			s.add(part{kind: OtherPiece, form: inUnknownField, body: member})
+			s.add(part{kind: OtherPiece, form: inUnknownField, body: member, unseen: unseenTokens(member)})
 		}
 	}
 }
+
+// clientMetadata is the field in which Codex labels each item for its own ends.
+const clientMetadata = "internal_chat_message_metadata_passthrough"
 
 // isKnownField reports whether a field is read elsewhere, or hidden from the model.
 func isKnownField(name []byte) bool {
@@ -284,7 +289,7 @@ func isKnownField(name []byte) bool {
 		"tool_calls", "function_call", "function", "custom", "action", "actions", "operation", "code", "result", "tools",
 		"reasoning", "reasoning_content", "reasoning_details", "thinking_blocks",
 		"citations", "annotations", "logprobs", "index", "phase", "async", "caller", "model", "usage", "stop_reason",
-		"extra_content", "provider_specific_fields", "internal_chat_message_metadata_passthrough":
+		"extra_content", "provider_specific_fields", clientMetadata:
 		return true
 	}
 	return isBookkeeping(name)

@@ -30,6 +30,7 @@ type value []node
 
 // A tree owns the memory of a scanned value.
 type tree struct {
+	from    source
 	root    value
 	texts   []byte // backs the strings that had escapes
 	scratch []byte
@@ -66,9 +67,19 @@ func (t *tree) release() {
 	trees.Put(t)
 }
 
+// A source says where JSON came from. Only what comes from outside is held to
+// the limits, since an edit may carry a message just past them.
+type source bool
+
+const (
+	outside source = true
+	checked source = false
+)
+
 // scan indexes the one JSON value in raw.
-func scan(raw []byte) (*tree, error) {
+func scan(raw []byte, from source) (*tree, error) {
 	t := open(raw)
+	t.from = from
 	err := t.scanValue(raw, nil)
 	if err == nil {
 		rest := cursor{data: raw, at: int(t.decoder.InputOffset())}
@@ -83,7 +94,7 @@ func scan(raw []byte) (*tree, error) {
 
 func (t *tree) scanValue(raw, name []byte) error {
 	d := &t.decoder
-	if len(t.root) == MaxValues {
+	if t.from == outside && len(t.root) == MaxValues {
 		return fmt.Errorf("a message holds more than %d JSON values: split it", MaxValues)
 	}
 	kind := d.PeekKind()
@@ -103,7 +114,7 @@ func (t *tree) scanValue(raw, name []byte) error {
 	if _, err := d.ReadToken(); err != nil {
 		return err
 	}
-	if d.StackDepth() > MaxDepth {
+	if t.from == outside && d.StackDepth() > MaxDepth {
 		return fmt.Errorf("a message is nested more than %d levels deep: flatten it", MaxDepth)
 	}
 	index, start := len(t.root), d.InputOffset()-1
@@ -199,12 +210,12 @@ func (v value) empty() bool {
 	return v == nil || v.kind() == 'n' || len(v) == 1 && len(v[0].text) == 0
 }
 
-// compact returns v without layout or needless escapes.
+// compact returns v without layout, needless escapes or cache marks.
 func (v value) compact() string {
 	if v == nil {
 		return ""
 	}
-	compact, _ := jsontext.AppendFormat(nil, v[0].raw, lenient...) // it has been scanned
+	compact, _ := jsontext.AppendFormat(nil, unmark(v).render(nil, v), lenient...) // it has been scanned
 	return string(compact)
 }
 
@@ -214,23 +225,23 @@ func appendString(dst []byte, text string) []byte {
 	return dst
 }
 
-// A syntaxError is malformed JSON, and where it is.
-type syntaxError struct {
+// An inputError is a flaw in the input, and the byte at which it lies.
+type inputError struct {
 	offset int
 	cause  string
 }
 
-func (e *syntaxError) Error() string { return e.cause }
+func (e *inputError) Error() string { return e.cause }
 
 const cutShort = "the JSON ends too soon: is it cut off?"
 
 // explain rewords the error of a decoder that began at start, in data that stops at end.
 func explain(err error, start, end int) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return &syntaxError{end, cutShort}
+		return &inputError{end, cutShort}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return &syntaxError{start + int(syntax.ByteOffset), fmt.Sprint("not valid JSON: ", syntax.Err)}
+		return &inputError{start + int(syntax.ByteOffset), fmt.Sprint("not valid JSON: ", syntax.Err)}
 	}
 	return err
 }

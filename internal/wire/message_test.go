@@ -1,0 +1,347 @@
+package wire_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pleat/pleat/internal/token"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+var (
+	parse   = wiretest.Parse
+	formats = []wire.Format{wire.Chat, wire.Responses, wire.Anthropic}
+)
+
+// eachConversation runs check on seeded conversations of every format.
+func eachConversation(t *testing.T, check func(t *testing.T, f wire.Format, messages []*wire.Message)) {
+	for _, f := range formats {
+		for seed := range uint64(12) {
+			t.Run(fmt.Sprint(f, "/", seed), func(t *testing.T) {
+				o := wiretest.Options{Tokens: 20, Aborts: true, Compactions: true}
+				check(t, f, wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, o))
+			})
+		}
+	}
+}
+
+func traits(m *wire.Message) (all wire.Trait) {
+	for trait := wire.Text; trait <= wire.Passing; trait <<= 1 {
+		if m.Has(trait) {
+			all |= trait
+		}
+	}
+	return all
+}
+
+// describe writes pieces as kind(id name):text, with ! for failed and * for fixed.
+func describe(pieces []wire.Piece) string {
+	var lines []string
+	for _, p := range pieces {
+		line := []string{"text", "call", "result", "thinking", "media", "other"}[p.Kind]
+		if label := strings.TrimSpace(p.CallID + " " + p.Name); label != "" {
+			line += "(" + label + ")"
+		}
+		if p.Failed {
+			line += "!"
+		}
+		if p.Fixed {
+			line += "*"
+		}
+		lines = append(lines, line+":"+p.Text)
+	}
+	return strings.Join(lines, " | ")
+}
+
+var shapes = []struct {
+	raw    string
+	role   wire.Role
+	format wire.Format
+	traits wire.Trait
+	pieces string
+}{
+	{`{"role":"user","content":"caf\u00e9"}`, wire.User, wire.Unknown, wire.Text, "text:café"},
+	{`{"role":"developer","content":[{"type":"text","text":"a"},{"type":"text","text":"b","cache_control":{}}]}`, wire.System, wire.Unknown, wire.Text | wire.CacheMark, "text:a | text:b"},
+	{`{"role":"assistant","content":""}`, wire.Assistant, wire.Unknown, 0, "text:"},
+	{`{"role":"user","content":[{"type":"hologram","caption":"a cube","sides":6}]}`, wire.User, wire.Unknown, 0, "other(hologram):caption: a cube\nsides: 6"},
+	{"{\"role\":\"user\",\"role\":\"user\",\"content\":\"\xff\\ud800\"}", wire.User, wire.Unknown, wire.Text, "text:\ufffd\ufffd"},
+
+	{`{"role":"assistant","content":null,"reasoning_content":"hm","tool_calls":[{"id":"a","function":{"name":"ls","arguments":"{}"}},{"id":"b","custom":{"name":"sql","input":"select"}}]}`, wire.Assistant, wire.Chat, wire.Call, "thinking:hm | call(a ls):{} | call(b sql):select"},
+	{`{"role":"assistant","content":"ok","reasoning_details":[{"type":"reasoning.encrypted","data":"c2Vh","format":"v1"}]}`, wire.Assistant, wire.Chat, wire.Text | wire.Thinking, "thinking*: | text:ok"},
+	{`{"role":"assistant","function_call":{"name":"ls","arguments":"{"}}`, wire.Assistant, wire.Chat, wire.Call, "call(ls):{"},
+	{`{"role":"function","name":"ls","content":"x"}`, wire.Tool, wire.Chat, wire.Result, "result(ls):x"},
+	{`{"role":"tool","tool_call_id":"a","content":{"rows": 2}}`, wire.Tool, wire.Chat, wire.Result, `result(a):{"rows":2}`},
+	{`{"role":"assistant","refusal":"no"}`, wire.Assistant, wire.Unknown, wire.Text, "text:no"},
+	{`{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}}]}`, wire.User, wire.Chat, wire.Image, "media:image https://example.com/a.png"},
+
+	{`{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"c2ln"},{"type":"redacted_thinking","data":"c2Vh"},{"type":"tool_use","id":"a","name":"ls","input":{"dir": "\u00e9"}}]}`, wire.Assistant, wire.Anthropic, wire.Thinking | wire.Call, `thinking*:hm | thinking*: | call(a ls):{"dir":"é"}`},
+	{`{"role":"assistant","content":[{"type":"thinking","thinking":"unsigned","signature":""}]}`, wire.Assistant, wire.Anthropic, 0, "thinking:unsigned"},
+	{`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true},{"type":"tool_result","tool_use_id":"b","content":[{"type":"text","text":"x"},{"type":"image","source":{"type":"file","file_id":"f"}}]},{"type":"text","text":"go on"}]}`, wire.User, wire.Anthropic, wire.Result | wire.Image | wire.Text, "result(a)!*: | result(b):x | media(b):image f | text:go on"},
+	{`{"role":"assistant","content":[{"type":"server_tool_use","id":"s","name":"web_search","input":{"query":"q"}},{"type":"web_search_tool_result","tool_use_id":"s","content":[{"type":"web_search_result","title":"T","encrypted_content":"c2Vh"}]}]}`, wire.Assistant, wire.Anthropic, 0, `other(s web_search):{"query":"q"} | other(s web_search_tool_result)*:title: T`},
+	{`{"role":"user","content":[{"type":"document","source":{"type":"text","data":"terms"}}]}`, wire.User, wire.Anthropic, wire.Image, "other(document):terms"},
+	{`{"role":"assistant","content":[{"type":"compaction","content":"so far"}]}`, wire.Assistant, wire.Anthropic, wire.Compaction, "other(compaction)*:so far"},
+	{`{"role":"assistant","content":[{"type":"compaction","content":null}]}`, wire.Assistant, wire.Anthropic, 0, "other(compaction)*:"},
+	{`{"role":"system","content":[],"output_config":{"effort":"low"}}`, wire.System, wire.Anthropic, wire.Lasting, ""},
+	{`{"role":"system","content":"be brief","clear_at":"next_user_message"}`, wire.System, wire.Anthropic, wire.Text | wire.Passing, "text:be brief"},
+	{`{"id":"msg_1","type":"message","role":"assistant","content":[{"type":"text","text":"a reply saved whole"}]}`, wire.Assistant, wire.Unknown, wire.Text, "text:a reply saved whole"},
+
+	{`{"type":"reasoning","id":"rs","summary":[{"type":"summary_text","text":"hm"}],"encrypted_content":"c2Vh"}`, wire.Assistant, wire.Responses, wire.Thinking, "thinking*:hm"},
+	{`{"type":"function_call","call_id":"a","name":"ls","arguments":"{}","async":true}`, wire.Assistant, wire.Responses, wire.Call | wire.Lasting, "call(a ls):{}"},
+	{`{"type":"function_call_output","role":"tool","call_id":"a","output":"x"}`, wire.Tool, wire.Responses, wire.Result, "result(a):x"},
+	{`{"type":"shell_call","call_id":"a","action":{"commands":["ls"]}}`, wire.Assistant, wire.Responses, wire.Call, `call(a shell_call)*:{"commands":["ls"]}`},
+	{`{"type":"shell_call_output","call_id":"a","output":[{"stdout":"o","stderr":"e","outcome":{"type":"exit","exit_code":2}}]}`, wire.Tool, wire.Responses, wire.Result, "result(a)!:o | result(a)!:e"},
+	{`{"type":"local_shell_call_output","id":"a","output":"x"}`, wire.Tool, wire.Responses, wire.Result, "result(a):x"},
+	{`{"type":"computer_call_output","call_id":"a","output":{"type":"computer_screenshot","file_id":"f"}}`, wire.Tool, wire.Responses, wire.Result | wire.Image, "media(a)*:image f | result(a)*:"},
+	{`{"type":"apply_patch_call_output","call_id":"a","status":"failed","output":"x"}`, wire.Tool, wire.Responses, wire.Result, "result(a)!:x"},
+	{`{"type":"mcp_approval_response","approval_request_id":"a","approve":false}`, wire.Tool, wire.Responses, wire.Result, "result(a)!*:"},
+	{`{"type":"teleport_call","call_id":"a"}`, wire.Assistant, wire.Responses, wire.Call, "call(a teleport_call)*:"},
+	{`{"type":"additional_tools","role":"developer","tools":[]}`, wire.System, wire.Responses, wire.Lasting, `other(additional_tools)*:{"type":"additional_tools","role":"developer","tools":[]}`},
+	{`{"type":"compaction","encrypted_content":"c2Vh"}`, wire.Assistant, wire.Responses, wire.Compaction, "other(compaction)*:"},
+	{`{"type":"item_reference","id":"rs"}`, wire.Assistant, wire.Responses, wire.Opaque, ""},
+	{`{"id":"rs"}`, wire.Assistant, wire.Responses, wire.Opaque, ""},
+	{`{"instructions":"be brief"}`, wire.System, wire.Unknown, wire.Text, "text:be brief"},
+}
+
+func TestShapes(t *testing.T) {
+	for _, want := range shapes {
+		m := parse(want.raw)
+		if pieces := describe(m.Pieces()); m.Role != want.role || m.Format != want.format || traits(m) != want.traits || pieces != want.pieces {
+			t.Errorf("%s\n got %s %q %b %q\nwant %s %q %b %q", want.raw,
+				m.Role, m.Format, traits(m), pieces, want.role, want.format, want.traits, want.pieces)
+		}
+	}
+}
+
+func TestIdentity(t *testing.T) {
+	// The messages of a group are one; no two groups are.
+	groups := [][]string{
+		{
+			`{"role":"user","content":"é/\n"}`,
+			" {\n\"content\" : \"\\u00e9\\/\\u000a\", \"r\\u006fle\":\"user\"} ",
+			`{"role":"user","content":[{"type":"text","text":"é/\n","cache_control":{"type":"ephemeral"}}]}`,
+			`{"role":"user","content":[{"prompt_cache_breakpoint":{},"type":"input_text","text":"é/\n"}],"cache_control":null}`,
+		},
+		{`{"role":"assistant","content":"é/\n"}`},
+		{`{"role":"user","content":"é/\n","name":"ann"}`},
+		{`{"role":"user","content":[{"type":"text","text":"é/\n","citations":[1]}]}`},
+		{`{"role":"user","content":[{"type":"text","text":"é"},{"type":"text","text":"/\n"}]}`},
+		{`{"role":"user","content":"\ud800"}`},
+		{`{"role":"user","content":"\ud801"}`},
+		{`{"role":"user","content":"\ufffd"}`},
+		{
+			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"x"}]}`,
+			`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":[{"type":"text","text":"x","cache_control":{}}],"cache_control":{}}]}`,
+		},
+		{
+			`{"role":"assistant","content":[{"type":"tool_use","input":{"a":1,"b":"x"}}]}`,
+			`{"role":"assistant","content":[{"cache_control":{},"input":{"b":"x","a":1},"type":"tool_use"}]}`,
+		},
+		{`{"role":"assistant","content":[{"type":"tool_use","input":{"a":1,"b":"x","cache_control":{}}}]}`},
+		{`{"role":"assistant","content":[{"type":"tool_use","input":{"a":"1","b":"x"}}]}`},
+		{`{"role":"assistant","content":[{"type":"tool_use","input":{"content":"x"}}]}`},
+		{`{"role":"assistant","content":[{"type":"tool_use","input":{"content":[{"type":"text","text":"x"}]}}]}`},
+		{`{"tools":[{"input_schema":{}}]}`, `{"tools":[{"input_schema":{},"cache_control":{}}]}`},
+		{`{"tools":[{"input_schema":{"cache_control":{}}}]}`},
+		{`{"system":"x"}`, `{"system":[{"type":"text","text":"x","cache_control":{}}]}`},
+	}
+	seen := map[string]string{}
+	for _, group := range groups {
+		first := parse(group[0])
+		if other, ok := seen[first.ID.String()]; ok {
+			t.Errorf("%s has the ID of %s", first.Raw, other)
+		}
+		seen[first.ID.String()] = group[0]
+		for _, raw := range group[1:] {
+			if m := parse(raw); m.ID != first.ID || m.Weight != first.Weight || m.Tokens() != first.Tokens() {
+				t.Errorf("%s differs from %s in ID, weight or tokens", raw, first.Raw)
+			}
+		}
+	}
+}
+
+func TestStoredValuesNeverChange(t *testing.T) {
+	m := parse(`{"role":"assistant","content":[{"type":"text","text":"Reading it."},{"type":"tool_use","id":"a","name":"read","input":{"path":"go.mod","lines":[1,20],"all":null}}]}`)
+	if got, want := fmt.Sprint(m.ID, " ", m.Weight), "pleat:xrci7ef3bhihtfdbufzm4avm 26"; got != want {
+		t.Errorf("the ID and weight are %s, but stores hold %s", got, want)
+	}
+}
+
+func TestGeneratedMessages(t *testing.T) {
+	eachConversation(t, func(t *testing.T, f wire.Format, messages []*wire.Message) {
+		for _, m := range messages {
+			checkMessage(t, m)
+			respelled, err := jsontext.AppendFormat(nil, m.Raw, jsontext.Multiline(true), jsontext.EscapeForHTML(true))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, same := range []*wire.Message{parse(string(respelled)), wiretest.Marked(f, m)} {
+				if same.ID != m.ID || same.Weight != m.Weight {
+					t.Fatalf("%s differs from %s in ID or weight", same.Raw, m.Raw)
+				}
+			}
+		}
+	})
+}
+
+// checkMessage checks what holds of any message at all.
+func checkMessage(t *testing.T, m *wire.Message) {
+	t.Helper()
+	raw := bytes.Clone(m.Raw)
+	floor, shares, texts := 3, 3, map[int]string{}
+	for i, p := range m.Pieces() {
+		shares += p.Tokens()
+		switch p.Kind {
+		case wire.CallPiece:
+			for _, a := range p.Arguments() {
+				floor += token.Count(a.Value)
+			}
+		case wire.MediaPiece:
+		default:
+			floor += token.Count(p.Text)
+		}
+		texts[i] = "clipped \"text\"\n"
+	}
+	if m.Tokens() < max(floor, shares) || m.Weight < 1 {
+		t.Fatalf("%s counts %d and weighs %d, but its texts have %d and its pieces %d", m.Raw, m.Tokens(), m.Weight, floor, shares)
+	}
+	const structure = wire.Call | wire.Result | wire.Thinking | wire.Lasting | wire.Compaction
+	if clipped := m.Replace(texts); clipped.Role != m.Role || traits(clipped)&structure != traits(m)&structure ||
+		!cmp.Equal(wire.Faults([]*wire.Message{m}), wire.Faults([]*wire.Message{clipped})) {
+		t.Fatalf("clipping %s broke it: %s", m.Raw, clipped.Raw)
+	}
+	if bare := m.Unmarked(); bare.ID != m.ID || bare.Weight != m.Weight || bare.Has(wire.CacheMark) {
+		t.Fatalf("without its marks %s is %s", m.Raw, bare.Raw)
+	}
+	if bare := m.WithoutThinking(); bare != nil && bare.Has(wire.Thinking) {
+		t.Fatalf("without its thinking %s is %s", m.Raw, bare.Raw)
+	}
+	if words := m.UserWords(); words != nil && (words.Role == wire.User && words.Has(wire.Text) != m.Has(wire.Text)) {
+		t.Fatalf("the user's words in %s are %s", m.Raw, words.Raw)
+	}
+	parse(string(wire.Join(m.Format, m, wire.UserText(m.Format, "x"), m).Raw))
+	if !bytes.Equal(raw, m.Raw) {
+		t.Fatalf("%s was changed in place to %s", raw, m.Raw)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, s := range shapes {
+		f.Add([]byte(s.raw))
+	}
+	for _, r := range replacements {
+		f.Add([]byte(strings.ReplaceAll(r.raw, "BIG", strings.Repeat("a b ", 80))))
+	}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		m, err := wire.Parse(raw)
+		if err != nil {
+			return
+		}
+		if !jsontext.Value(raw).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+			t.Fatalf("accepted %q", raw)
+		}
+		checkMessage(t, m)
+	})
+}
+
+func TestLimits(t *testing.T) {
+	for _, limit := range []struct {
+		cause string
+		at    int
+		build func(n int) string
+	}{
+		{"levels deep", wire.MaxDepth, func(n int) string {
+			return `{"role":"user","x":` + strings.Repeat("[", n-1) + strings.Repeat("]", n-1) + "}"
+		}},
+		{"JSON values", wire.MaxValues, func(n int) string { return `{"role":"user","x":[0` + strings.Repeat(",0", n-4) + "]}" }},
+		{"64 MiB", wire.MaxMessageBytes, func(n int) string { return `{"role":"user"}` + strings.Repeat(" ", n-15) }},
+	} {
+		if _, err := wire.Parse([]byte(limit.build(limit.at))); err != nil {
+			t.Errorf("at the limit: %v", err)
+		}
+		if _, err := wire.Parse([]byte(limit.build(limit.at + 1))); err == nil || !strings.Contains(err.Error(), limit.cause) {
+			t.Errorf("past the limit: got %v, want a word of %q", err, limit.cause)
+		}
+	}
+}
+
+func TestPricesOfWhatIsNotText(t *testing.T) {
+	encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
+	file := func(data string) *wire.Message {
+		return parse(`{"role":"user","content":[{"type":"input_file","file_data":"data:application/pdf;base64,` + encode(data) + `"}]}`)
+	}
+	thinking := func(text string, signatureBytes int) *wire.Message {
+		return wiretest.Reply{Thinking: text, Signature: encode(strings.Repeat("s", signatureBytes))}.Messages(wire.Anthropic)[0]
+	}
+	for name, c := range map[string]struct {
+		m    *wire.Message
+		want int
+	}{
+		"Chat image":       {wiretest.Image(wire.Chat, "", 280, 57), 10 * 3},
+		"Responses image":  {wiretest.Image(wire.Responses, "", 280, 57), 10 * 3},
+		"Anthropic image":  {wiretest.Image(wire.Anthropic, "", 280, 57), 10 * 3},
+		"scaled down":      {wiretest.Image(wire.Anthropic, "", 2*2576, 56), 92},
+		"capped":           {wiretest.Image(wire.Anthropic, "", 2000, 2000), 4784},
+		"unreadable image": {parse(`{"role":"user","content":[{"type":"image","source":{"type":"base64","data":"AAAA"}}]}`), 1600},
+		"two pages":        {file("%PDF-1.4 /Type /Pages /Type /Page /Type/Page>>"), 6000},
+		"hidden pages":     {file("%PDF-1.7" + strings.Repeat("\x80", 120_000)), 9000},
+		"linked file":      {parse(`{"role":"user","content":[{"type":"input_file","file_id":"f"}]}`), 9000},
+		"hidden thinking":  {thinking("short", 4200), 1000},
+		"visible thinking": {thinking("one two three four five", 30), 5},
+	} {
+		if got := c.m.Tokens() - 3; got != c.want {
+			t.Errorf("%s costs %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestUnknownFieldsArePriced(t *testing.T) {
+	bare := parse(`{"role":"user","content":"x"}`).Tokens()
+	for _, words := range []int{20, 2000} {
+		m := parse(`{"role":"user","content":"x","memo":"` + strings.Repeat(" word", words) + `"}`)
+		if extra := m.Tokens() - bare; extra < words || extra > words*5/4 {
+			t.Errorf("a field of %d words costs %d", words, extra)
+		}
+	}
+}
+
+func TestACallCostsTheSameInEveryFormat(t *testing.T) {
+	reply := wiretest.Reply{Calls: []wiretest.Call{{ID: "a", Name: "write", Arguments: map[string]string{"text": "if \"a\" {\n\treturn\n}"}}}}
+	for _, f := range formats[1:] {
+		if got, want := reply.Messages(f)[0].Tokens(), reply.Messages(wire.Chat)[0].Tokens(); got != want {
+			t.Errorf("%s counts %d, and Chat %d", f, got, want)
+		}
+	}
+}
+
+func TestArguments(t *testing.T) {
+	for text, want := range map[string][]wire.Argument{
+		`{"b":"x\ny","a":[{"old":1},true],"c":{}}`: {{Key: "b", Value: "x\ny"}, {Key: "a[0].old", Value: "1"}, {Key: "a[1]", Value: "true"}, {Key: "c", Value: "{}"}},
+		`{"cut":`: {{Value: `{"cut":`}},
+		`[1]`:     {{Value: `[1]`}},
+		`{}`:      nil,
+		``:        nil,
+	} {
+		if diff := cmp.Diff(want, wire.Piece{Kind: wire.CallPiece, Text: text}.Arguments()); diff != "" {
+			t.Errorf("%s: %s", text, diff)
+		}
+	}
+}
+
+func TestFormatNames(t *testing.T) {
+	for _, f := range append([]wire.Format{wire.Unknown}, formats...) {
+		if got, err := wire.ParseFormat(f.String()); got != f || err != nil {
+			t.Errorf("%q reads back as %q, %v", f, got, err)
+		}
+	}
+	if _, err := wire.ParseFormat("gemini"); err == nil {
+		t.Error("an unknown name was accepted")
+	}
+}
