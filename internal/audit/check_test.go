@@ -65,6 +65,7 @@ func TestSavedFormsGiveOneReport(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM": "\ufeff" + clean, "UTF-16": utf16, "CRLF and blank lines": strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
 		"array": "[" + first + "," + second + "]", "indented": strings.ReplaceAll(clean, `,"`, ",\n  \""),
+		"float":           strings.ReplaceAll(clean, ":1024", ":1024.0"),
 		"query":           strings.ReplaceAll(clean, "/messages", "/messages?beta=true"),
 		"whole URL":       strings.ReplaceAll(clean, "/v1/", "https://example.com/v1/"),
 		"lists of values": strings.ReplaceAll(clean, `"headers":{}`, `"headers":{"Anthropic-Version":["2023-06-01"],"content-encoding":"gzip"}`),

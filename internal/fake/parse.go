@@ -11,20 +11,21 @@ import (
 )
 
 // params is a request without its system prompt, tools and messages.
+// Counts are floats because some clients write 100 as 100.0.
 type params struct {
 	Model               string         `json:"model"`
 	Stream              bool           `json:"stream"`
-	MaxTokens           *int           `json:"max_tokens"`
-	MaxCompletionTokens int            `json:"max_completion_tokens"`
-	MaxOutputTokens     int            `json:"max_output_tokens"`
+	MaxTokens           *float64       `json:"max_tokens"`
+	MaxCompletionTokens float64        `json:"max_completion_tokens"`
+	MaxOutputTokens     float64        `json:"max_output_tokens"`
 	ToolChoice          jsontext.Value `json:"tool_choice"`
 	Store               *bool          `json:"store"`
 	PreviousResponseID  string         `json:"previous_response_id"`
 	Conversation        jsontext.Value `json:"conversation"`
 	Truncation          string         `json:"truncation"`
 	Thinking            struct {
-		Type    string `json:"type"`
-		Budget  int    `json:"budget_tokens"`
+		Type    string  `json:"type"`
+		Budget  float64 `json:"budget_tokens"`
 		Binding *struct {
 			OnMismatch string `json:"prefix_mismatch_behavior"`
 		} `json:"block_binding"`
@@ -118,7 +119,7 @@ func (p *parser) parse(r *Request, body []byte) *Problem {
 		return refuse(Malformed, "The request body is not valid: %v", err)
 	}
 	r.Model, r.Stream, r.NoTools, r.Thinks = r.params.Model, r.params.Stream, r.params.noTools, r.params.thinks
-	r.MaxOutput = cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens)
+	r.MaxOutput = int(cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens))
 	return nil
 }
 
