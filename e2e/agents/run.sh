@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Audits the real pi, opencode and Codex against the fake provider, alone and
+# behind the proxy. Each case runs with a cleared environment and a fresh HOME,
+# in a network namespace that has only loopback. It needs Linux, Go, Node 24,
+# ripgrep, fd, unshare and ip.
+#
+#   e2e/agents/run.sh [PATTERN]    runs the cases whose names match
+#
+# AGENTS is a node_modules folder that has the agents; without it they are
+# installed. PLEAT is the binary to test; without it one is built. Reports,
+# logs and captures are left in OUT, by default a new temporary folder.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+pattern=${1:-}
+out=${OUT:-$(mktemp -d)}
+window=64000 budget=48000 believed=1000000
+provider=127.0.0.1:9000 proxy=127.0.0.1:9001
+ran=0 failed=0
+
+mkdir -p "$out/bin"
+if [[ ${PLEAT:-} ]]; then
+	cp "$PLEAT" "$out/bin/pleat"
+else
+	go build -C "$here/../.." -o "$out/bin/pleat" ./cmd/pleat
+fi
+ln -sf "$here/agent.sh" "$here/proxied.sh" "$out/bin"
+if [[ ! ${AGENTS:-} ]]; then
+	npm install --ignore-scripts --prefix "$out" \
+		@mariozechner/pi-coding-agent@0.73.1 opencode-ai@1.19.5 @openai/codex@0.177.3
+	AGENTS=$out/node_modules
+fi
+isolate=(unshare --net)
+((EUID == 0)) || isolate+=(--map-root-user)
+
+# audit NAME EXPECTATION FLAG... runs pleat sim in the sandbox. The expectation
+# is JavaScript over the report's "run", and "failed", its failed invariants.
+audit() {
+	local name=$1 expectation=$2 dir=$out/$1
+	shift 2
+	[[ $name =~ $pattern ]] || return 0
+	ran=$((ran + 1))
+	mkdir "$dir" "$dir/home" "$dir/work"
+	(
+		cd "$dir/work"
+		env -i HOME="$dir/home" PATH="$out/bin:$PATH" AGENTS="$AGENTS" SANDBOXED=1 \
+			"${isolate[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
+			pleat sim --window $window --listen $provider --format json --verbose --capture ../requests.jsonl "$@"
+	) </dev/null >"$dir/report.json" 2>"$dir/log" || true
+	if ! node "$here/expect.js" "$name" "$dir/report.json" "$expectation"; then
+		failed=$((failed + 1))
+		tail -n 5 "$dir/log" >&2
+	fi
+}
+
+# What each agent's own compaction does about an overflow that it did not see coming.
+audit pi-overflow \
+	'run.summaries > 0 && run.overflows.at(-1) != "recovered" && run.exit_status == 0 && failed.has("work_finished")' \
+	--agent "agent.sh pi anthropic http://$provider $believed"
+audit opencode-overflow \
+	'run.overflows.at(-1) == "recovered" && run.exit_status == 1 && !failed.has("work_finished")' \
+	--agent "agent.sh opencode anthropic http://$provider $believed"
+audit codex-overflow \
+	'run.overflows.join() == "stopped" && run.exit_status == 1 && failed.has("makes_progress")' \
+	--agent "agent.sh codex responses http://$provider $believed" \
+	--resume "agent.sh codex responses http://$provider $believed resume"
+
+# With compaction off, each fails alone and finishes behind the proxy.
+for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:responses; do
+	agent=${pair%:*} api=${pair#*:}
+	audit "$agent-$api-alone" 'failed.has("fits_window") && failed.has("work_finished")' \
+		--agent "agent.sh $agent $api http://$provider off"
+	audit "$agent-$api-proxied" 'failed.size == 0 && run.summaries == 0 && run.exit_status == 0' \
+		--agent "proxied.sh $proxy $budget agent.sh $agent $api http://$proxy off"
+done
+
+echo "$ran cases, $failed failed; reports are in $out"
+((ran > 0 && failed == 0))
