@@ -1,0 +1,117 @@
+package relay
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	// maxPooledBytes bounds a buffer that is kept for reuse, and how much is
+	// allocated on the word of a Content-Length.
+	maxPooledBytes = 32 << 20
+	// maxZstdWindowBytes is what zstd's own decoder accepts by default.
+	maxZstdWindowBytes = 128 << 20
+)
+
+var (
+	errBodyTooLarge    = errors.New("the body is too large")
+	errUnknownEncoding = errors.New("unknown content encoding")
+)
+
+// buffers holds request bodies, which in a long conversation are nearly all
+// that a request allocates.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// readBody reads up to limit bytes into a pooled buffer. The size is a hint.
+func readBody(r io.Reader, size, limit int64) (*bytes.Buffer, error) {
+	if size > limit {
+		return nil, errBodyTooLarge
+	}
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Grow(int(min(max(size, 0), maxPooledBytes)) + bytes.MinRead)
+	n, err := buffer.ReadFrom(io.LimitReader(r, limit+1))
+	if err == nil && n > limit {
+		err = errBodyTooLarge
+	}
+	if err != nil {
+		recycle(buffer)
+		return nil, err
+	}
+	return buffer, nil
+}
+
+func recycle(buffer *bytes.Buffer) {
+	if buffer != nil && buffer.Cap() <= maxPooledBytes {
+		buffer.Reset()
+		buffers.Put(buffer)
+	}
+}
+
+// encodingOf returns how a body is compressed, or "".
+func encodingOf(header http.Header) string {
+	encoding := strings.ToLower(strings.Join(header.Values("Content-Encoding"), ","))
+	if encoding == "identity" {
+		return ""
+	}
+	return encoding
+}
+
+// decompress returns a reader that holds nothing that needs closing.
+func decompress(encoding string, r io.Reader) (io.Reader, error) {
+	switch encoding {
+	case "gzip", "x-gzip":
+		return gzip.NewReader(r)
+	case "deflate":
+		return zlib.NewReader(r)
+	case "zstd":
+		// With a concurrency of 1 the decoder starts no goroutine.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindowBytes))
+	}
+	return nil, errUnknownEncoding
+}
+
+// plain undoes the compression of a response, where the base transport has not.
+// One in an unknown encoding stays as it is, and passes unread.
+func plain(response *http.Response) (readable bool, err error) {
+	encoding := encodingOf(response.Header)
+	if encoding == "" {
+		return true, nil
+	}
+	r, err := decompress(encoding, response.Body)
+	if errors.Is(err, errUnknownEncoding) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{r, response.Body}
+	response.Header.Del("Content-Encoding")
+	response.Uncompressed = true
+	forgetLength(response)
+	return true, nil
+}
+
+func forgetLength(response *http.Response) {
+	response.Header.Del("Content-Length")
+	response.ContentLength = -1
+}
+
+// withBody returns a copy of a request with another body.
+func withBody(request *http.Request, body []byte) *http.Request {
+	out := request.Clone(request.Context())
+	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	out.Body, out.ContentLength, out.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	out.Header.Del("Content-Length")
+	out.Header.Del("Expect") // the body has been read
+	return out
+}

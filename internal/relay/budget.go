@@ -1,0 +1,147 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pleat/pleat/internal/wire/api"
+)
+
+// DefaultWindowTokens is taken as the window of a model whose upstream does not
+// tell it. If that is too much, the first overflow corrects it.
+const DefaultWindowTokens = 128_000
+
+const (
+	// defaultOutputTokens is the room left for a reply whose request sets no cap.
+	defaultOutputTokens = 16_384
+	// discoveryTimeout bounds all the probes for one model together.
+	discoveryTimeout = 3 * time.Second
+	// A window is asked for again in the background, since a local server may be
+	// restarted with another.
+	windowLifetime = 5 * time.Minute
+	// maxModels bounds the windows that are remembered.
+	maxModels = 1024
+	// maxProbeBytes holds OpenRouter's list of models many times over.
+	maxProbeBytes = 16 << 20
+)
+
+// budgets works out each request's budget from its model's window.
+type budgets struct {
+	base    http.RoundTripper
+	log     *slog.Logger
+	windows *lru.Cache[modelKey, *window]
+}
+
+type modelKey struct {
+	host  string
+	route api.Route
+	model string
+}
+
+// A window is what is known of one model.
+type window struct {
+	mu sync.Mutex
+	// tokens is 0 while the upstream has not told it.
+	tokens int
+	// known is closed when the latest discovery has ended.
+	known   chan struct{}
+	expires time.Time
+	// settled is set once requests need not wait for a discovery.
+	settled bool
+	// logged is the window that was last logged.
+	logged int
+	// outputCap is the latest request's. A count of tokens states none, yet is
+	// to get the same view.
+	outputCap int
+}
+
+func newBudgets(c Config) *budgets {
+	windows, _ := lru.New[modelKey, *window](maxModels) // fails only for a size below 1
+	return &budgets{c.Base, c.Logger, windows}
+}
+
+// find returns the budget for a request: the window, less room for the reply.
+func (b *budgets) find(request *http.Request, route api.Route, model string, outputCap int) int {
+	key := modelKey{request.URL.Host, api.Route{Format: route.Format, Base: route.Base}, model}
+	w, ok := b.windows.Get(key)
+	if !ok {
+		fresh := new(window)
+		earlier, _, _ := b.windows.PeekOrAdd(key, fresh)
+		w = cmp.Or(earlier, fresh)
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if now := time.Now(); !now.Before(w.expires) {
+		w.known, w.expires = make(chan struct{}), now.Add(windowLifetime)
+		go b.discover(w, w.known, key, *request.URL, api.Borrow(request.Header))
+	}
+	if known := w.known; !w.settled {
+		w.mu.Unlock()
+		select {
+		case <-known:
+		case <-request.Context().Done():
+		}
+		w.mu.Lock()
+	}
+	if route.Purpose == api.Generate {
+		w.outputCap = outputCap
+	}
+	tokens := cmp.Or(w.tokens, DefaultWindowTokens)
+	// Agents ask for large replies whatever the window, and seldom get them.
+	return tokens - min(cmp.Or(w.outputCap, min(defaultOutputTokens, tokens/4)), tokens/2)
+}
+
+// discover asks the upstream of a request, with its credentials, for a window.
+func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target url.URL, header http.Header) {
+	defer close(known)
+	ctx, cancel := context.WithTimeout(context.Background(), discoveryTimeout)
+	defer cancel()
+	var tokens int
+	var soon bool
+	for _, probe := range api.Probes(target.Hostname(), key.route, key.model) {
+		target.RawPath = probe.Path
+		target.Path, _ = url.PathUnescape(probe.Path) // Probes escaped it
+		if tokens, soon = probe.Read(b.get(ctx, target, header)); tokens > 0 || soon {
+			break
+		}
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// An upstream that fails to answer has not changed its window.
+	w.tokens = cmp.Or(tokens, w.tokens)
+	if w.settled = w.tokens > 0 || !soon; !w.settled {
+		w.expires = time.Time{}
+	}
+	if size := cmp.Or(w.tokens, DefaultWindowTokens); size != w.logged {
+		if w.logged = size; w.tokens > 0 {
+			b.log.Info("the upstream told the model's window", "model", key.model, "window", size)
+		} else {
+			b.log.Warn("the upstream did not tell the model's window: assuming one, unless you set a budget", "model", key.model, "window", size)
+		}
+	}
+}
+
+// get returns the body of a 200, or nil. It follows no redirect.
+func (b *budgets) get(ctx context.Context, target url.URL, header http.Header) []byte {
+	request := &http.Request{Method: http.MethodGet, URL: &target, Header: header}
+	response, err := b.base.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxProbeBytes)) // a part of it is not JSON, and tells nothing
+	return body
+}

@@ -1,0 +1,277 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/summarize"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/api"
+)
+
+const (
+	// maxOverflowRetries is enough for an overflow that gives no numbers, after
+	// which each view is a fraction of the last. A refused request is not billed.
+	maxOverflowRetries = 4
+	// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
+	recordTimeout = 5 * time.Second
+)
+
+// An exchange is one request with a conversation, through all its attempts.
+type exchange struct {
+	t       *Transport
+	request *http.Request
+	route   api.Route
+
+	// arrived is the body as it came, and text is the same decompressed, or nil.
+	arrived, text *bytes.Buffer
+	// lent is set once the base transport has the bytes that arrived. It may read
+	// them at any later time, so they cannot go back to the pool.
+	lent     bool
+	document *wire.Document
+	settings api.Request
+	fold     engine.Request
+
+	view       *engine.View
+	action     Action
+	recoveries []Recovery
+}
+
+// A refusal is a problem that ends an exchange.
+type refusal struct{ api.Problem }
+
+func (r refusal) Error() string { return r.Message }
+
+func (x *exchange) run() (*http.Response, error) {
+	response, err := x.start()
+	if r, ok := errors.AsType[refusal](err); ok {
+		x.action = Refused
+		x.release()
+		response = refuse(x.request, r.Problem)
+		x.describe(response.Header)
+		return response, nil
+	}
+	return response, err
+}
+
+func (x *exchange) start() (*http.Response, error) {
+	var err error
+	x.arrived, err = readBody(x.request.Body, x.request.ContentLength, x.t.config.MaxBodyBytes)
+	_ = x.request.Body.Close()
+	began := time.Now()
+	if err == nil {
+		if err = x.parse(); err != nil && !errors.Is(err, errBodyTooLarge) {
+			x.t.warnOnce("a request could not be read, so it goes on unfolded and the provider will answer it", slog.Any("api", x.route.Format))
+			return x.pass("unreadable")
+		}
+	}
+	if errors.Is(err, errBodyTooLarge) {
+		return nil, refusal{api.Problem{
+			Status: http.StatusRequestEntityTooLarge, Code: "pleat_body_too_large",
+			Message: fmt.Sprintf("the request body is over the limit of %d bytes. Start a new conversation, or raise the proxy's --max-body-mb.", x.t.config.MaxBodyBytes),
+		}}
+	} else if err != nil {
+		return nil, fmt.Errorf("read the request: %w", err)
+	}
+	if field := x.settings.HeldBy; field != "" {
+		x.t.warnOnce("the server holds part of this history, so it cannot be folded and goes on unchanged: have the agent send all of it, with store set to false",
+			slog.String("field", field))
+		return x.pass(field)
+	}
+	x.prepare()
+	return x.respond(began)
+}
+
+// parse reads the conversation and the settings out of the body.
+func (x *exchange) parse() (err error) {
+	body := x.arrived
+	if encoding := encodingOf(x.request.Header); encoding != "" {
+		r, err := decompress(encoding, bytes.NewReader(body.Bytes()))
+		if err != nil {
+			return err
+		}
+		if x.text, err = readBody(r, 0, x.t.config.MaxBodyBytes); err != nil {
+			return err
+		}
+		body = x.text
+	}
+	if x.document, err = x.t.folder.Reader().Request(x.route.Format, body.Bytes()); err != nil {
+		return err
+	}
+	x.settings = api.ReadRequest(x.route, x.document)
+	return nil
+}
+
+// pass sends the request as it arrived, and leaves the response alone.
+func (x *exchange) pass(reason string) (*http.Response, error) {
+	x.action, x.lent = Passed, true
+	out := withBody(x.request, x.arrived.Bytes())
+	x.release()
+	response, err := x.t.config.Base.RoundTrip(out)
+	if err == nil {
+		response.Header.Set(ActionHeader, string(Passed))
+		response.Header.Set(ReasonHeader, reason)
+	}
+	return response, err
+}
+
+// prepare makes the request to the folder.
+func (x *exchange) prepare() {
+	c, d := &x.t.config, x.document
+	x.fold = engine.Request{
+		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
+		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts,
+		KeepThinking: c.Thinking == ThinkingKeep || c.Thinking != ThinkingStrip && api.KeepsThinking(x.request.URL.Hostname(), d.Model),
+	}
+	if c.Budget == 0 {
+		x.fold.Budget = x.t.budgets.find(x.request, x.route, d.Model, x.settings.OutputCap)
+	}
+	if x.route.Purpose == api.Count {
+		x.fold.Mode = engine.Counting
+	}
+	if c.Summarizer != nil {
+		x.fold.Summarizer = c.Summarizer(summarize.Caller{
+			Route: x.route, URL: x.request.URL, Header: x.request.Header,
+			Model: d.Model, CapField: x.settings.CapField, Transport: c.Base, Spent: c.Observer.Spent,
+		})
+	}
+}
+
+// send folds the request and sends its view.
+func (x *exchange) send(began time.Time) (*http.Response, error) {
+	ctx := x.request.Context()
+	view, err := x.t.folder.Fold(ctx, x.fold)
+	if err != nil {
+		return nil, x.explain(err)
+	}
+	x.view, x.action = view, actionOf(view)
+
+	var out *http.Request
+	if view.Unchanged {
+		out, x.lent = withBody(x.request, x.arrived.Bytes()), true
+	} else {
+		messages := api.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block)
+		out = withBody(x.request, x.document.Render(messages))
+		out.Header.Del("Content-Encoding")
+	}
+	// The reply has to be read, so the base transport picks an encoding that it can undo.
+	out.Header.Del("Accept-Encoding")
+
+	if x.route.Purpose != api.Count {
+		took := time.Since(began)
+		x.t.config.Observer.Sent(view, took)
+		level, message := slog.LevelDebug, "sent"
+		if view.Refolded {
+			level, message = slog.LevelInfo, "refolded"
+		}
+		x.t.config.Logger.Log(ctx, level, message, "model", x.fold.Model, "messages", len(x.fold.Messages),
+			"history_tokens", view.HistoryTokens, "view_tokens", view.Tokens, "budget", view.Budget,
+			"clipped", view.Clipped, "stripped", view.Stripped, "cut", cutName(view), "took", took.Round(time.Microsecond))
+	}
+	return x.t.config.Base.RoundTrip(out)
+}
+
+func cutName(v *engine.View) string {
+	if v.Cut.IsZero() {
+		return "none"
+	}
+	return v.Cut.String()
+}
+
+// explain turns an error of the folder's into what the client is told.
+func (x *exchange) explain(err error) error {
+	if cause := x.request.Context().Err(); cause != nil {
+		return cause
+	}
+	if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
+		x.t.config.Logger.Warn("refused a request that no fold can fit", "model", x.fold.Model, "needed", tooLarge.Needed, "budget", tooLarge.Budget)
+		return refusal{api.Problem{Status: http.StatusBadRequest, Code: "pleat_cannot_fold", Message: tooLarge.Error()}}
+	}
+	// The store's error may name hosts and users, so only the log has it.
+	x.t.config.Logger.Error("the store failed", "error", err)
+	return refusal{api.Problem{
+		Status: http.StatusServiceUnavailable, Code: "pleat_store_unavailable",
+		Message: "the store could not record this request, so it was not sent. Try again; pleat's log has the cause.",
+	}}
+}
+
+// recover tells the folder of a failure that another view could avoid, and
+// reports whether to send one.
+func (x *exchange) recover(failure *api.Failure) (retry bool, err error) {
+	if failure == nil || x.route.Purpose == api.Count {
+		return false, nil
+	}
+	ctx, log := x.request.Context(), x.t.config.Logger
+	var recovery Recovery
+	switch failure.Cause {
+	case api.Overflow:
+		if x.count(FromOverflow) == maxOverflowRetries {
+			log.Error("the provider still reports an overflow: set a lower budget", "model", x.fold.Model, "view_tokens", x.view.Tokens)
+			return false, nil
+		}
+		log.Warn("the provider reported an overflow: folding further", "model", x.fold.Model,
+			"view_tokens", x.view.Tokens, "provider_tokens", failure.Tokens, "provider_limit", failure.Limit)
+		// A request for the server to compact has to fit as well.
+		recovery, x.fold.Hold = FromOverflow, false
+		err = x.t.folder.Overflowed(ctx, x.view, failure.Tokens, failure.Limit)
+	case api.StaleThinking:
+		if x.count(FromStaleThinking) > 0 {
+			return false, nil
+		}
+		log.Warn("the provider called thinking bound to a different conversation: dropping the thinking so far, and sending again", "model", x.fold.Model)
+		recovery, x.fold.KeepThinking = FromStaleThinking, false
+		err = x.t.folder.Unbind(ctx, x.view)
+	case api.MissingThinking:
+		if x.view.Stripped > 0 {
+			x.t.warnOnce("the provider wants its thinking back after a fold: use --thinking keep", slog.Any("api", x.route.Format))
+		}
+		return false, nil
+	default:
+		return false, nil
+	}
+	if err != nil {
+		return false, x.explain(err)
+	}
+	x.recoveries = append(x.recoveries, recovery)
+	x.t.config.Observer.Recovered(recovery)
+	return true, nil
+}
+
+func (x *exchange) count(r Recovery) int {
+	return len(slices.DeleteFunc(slices.Clone(x.recoveries), func(other Recovery) bool { return other != r }))
+}
+
+// report records what a reply said of its request.
+func (x *exchange) report(view *engine.View, usage api.Usage, unbound int) {
+	if unbound > 0 {
+		x.t.config.Logger.Warn("the provider found thinking bound to another prefix, and answered all the same", "model", x.fold.Model, "blocks", unbound)
+	}
+	if usage == (api.Usage{}) || x.route.Purpose != api.Generate {
+		return
+	}
+	x.t.config.Observer.Used(usage)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)
+	defer cancel()
+	err := x.t.folder.Report(ctx, view, engine.Usage{Input: usage.Input, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, Output: usage.Output})
+	if err != nil {
+		x.t.config.Logger.Error("the store could not record a reply's usage", "error", err)
+	}
+}
+
+// release gives up the request's body once no further attempt can need it.
+// A reply may stream for minutes after that.
+func (x *exchange) release() {
+	if !x.lent {
+		recycle(x.arrived)
+	}
+	recycle(x.text)
+	x.arrived, x.text, x.document, x.fold.Messages, x.fold.Summarizer = nil, nil, nil, nil, nil
+}

@@ -1,0 +1,158 @@
+// Package relay folds provider requests on their way out. Its Transport is the
+// one request path of both the proxy and the library.
+package relay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/summarize"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/api"
+)
+
+// DefaultMaxBodyBytes holds a history of some 50 million tokens of text.
+const DefaultMaxBodyBytes = 256 << 20
+
+// A Folder decides what a request's model gets, and learns from the outcome.
+// An *engine.Engine is one. Each view comes back to the Folder that made it.
+type Folder interface {
+	Reader() *wire.Reader
+	Fold(ctx context.Context, r engine.Request) (*engine.View, error)
+	Report(ctx context.Context, v *engine.View, u engine.Usage) error
+	Overflowed(ctx context.Context, v *engine.View, tokens, limit int) error
+	Unbind(ctx context.Context, v *engine.View) error
+}
+
+// A ThinkingPolicy says what becomes of thinking once the history before it has changed.
+type ThinkingPolicy string
+
+// The policies. Any other value means ThinkingAuto.
+const (
+	// ThinkingAuto chooses by the host and the model.
+	ThinkingAuto  ThinkingPolicy = "auto"
+	ThinkingKeep  ThinkingPolicy = "keep"
+	ThinkingStrip ThinkingPolicy = "strip"
+)
+
+// Config configures a Transport. Its zero value is usable.
+type Config struct {
+	// Base sends the requests. Nil means http.DefaultTransport.
+	Base http.RoundTripper
+	// Budget is the most input tokens a request may have, as its provider counts
+	// them. Zero means the model's window, less room for the reply.
+	Budget int
+	// Summarizer returns the one for a request. Where either is nil, digests serve.
+	Summarizer func(summarize.Caller) produce.Summarizer
+	Thinking   ThinkingPolicy
+	// MaxBodyBytes bounds a request that is folded, after decompression.
+	// Zero means DefaultMaxBodyBytes.
+	MaxBodyBytes int64
+	// Logger, if nil, logs nothing.
+	Logger *slog.Logger
+	// Observer, if nil, is told nothing.
+	Observer Observer
+}
+
+// An Observer is told what a Transport does, from many goroutines at once.
+type Observer interface {
+	// Answered is called once for each request, when its status is known.
+	// The status is 0 if no response came.
+	Answered(format wire.Format, action Action, status int)
+	// Sent is called for each view, with the time that pleat took to make it.
+	Sent(v *engine.View, took time.Duration)
+	// Recovered is called before a refused request is sent again.
+	Recovered(r Recovery)
+	// Used is called with a reply's usage, and Spent with a summary's.
+	Used(u api.Usage)
+	Spent(u api.Usage)
+}
+
+type unobserved struct{}
+
+func (unobserved) Answered(wire.Format, Action, int) {}
+func (unobserved) Sent(*engine.View, time.Duration)  {}
+func (unobserved) Recovered(Recovery)                {}
+func (unobserved) Used(api.Usage)                    {}
+func (unobserved) Spent(api.Usage)                   {}
+
+// A Transport folds the conversations in the requests that it sends, and passes
+// all other requests on. Its own refusals are responses in the provider's shape.
+type Transport struct {
+	folder  Folder
+	config  Config
+	budgets *budgets
+	// warned holds the warnings that have been logged, each of which is logged once.
+	warned sync.Map
+}
+
+// New returns a Transport that folds with folder.
+func New(folder Folder, c Config) *Transport {
+	c.Base = cmp.Or(c.Base, http.DefaultTransport)
+	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, DefaultMaxBodyBytes)
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.Observer = cmp.Or[Observer](c.Observer, unobserved{})
+	return &Transport{folder: folder, config: c, budgets: newBudgets(c)}
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, action, err := t.relay(request)
+	status := 0
+	if err == nil {
+		status = response.StatusCode
+	}
+	route, _ := api.Match(request.URL.Path)
+	t.config.Observer.Answered(route.Format, action, status)
+	return response, err
+}
+
+func (t *Transport) relay(request *http.Request) (*http.Response, Action, error) {
+	if strings.EqualFold(request.Header.Get("Upgrade"), "websocket") {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return refuse(request, api.Problem{
+			Status: http.StatusUpgradeRequired, Code: "pleat_no_websocket",
+			Message: "a conversation over a WebSocket cannot be folded. Send it over HTTP.",
+		}), Refused, nil
+	}
+	route, ok := api.Match(request.URL.Path)
+	if !ok || request.Method != http.MethodPost || request.Body == nil {
+		response, err := t.config.Base.RoundTrip(request)
+		return response, Passed, err
+	}
+	x := &exchange{t: t, request: request, route: route, action: Refused}
+	response, err := x.run()
+	return response, x.action, err
+}
+
+// warnOnce logs what would otherwise be logged for every request of a conversation.
+// The message and its subject come from a small, fixed set.
+func (t *Transport) warnOnce(message string, subject slog.Attr) {
+	if _, logged := t.warned.LoadOrStore(message+subject.String(), true); !logged {
+		t.config.Logger.Warn(message, subject)
+	}
+}
+
+// refuse answers a request in its provider's stead.
+func refuse(request *http.Request, p api.Problem) *http.Response {
+	body, header := p.Body(api.FormatOf(request)), p.Header()
+	header.Set(ActionHeader, string(Refused))
+	return &http.Response{
+		StatusCode: p.Status, Status: fmt.Sprint(p.Status, " ", http.StatusText(p.Status)),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Header: header, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+		Request: request,
+	}
+}
