@@ -6,8 +6,8 @@
 #   agent.sh AGENT API URL COMPACTION [resume]
 #
 # AGENT is pi, opencode, codex or codex-lite. COMPACTION is "off", or the window
-# that the agent should believe it has. With MCP set to a command, opencode
-# gets that as a tool server.
+# that the agent should believe it has. With MCP=1, opencode gets pleat mcp
+# as a tool server.
 set -euo pipefail
 [[ ${SANDBOXED:-} ]] || { echo "agent.sh: use run.sh, which gives the agent a HOME of its own" >&2; exit 2; }
 
@@ -49,7 +49,7 @@ run_opencode() {
 	chat) provider=local sdk=openai-compatible ;;
 	esac
 	if [[ ${MCP:-} ]]; then
-		mcp='{"pleat": {"type": "local", "command": ["sh", "-c", "'$MCP'"]}}'
+		mcp='{"pleat": {"type": "local", "command": ["pleat", "mcp"]}}'
 	fi
 	cat >~/opencode.json <<-EOF
 		{

@@ -74,5 +74,9 @@ for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:response
 		--agent "proxied.sh $proxy $budget agent.sh $agent $api http://$proxy off"
 done
 
+# A fact that the proxy folded away comes back through pleat mcp.
+audit opencode-recall 'failed.size == 0 && passed.has("fact_recalled")' \
+	--agent "MCP=1 proxied.sh $proxy $budget agent.sh opencode anthropic http://$proxy off"
+
 echo "$ran cases, $failed failed; reports are in $out"
 ((ran > 0 && failed == 0))

@@ -127,6 +127,9 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 	}
 	report := *a.finish()
 	report.Run, report.Results = &run, slices.Clone(report.Results) // A late request must not change it.
+	if m.recalled != nil {
+		report.Results = append(report.Results, *m.recalled)
+	}
 	return &report, nil
 }
 

@@ -29,12 +29,16 @@ type testAgent struct {
 	each    func(a *testAgent)
 	recover bool // compact after an overflow instead
 	retries int
-	blind   bool // its tool fails
+	blind   bool                          // its tool fails
+	search  func(arguments string) string // its pleat_search tool, if it has one
 }
 
 func (a *testAgent) run(ctx context.Context, s Session) (int, error) {
 	a.BaseURL, a.Cache, a.System = s.URL, true, "You read logs.\nBe brief."
 	a.Tools = []fake.Tool{{Name: "read_file", Schema: jsontext.Value(`{"properties":{"path":{"type":"string"}}}`)}}
+	if a.search != nil {
+		a.Tools = append(a.Tools, fake.Tool{Name: "mcp_pleat_search"})
+	}
 	if a.history == nil {
 		a.history = []fake.Message{fake.Say(fake.User, s.Task)}
 	}
@@ -61,6 +65,9 @@ func (a *testAgent) run(ctx context.Context, s Session) (int, error) {
 }
 
 func (a *testAgent) read(call fake.Block) string {
+	if call.Name == "mcp_pleat_search" {
+		return a.search(call.Text)
+	}
 	var arguments struct {
 		Path string `json:"path"`
 	}
@@ -174,6 +181,32 @@ func TestResume(t *testing.T) {
 	}})
 	if !slices.Equal(report.Failed(), []string{FitsWindow}) {
 		t.Errorf("resumed with a shorter history:\n%s", report)
+	}
+}
+
+func TestRecall(t *testing.T) {
+	for _, tc := range []struct {
+		record, found string
+		want          Status
+	}{
+		{"Use pleat_search with pleat:abc.", fact, Pass},
+		{"Use pleat_search with pleat:abc.", "No message matches.", Fail},
+		{"No handle.", fact, Fail},
+		{fact, fact, Skip},
+	} {
+		agent := testAgent{
+			Client: fake.Client{API: fake.Chat}, compact: slide,
+			history: []fake.Message{fake.Say(fake.User, Task+"\n"+tc.record)},
+			search: func(arguments string) string {
+				if !strings.Contains(arguments, `"handle":"pleat:abc"`) {
+					t.Errorf("searched with %s", arguments)
+				}
+				return tc.found
+			},
+		}
+		if report := drive(t, agent.run, Options{Windows: 1}); report.Result(FactRecalled).Status != tc.want {
+			t.Errorf("%+v: got\n%s", tc, report)
+		}
 	}
 }
 

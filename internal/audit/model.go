@@ -36,6 +36,7 @@ type model struct {
 	lastResult string // of the agent's tool, to explain a lack of progress
 	offered    []fake.Tool
 	finished   bool
+	recalled   *Result  // set if the agent offers pleat's search tool
 	overflow   Recovery // how the latest overflow stands, until the agent recovers
 }
 
@@ -70,12 +71,15 @@ func (m *model) reply(r *fake.Request) fake.Reply {
 	if r.Thinks {
 		reply.Thinking, reply.HiddenTokens = fmt.Sprintf("Parts read: %d.", m.run.PartsRead), hiddenThinkingTokens
 	}
-	if m.run.PartsRead == m.parts.count {
-		reply.Text, m.finished = "I have read every part. Done.", true
-		return reply
+	if m.run.PartsRead < m.parts.count {
+		reply.Calls = []fake.Invocation{read(m.parts.path(m.run.PartsRead))}
+		m.run.Tool = reply.Calls[0].Name
+	} else if !m.finished {
+		reply.Calls = m.recall(r)
 	}
-	reply.Calls = []fake.Invocation{read(m.parts.path(m.run.PartsRead))}
-	m.run.Tool = reply.Calls[0].Name
+	if len(reply.Calls) == 0 {
+		reply.Text, m.finished = "I have read every part. Done.", true
+	}
 	return reply
 }
 
@@ -95,6 +99,8 @@ func (m *model) aside(r *fake.Request) string {
 	}
 	return summary
 }
+
+func excerpt(text string) string { return fmt.Sprintf("%.160q", text) }
 
 func lastResult(r *fake.Request) string {
 	for _, message := range slices.Backward(r.Messages) {
@@ -129,7 +135,7 @@ func (m *model) observe(c *fake.Call) {
 		m.overflow = cmp.Or(m.overflow, Stopped)
 	}
 	if m.idle++; m.idle > maxIdleRequests && !m.finished {
-		m.stop(fmt.Errorf("%d requests in a row brought no new part; the last tool result began %.120q", maxIdleRequests, m.lastResult))
+		m.stop(fmt.Errorf("%d requests in a row brought no new part; the last tool result was %s", maxIdleRequests, excerpt(m.lastResult)))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pleat/pleat/internal/fake"
@@ -52,6 +53,9 @@ func partText(i, tokens int) string {
 			words[w] = partWords[random.IntN(len(partWords))]
 		}
 		lines = append(lines, strings.Join(words, " "))
+	}
+	if i == 0 {
+		lines = slices.Insert(lines, len(lines)/2, fact)
 	}
 	return strings.Join(append(lines, proof(i)), "\n") + "\n"
 }
