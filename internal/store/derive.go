@@ -14,6 +14,39 @@ import (
 // BaseLength returns how many of the history's messages come from its base.
 func (h *History) BaseLength() int { return h.Length - len(h.Appended) }
 
+// CheckHistories returns an ErrConflict unless every history that the records
+// build on is among them or stored. The function stored gives a history's length.
+func (r *Records) CheckHistories(stored func(ident.ID) (int, bool)) error {
+	added := make(map[ident.ID]int)
+	length := func(id ident.ID) (int, bool) {
+		if n, ok := added[id]; ok {
+			return n, true
+		}
+		return stored(id)
+	}
+	for i := range r.Histories {
+		h := &r.Histories[i]
+		if _, ok := length(h.ID); ok {
+			continue
+		}
+		if n, ok := length(h.Base); n != h.BaseLength() || !ok && !h.Base.IsZero() || h.ID.IsZero() {
+			return ErrNoBase
+		}
+		added[h.ID] = h.Length
+	}
+	for i := range r.Steps {
+		if _, ok := length(r.Steps[i].History); !ok {
+			return ErrNoHistory
+		}
+	}
+	for _, n := range r.Named {
+		if _, ok := length(n.History); !ok && !n.History.IsZero() {
+			return ErrNoHistory
+		}
+	}
+	return nil
+}
+
 // A Transcriber works out a history's messages from its lineage.
 type Transcriber struct {
 	// From is the index of the first message wanted.
@@ -82,3 +115,15 @@ var (
 	ErrStepTaken = fmt.Errorf("%w: the step is already recorded", ErrConflict)
 	ErrMoved     = fmt.Errorf("%w: the named conversation has moved", ErrConflict)
 )
+
+// Append adds more records to r.
+func (r *Records) Append(more *Records) {
+	r.Messages = append(r.Messages, more.Messages...)
+	r.Blobs = append(r.Blobs, more.Blobs...)
+	r.Histories = append(r.Histories, more.Histories...)
+	r.Nodes = append(r.Nodes, more.Nodes...)
+	r.Cuts = append(r.Cuts, more.Cuts...)
+	r.Steps = append(r.Steps, more.Steps...)
+	r.Named = append(r.Named, more.Named...)
+	r.Calibrations = append(r.Calibrations, more.Calibrations...)
+}

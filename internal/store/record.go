@@ -75,7 +75,9 @@ type Node struct {
 	// Summary is empty until one is published.
 	Summary string
 	// Busy is when the lease, or the pause after a failure, ends.
-	Busy     time.Time
+	Busy time.Time
+	// Leased tells that Busy ends a lease, not a pause. It is read, and never written.
+	Leased   bool
 	Failures int
 }
 

@@ -21,6 +21,9 @@ var (
 	ErrConflict = errors.New("the store changed meanwhile")
 	// ErrFenced means that a lease has expired, been taken over or lost its node.
 	ErrFenced = errors.New("the lease is no longer held")
+	// ErrUnavailable means that the store is down or locked, and a later call may
+	// succeed. A write that fails this way may still have been made, as a whole.
+	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // A Store holds one tenant's records. It is safe for concurrent use, and other
@@ -137,8 +140,12 @@ type Records struct {
 }
 
 // Records returns the batch without its conditions.
-func (b *Batch) Records() Records {
-	return Records{Messages: b.Messages, Blobs: b.Blobs, Histories: b.Histories, Nodes: b.Nodes, Cuts: b.Cuts, Steps: b.Steps}
+func (b *Batch) Records() *Records {
+	r := &Records{Messages: b.Messages, Blobs: b.Blobs, Histories: b.Histories, Nodes: b.Nodes, Cuts: b.Cuts, Steps: b.Steps}
+	if b.Move != nil {
+		r.Named = []Named{b.Move.To}
+	}
+	return r
 }
 
 // Found is the answer to Find.

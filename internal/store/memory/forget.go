@@ -15,7 +15,7 @@ func (s *Store) Forget(_ context.Context, conversations []store.Conversation) (s
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	garbage := sweep.Plan(s.records(), conversations)
-	if garbage.Conversations == 0 {
+	if len(garbage.Conversations) == 0 {
 		return store.Forgotten{}, nil
 	}
 	s.epoch++

@@ -16,7 +16,15 @@ type node struct {
 
 func (n *node) heldBy(fence store.Fence) bool { return n != nil && fence != 0 && n.fence == fence }
 
-func (n *node) publish(summary string) { n.Summary, n.Busy, n.fence = summary, time.Time{}, 0 }
+// hold makes the node busy until a time, under a lease unless fence is 0.
+func (n *node) hold(until time.Time, fence store.Fence) {
+	n.Busy, n.fence, n.Leased = until, fence, fence != 0
+}
+
+func (n *node) publish(summary string) {
+	n.Summary = summary
+	n.hold(time.Time{}, 0)
+}
 
 // Nodes implements [store.Store].
 func (s *Store) Nodes(_ context.Context, ids []ident.ID) ([]store.Node, error) {
@@ -59,7 +67,7 @@ func (s *Store) Claim(_ context.Context, id ident.ID, now, until time.Time) (sto
 		return n.Node, 0, nil
 	}
 	s.fence++
-	n.Busy, n.fence = until, s.fence
+	n.hold(until, s.fence)
 	return n.Node, n.fence, nil
 }
 
@@ -80,7 +88,7 @@ func (s *Store) Release(_ context.Context, id ident.ID, fence store.Fence, retry
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := s.nodes[id]; n.heldBy(fence) {
-		n.Busy, n.fence = retryAt, 0
+		n.hold(retryAt, 0)
 		if !retryAt.IsZero() {
 			n.Failures++
 		}

@@ -14,10 +14,7 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	records := batch.Records()
-	if m := batch.Move; m != nil {
-		records.Named = []store.Named{m.To}
-	}
-	if err := s.check(batch.Epoch, &records); err != nil {
+	if err := s.check(batch.Epoch, records); err != nil {
 		return err
 	}
 	keys := make(map[store.StepKey]bool)
@@ -33,7 +30,7 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 		}
 		s.named[m.To.Name] = m.To
 	}
-	s.add(&records)
+	s.add(records)
 	return nil
 }
 
@@ -58,34 +55,12 @@ func (s *Store) check(epoch int64, r *store.Records) error {
 	if epoch != 0 && epoch != s.epoch {
 		return store.ErrNewEpoch
 	}
-	added := make(map[ident.ID]int)
-	length := func(id ident.ID) (int, bool) {
+	return r.CheckHistories(func(id ident.ID) (int, bool) {
 		if h := s.histories[id]; h != nil {
 			return h.Length, true
 		}
-		n, ok := added[id]
-		return n, ok
-	}
-	for _, h := range r.Histories {
-		if _, stored := length(h.ID); stored {
-			continue
-		}
-		if n, ok := length(h.Base); n != h.BaseLength() || !ok && !h.Base.IsZero() || h.ID.IsZero() {
-			return store.ErrNoBase
-		}
-		added[h.ID] = h.Length
-	}
-	for _, step := range r.Steps {
-		if _, ok := length(step.History); !ok {
-			return store.ErrNoHistory
-		}
-	}
-	for _, n := range r.Named {
-		if _, ok := length(n.History); !ok && !n.History.IsZero() {
-			return store.ErrNoHistory
-		}
-	}
-	return nil
+		return 0, false
+	})
 }
 
 // add stores the records that are new.
@@ -102,6 +77,7 @@ func (s *Store) add(r *store.Records) {
 		s.touch(h.ID, h.Used)
 	}
 	for _, n := range r.Nodes {
+		n.Leased = false
 		if putNew(s.nodes, n.ID, &node{Node: n}) && n.Level > 1 && len(n.Members) > 0 {
 			s.merges[n.Members[0]] = append(s.merges[n.Members[0]], n.ID)
 		}

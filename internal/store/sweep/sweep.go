@@ -4,6 +4,7 @@ package sweep
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,13 +16,13 @@ import (
 type Garbage struct {
 	// Records are in the order given to Plan, but for nodes, which are by level.
 	store.Records
-	// Conversations counts those that go. If it is 0, so is all else.
-	Conversations int
+	// Conversations are those that go. If there are none, there is nothing else.
+	Conversations []store.Conversation
 }
 
 // Forgotten counts the garbage.
 func (g *Garbage) Forgotten() store.Forgotten {
-	return store.Forgotten{Conversations: g.Conversations, Messages: len(g.Messages), Nodes: len(g.Nodes)}
+	return store.Forgotten{Conversations: len(g.Conversations), Messages: len(g.Messages), Nodes: len(g.Nodes)}
 }
 
 // Plan returns those of the records that nothing needs once the conversations
@@ -34,15 +35,16 @@ func Plan(all *store.Records, conversations []store.Conversation) *Garbage {
 	}
 	p.spare()
 
-	gone := len(p.names)
-	for id := range p.tips {
+	gone := slices.Collect(maps.Values(p.names))
+	for id, c := range p.tips {
 		if p.doomed[id] {
-			gone++
+			gone = append(gone, c)
 		}
 	}
-	if gone == 0 {
+	if len(gone) == 0 {
 		return &Garbage{}
 	}
+	store.SortConversations(gone)
 	return &Garbage{Records: p.collect(), Conversations: gone}
 }
 
@@ -52,8 +54,8 @@ type planner struct {
 	named     map[string]*store.Named
 
 	// The conversations to forget, with and without a name.
-	names map[string]bool
-	tips  map[ident.ID]bool
+	names map[string]store.Conversation
+	tips  map[ident.ID]store.Conversation
 	// doomed holds the histories to remove.
 	doomed map[ident.ID]bool
 	// walked holds, for each history, the latest time for which its bases were condemned.
@@ -65,8 +67,8 @@ func newPlanner(all *store.Records) *planner {
 		all:       all,
 		histories: make(map[ident.ID]*store.History, len(all.Histories)),
 		named:     make(map[string]*store.Named, len(all.Named)),
-		names:     map[string]bool{},
-		tips:      map[ident.ID]bool{},
+		names:     map[string]store.Conversation{},
+		tips:      map[ident.ID]store.Conversation{},
 		doomed:    map[ident.ID]bool{},
 		walked:    map[ident.ID]time.Time{},
 	}
@@ -86,9 +88,9 @@ func (p *planner) condemn(c store.Conversation) {
 		return
 	}
 	if c.Name == "" {
-		p.tips[c.History] = true
+		p.tips[c.History] = c
 	} else if n := p.named[c.Name]; n != nil && n.History == c.History && !n.Used.After(c.Used) {
-		p.names[c.Name] = true
+		p.names[c.Name] = c
 	} else {
 		return
 	}
@@ -127,7 +129,7 @@ func (p *planner) spare() {
 		}
 	}
 	for name, n := range p.named {
-		if !p.names[name] {
+		if _, gone := p.names[name]; !gone {
 			need(n.History)
 			need(n.Viewed)
 		}
@@ -171,7 +173,7 @@ func (p *planner) collect() store.Records {
 		cuts.remove(s.Cut)
 	}
 	for _, n := range p.all.Named {
-		if p.names[n.Name] {
+		if _, gone := p.names[n.Name]; gone {
 			g.Named = append(g.Named, n)
 			continue
 		}

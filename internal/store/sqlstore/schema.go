@@ -1,0 +1,218 @@
+package sqlstore
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// Tables is the first version of the schema. Stores in use have run it, so it
+// never changes: add a migration to each database's list instead.
+//
+// Every index costs each request a page, so there are only those that look a
+// record up. What refers to a record is found, when forgetting, by a scan.
+const Tables = `
+CREATE TABLE tenants (
+	tenant bytea PRIMARY KEY,
+	epoch  bigint NOT NULL DEFAULT 1,
+	purged bigint NOT NULL DEFAULT 1, -- the last epoch whose deletions have been purged
+	fence  bigint NOT NULL DEFAULT 0, -- the last one issued
+	sweep  bigint NOT NULL DEFAULT 0  -- unless 0, names the Forget for which writers keep the journal
+) {clustered};
+
+CREATE TABLE journal (
+	tenant bytea NOT NULL,
+	ids    bytea NOT NULL -- of the histories and nodes that one transaction wrote or used
+);
+
+CREATE TABLE messages (
+	key    {serial},
+	tenant bytea NOT NULL,
+	id     bytea NOT NULL,
+	place  bigint NOT NULL,
+	raw    bytea NOT NULL,
+	UNIQUE (tenant, id)
+);
+
+CREATE TABLE histories (
+	key       {key}, -- its line, times 2^32, plus its length
+	tenant    bytea NOT NULL,
+	id        bytea NOT NULL,
+	used      bigint NOT NULL,
+	base_key  bigint NOT NULL,
+	base      bytea NOT NULL,
+	format    bytea NOT NULL,
+	lead      bytea NOT NULL,
+	rewritten bytea NOT NULL,
+	appended  bytea NOT NULL,
+	UNIQUE (tenant, id)
+);
+
+CREATE TABLE steps (
+	history_key bigint NOT NULL,
+	profile     bytea NOT NULL,
+	generation  bigint NOT NULL,
+	at          bigint NOT NULL,
+	refusal     bigint NOT NULL,
+	input       bigint NOT NULL,
+	cache_read  bigint NOT NULL,
+	cache_write bigint NOT NULL,
+	output      bigint NOT NULL,
+	rehearsal   bigint NOT NULL,
+	model       bytea NOT NULL,
+	cut         bytea NOT NULL,
+	lead        bytea NOT NULL,
+	blobs       bytea NOT NULL,
+	data        bytea NOT NULL,
+	PRIMARY KEY (history_key, profile, generation)
+) {clustered};
+
+CREATE TABLE names (
+	tenant  bytea NOT NULL,
+	name    bytea NOT NULL,
+	version bigint NOT NULL,
+	history bytea NOT NULL,
+	viewed  bytea NOT NULL,
+	lead    bytea NOT NULL,
+	format  bytea NOT NULL,
+	used    bigint NOT NULL,
+	PRIMARY KEY (tenant, name)
+) {clustered};
+
+CREATE TABLE nodes (
+	tenant   bytea NOT NULL,
+	id       bytea NOT NULL,
+	level    bigint NOT NULL,
+	length   bigint NOT NULL,
+	weight   bigint NOT NULL,
+	busy     bigint NOT NULL,
+	failures bigint NOT NULL,
+	fence    bigint NOT NULL, -- of the latest lease, until it is given up
+	first    bytea,           -- the first member, above level 1
+	members  bytea NOT NULL,
+	digest   bytea NOT NULL,
+	summary  bytea NOT NULL,
+	PRIMARY KEY (tenant, id)
+);
+CREATE INDEX merges ON nodes (first, tenant) WHERE first IS NOT NULL;
+
+CREATE TABLE cuts (
+	tenant  bytea NOT NULL,
+	id      bytea NOT NULL,
+	history bytea NOT NULL,
+	data    bytea NOT NULL,
+	PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE blobs (
+	tenant bytea NOT NULL,
+	id     bytea NOT NULL,
+	data   bytea NOT NULL,
+	PRIMARY KEY (tenant, id)
+);
+
+CREATE TABLE calibrations (
+	tenant bytea NOT NULL,
+	model  bytea NOT NULL,
+	data   bytea NOT NULL,
+	PRIMARY KEY (tenant, model)
+) {clustered};
+`
+
+// A historyKey holds a history's line and, in the low bits, its length. A
+// history that extends the last one on a line joins that line, and any other
+// starts a new one. So a conversation's histories are neighbours, in order, and
+// a base always has a smaller key.
+type historyKey int64
+
+// LengthBits is how far a history's line is shifted in its key.
+const LengthBits = 32
+
+func (k historyKey) line() int64 { return int64(k) >> LengthBits }
+func (k historyKey) length() int { return int(k & (1<<LengthBits - 1)) }
+
+func keyOn(line int64, length int) historyKey { return historyKey(line<<LengthBits + int64(length)) }
+
+// Each list of columns is in the order that the function after it reads.
+
+const messageColumns = `id, place, raw`
+
+func scanMessage(r *Row) store.Message {
+	return store.Message{ID: r.ID(), Index: r.Int(), Raw: r.Bytes()}
+}
+
+const blobColumns = `id, data`
+
+func scanBlob(r *Row) store.Blob { return store.Blob{ID: r.ID(), Data: r.Bytes()} }
+
+const cutColumns = `id, history, data`
+
+func scanCut(r *Row) store.Cut { return store.Cut{ID: r.ID(), History: r.ID(), Data: r.Bytes()} }
+
+const calibrationColumns = `model, data`
+
+func scanCalibration(r *Row) store.Calibration {
+	return store.Calibration{Model: r.Text(), Data: r.Bytes()}
+}
+
+const nameColumns = `n.name, n.version, n.history, n.viewed, n.lead, n.format, n.used`
+
+func scanNamed(r *Row) store.Named {
+	return store.Named{Name: r.Text(), Version: r.Int64(), History: r.ID(), Viewed: r.ID(), Lead: r.IDs(), Format: r.Text(), Used: r.Time()}
+}
+
+const nodeColumns = `id, level, length, weight, busy, failures, members, digest, summary, fence`
+
+func scanNode(r *Row) store.Node {
+	return store.Node{
+		ID: r.ID(), Level: r.Int(), Length: r.Int(), Weight: r.Int(), Busy: r.Time(), Failures: r.Int(),
+		Members: r.IDs(), Digest: r.Text(), Summary: r.Text(), Leased: r.Int64() != 0,
+	}
+}
+
+const stepColumns = `h.id, s.profile, s.generation, s.at, s.refusal, s.input, s.cache_read, s.cache_write, s.output,
+	s.rehearsal, s.model, s.cut, s.lead, s.blobs, s.data`
+
+func scanStep(r *Row) store.Step {
+	return store.Step{
+		StepKey:   store.StepKey{History: r.ID(), Profile: r.ID(), Generation: r.Int()},
+		At:        r.Time(),
+		Outcome:   store.Outcome{Refusal: store.Refusal(r.Int()), Input: r.Int(), CacheRead: r.Int(), CacheWrite: r.Int(), Output: r.Int()},
+		Rehearsal: r.Int() != 0,
+		Model:     r.Text(), Cut: r.ID(), Lead: r.IDs(), Blobs: r.IDs(), Data: r.Bytes(),
+	}
+}
+
+const historyColumns = `key, id, used, base, format, lead, rewritten, appended`
+
+func scanHistory(r *Row) store.History {
+	return store.History{
+		Length: historyKey(r.Int64()).length(), ID: r.ID(), Used: r.Time(), Base: r.ID(), Format: r.Text(),
+		Lead: r.IDs(), Rewritten: unpackRewrites(r.Bytes()), Appended: r.IDs(),
+	}
+}
+
+// rewriteBytes is the size of a packed rewrite: its index, then its message.
+const rewriteBytes = LengthBits/8 + ident.Size
+
+func packRewrites(rewrites []store.Rewrite) []byte {
+	packed := make([]byte, 0, len(rewrites)*rewriteBytes)
+	for _, r := range rewrites {
+		packed = append(binary.BigEndian.AppendUint32(packed, uint32(r.Index)), r.Message[:]...)
+	}
+	return packed
+}
+
+func unpackRewrites(packed []byte) (rewrites []store.Rewrite) {
+	for ; len(packed) >= rewriteBytes; packed = packed[rewriteBytes:] {
+		rewrites = append(rewrites, store.Rewrite{Index: int(binary.BigEndian.Uint32(packed)), Message: ident.ID(packed[LengthBits/8:])})
+	}
+	return rewrites
+}
+
+// TooNew is the error for a store whose format version this build does not know.
+func TooNew(where string, version, known int) error {
+	return fmt.Errorf("%s has format version %d, and this pleat reads up to %d: upgrade pleat. The store was left as it is", where, version, known)
+}

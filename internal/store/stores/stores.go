@@ -1,0 +1,67 @@
+// Package stores opens whichever store a location names.
+package stores
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/store/sqlite"
+)
+
+// Memory is the location of a new store that ends with the process.
+const Memory = ":memory:"
+
+// Open opens the store at a location: a file's path, a postgres:// URL,
+// [Memory], or "" for the file at [DefaultPath].
+func Open(ctx context.Context, location string) (store.Store, error) {
+	if location == Memory {
+		return memory.New(), nil
+	}
+	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
+		// The rest may hold a password.
+		return nil, fmt.Errorf("no store has a URL that starts with %.20q: give a file's path or a postgres:// URL", scheme)
+	}
+	path, err := filePath(location)
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the store, so give its full path: %w", err)
+	}
+	s, err := sqlite.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func filePath(location string) (string, error) {
+	if location == "" {
+		return DefaultPath()
+	}
+	// No shell expands the tilde in --store=~/x, or in a configuration file.
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(location), "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return location, nil
+}
+
+// DefaultPath returns the store's place in the user's data folder.
+func DefaultPath() (path string, err error) {
+	folder := os.Getenv("XDG_DATA_HOME")
+	switch {
+	case filepath.IsAbs(folder):
+	case runtime.GOOS == "windows":
+		folder, err = os.UserCacheDir() // %LocalAppData%, which does not roam
+	case runtime.GOOS == "darwin":
+		folder, err = os.UserConfigDir() // Application Support
+	default:
+		folder, err = os.UserHomeDir()
+		folder = filepath.Join(folder, ".local", "share")
+	}
+	return filepath.Join(folder, "pleat", "pleat.db"), err
+}
