@@ -14,12 +14,13 @@ func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "pleat.db
 func openFixture(t testing.TB, path string) *storetest.Fixture {
 	t.Helper()
 	s, err := Open(t.Context(), path)
-	f := &storetest.Fixture{TB: t, Store: s}
-	f.OK(err)
-	t.Cleanup(func() { f.OK(s.Close()) })
-	return f
+	return storetest.Opened(t, s, err)
 }
 
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) store.Store { return openFixture(t, tempPath(t)).Store })
+}
+
+func BenchmarkStore(b *testing.B) {
+	storetest.Benchmark(b, func(b *testing.B) store.Store { return openFixture(b, tempPath(b)).Store })
 }

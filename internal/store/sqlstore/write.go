@@ -87,6 +87,7 @@ func (s *Store) add(tx Tx, epoch int64, r *store.Records, taken error) error {
 	}
 	for i := range r.Steps {
 		step := &r.Steps[i]
+		lines.touch(step.History, step.At) // First, so that all writers lock in the same order.
 		var rehearsal int64
 		if step.Rehearsal {
 			rehearsal = 1
@@ -95,7 +96,6 @@ func (s *Store) add(tx Tx, epoch int64, r *store.Records, taken error) error {
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`, taken,
 			outcomeArguments(step.Outcome, &step.StepKey, int64(lines.keys[step.History]), nanos(step.At), rehearsal,
 				text(step.Model), optional(step.Cut), ident.Pack(step.Lead), ident.Pack(step.Blobs), data(step.Data))...)
-		lines.touch(step.History, step.At)
 	}
 	return nil
 }

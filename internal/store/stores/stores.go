@@ -3,15 +3,19 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/store/postgres"
 	"github.com/pleat/pleat/internal/store/sqlite"
+	"github.com/pleat/pleat/internal/store/sqlstore"
 )
 
 // Memory is the location of a new store that ends with the process.
@@ -23,20 +27,33 @@ func Open(ctx context.Context, location string) (store.Store, error) {
 	if location == Memory {
 		return memory.New(), nil
 	}
-	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
-		// The rest may hold a password.
-		return nil, fmt.Errorf("no store has a URL that starts with %.20q: give a file's path or a postgres:// URL", scheme)
-	}
-	path, err := filePath(location)
-	if err != nil {
-		return nil, fmt.Errorf("cannot find the store, so give its full path: %w", err)
-	}
-	s, err := sqlite.Open(ctx, path)
+	s, err := openSQL(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
+
+func openSQL(ctx context.Context, location string) (*sqlstore.Store, error) {
+	scheme, rest, isURL := strings.Cut(strings.TrimSpace(location), "://")
+	switch scheme = strings.ToLower(scheme); {
+	case isURL && (scheme == "postgres" || scheme == "postgresql"):
+		return postgres.Open(ctx, scheme+"://"+rest)
+	case isURL || notPath.MatchString(location):
+		return nil, errLocation
+	}
+	path, err := filePath(location)
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the store, so give its full path: %w", err)
+	}
+	return sqlite.Open(ctx, path)
+}
+
+// notPath matches mistaken ways to name a database, whose password would end up in a file's name.
+var notPath = regexp.MustCompile(`(?i)^postgres(ql)?:|(^|\s)(host|dbname|password)=`)
+
+// errLocation does not repeat the location, which may hold a password.
+var errLocation = errors.New("the store must be a file's path, or a URL like postgres://USER@HOST/DATABASE")
 
 func filePath(location string) (string, error) {
 	if location == "" {

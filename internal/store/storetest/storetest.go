@@ -53,6 +53,15 @@ type Fixture struct {
 	Store store.Store
 }
 
+// Opened takes the results of opening a store, and closes it when the test ends.
+func Opened(t testing.TB, s store.Store, err error) *Fixture {
+	t.Helper()
+	f := &Fixture{t, s}
+	f.OK(err)
+	t.Cleanup(func() { f.OK(s.Close()) })
+	return f
+}
+
 // Tenant returns the fixture of another tenant.
 func (f *Fixture) Tenant(name string) *Fixture { return &Fixture{f.TB, f.Store.Tenant(name)} }
 

@@ -1,0 +1,126 @@
+// Package postgres keeps the store in a PostgreSQL database, which any number
+// of machines can share. Its tables are in the first schema of the search path.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pleat/pleat/internal/store/sqlstore"
+)
+
+// migrations take a schema from each format version to the next, and the table
+// pleat_format counts those that it has run. Append to the list; never edit it.
+var migrations = []string{
+	sqlstore.Tables + `CREATE SEQUENCE lines AS integer;`,
+}
+
+// Defaults for what the URL leaves out.
+const (
+	connectTimeout = 3 * time.Second
+	// maxConnections is more than pgx's one for each processor, as these mostly wait for the server's disk.
+	maxConnections = 16
+)
+
+// Open connects to the database at a postgres:// URL, and creates or migrates
+// its tables. A schema in a newer format, or where another program has a table
+// by one of the same names, is refused and left as it is.
+func Open(ctx context.Context, location string) (*sqlstore.Store, error) {
+	config, err := configure(location)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	c := config.ConnConfig
+	d := &db{pool: pool, name: fmt.Sprintf("PostgreSQL database %s/%s", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database)}
+	if err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error { return d.migrate(ctx, tx) }); err != nil {
+		defer pool.Close()
+		return nil, d.explain(ctx, err)
+	}
+	return sqlstore.New(d), nil
+}
+
+// errBadURL repeats nothing of the URL: in one that is malformed, any part may be the password.
+var errBadURL = errors.New("the store's URL is malformed: write postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, " +
+	"with any of @ : / ? # % & in the password percent-encoded, or leave the password to PGPASSWORD")
+
+func configure(location string) (*pgxpool.Config, error) {
+	u, err := url.Parse(location)
+	if err != nil {
+		return nil, errBadURL
+	}
+	// An @ after the host means that an unescaped character ended the password early.
+	if option, _, _ := strings.Cut(u.RawQuery, "="); strings.Contains(u.Path+option+u.Fragment, "@") {
+		return nil, errBadURL
+	}
+	config, err := pgxpool.ParseConfig(location)
+	if err != nil {
+		// The parser's errors quote the URL, so have it say what is wrong without the secrets.
+		options := u.Query()
+		options.Del("password")
+		options.Del("sslpassword")
+		u.User, u.RawQuery = nil, options.Encode()
+		if _, err = pgxpool.ParseConfig(u.String()); err == nil {
+			err = errBadURL
+		}
+		return nil, err
+	}
+	if !u.Query().Has("pool_max_conns") {
+		config.MaxConns = maxConnections
+	}
+	c := config.ConnConfig
+	if c.ConnectTimeout == 0 {
+		c.ConnectTimeout = connectTimeout
+	}
+	if c.RuntimeParams["application_name"] == "" {
+		c.RuntimeParams["application_name"] = "pleat"
+	}
+	return config, nil
+}
+
+// migrate brings the schema up to date. Replicas that start together take turns.
+func (d *db) migrate(ctx context.Context, tx pgx.Tx) error {
+	var schema *string
+	if err := tx.QueryRow(ctx, `SELECT current_schema() FROM pg_advisory_xact_lock(hashtext(current_schema()), 0)`).Scan(&schema); err != nil {
+		return err
+	}
+	if schema == nil {
+		return fmt.Errorf("%s has no schema on the search_path that this user may use: create one, or name another with ?search_path=NAME", d.name)
+	}
+	var ours bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'pleat_format')`, schema).Scan(&ours); err != nil {
+		return err
+	}
+	version, script := 0, `CREATE TABLE pleat_format (version bigint NOT NULL); INSERT INTO pleat_format VALUES (0);`
+	if ours {
+		script = ""
+		if err := tx.QueryRow(ctx, `SELECT version FROM pleat_format`).Scan(&version); err != nil {
+			return err
+		}
+	}
+	switch {
+	case version == len(migrations):
+		return nil
+	case version > len(migrations):
+		return sqlstore.TooNew(d.name, version, len(migrations))
+	}
+	script += dialect.Replace(strings.Join(migrations[version:], ";"))
+	_, err := tx.Exec(ctx, fmt.Sprintf(`%s; UPDATE pleat_format SET version = %d`, script, len(migrations)))
+	const duplicateTable = "42P07"
+	if sqlState(err) == duplicateTable {
+		return fmt.Errorf("schema %s holds another program's tables, and was left as it is: create one for pleat, and name it with ?search_path=NAME (%w)", *schema, err)
+	}
+	return err
+}
