@@ -3,8 +3,10 @@
 package rank
 
 import (
+	"bytes"
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -49,12 +51,11 @@ type ranker struct {
 	texts []document
 	order []Scored
 
-	normalized []byte         // every document, back to back
-	wordEnds   []int          // every word's end in normalized
-	terms      map[string]int // numbers the query's distinct words from 0
-	sequence   []int          // every word's number in terms, or notInQuery
-	tallies    []tally        // by term
-	pairs      map[[2]int]int // for the query's adjacent terms, the last text that had them, from 1
+	normalizer
+	terms    []term  // the query's distinct words
+	slots    []int32 // a hash table of places in terms, counted from 1
+	sequence []int   // every word's place in terms, or notInQuery
+	pairs    []pair
 }
 
 const notInQuery = -1
@@ -63,18 +64,27 @@ const notInQuery = -1
 type document struct {
 	raw          string
 	normalized   []byte
-	first, words int // its span of ranker.wordEnds and ranker.sequence
+	first, words int // its span of ranker.words and ranker.sequence
 }
 
-// A tally is what is known of one of the query's words.
-type tally struct {
+// A term is one of the query's words.
+type term struct {
+	word   word
 	inText int // occurrences in the text at hand
 	texts  int // texts that have it
 	idf    float64
+	pairs  int // the first pair that starts with it, counted from 1
+}
+
+// A pair is a term that follows another in the query.
+type pair struct {
+	second   int
+	next     int // the next pair that starts the same way, counted from 1
+	lastText int // the last text that had it, counted from 1
 }
 
 func (r *ranker) load(query string, texts []string) {
-	r.normalized, r.wordEnds, r.texts = r.normalized[:0], r.wordEnds[:0], r.texts[:0]
+	r.normalized, r.words, r.texts = r.normalized[:0], r.words[:0], r.texts[:0]
 	r.query = r.add(query)
 	for _, text := range texts {
 		r.texts = append(r.texts, r.add(text))
@@ -82,9 +92,9 @@ func (r *ranker) load(query string, texts []string) {
 }
 
 func (r *ranker) add(raw string) document {
-	start, first := len(r.normalized), len(r.wordEnds)
-	r.normalized, r.wordEnds = appendNormalized(r.normalized, r.wordEnds, raw)
-	return document{raw, r.normalized[start:], first, len(r.wordEnds) - first}
+	start, first := len(r.normalized), len(r.words)
+	r.normalize(raw)
+	return document{raw, r.normalized[start:], first, len(r.words) - first}
 }
 
 // rank fills r.order, and says why the baseline gave way to BM25 if it did.
@@ -109,57 +119,39 @@ func (r *ranker) rank(baseline Baseline) (fallbackReason string) {
 	return fallbackReason
 }
 
-// numberWords turns words into terms, so that the rankers compare integers.
+// numberWords turns words into terms, so that the rankers compare integers. The
+// table is open-addressed: filling and probing a map took as long as all the scoring.
 func (r *ranker) numberWords() {
-	if r.terms == nil {
-		r.terms, r.pairs = map[string]int{}, map[[2]int]int{}
+	shift := 64 - bits.Len(uint(4*r.query.words))
+	r.slots = append(r.slots[:0], make([]int32, 1<<(64-shift))...)
+	r.terms, r.sequence = r.terms[:0], r.sequence[:0]
+	for i, w := range r.words {
+		word := r.normalized[w.start:w.end]
+		slot := int(w.hash * hashMultiplier >> shift)
+		for r.slots[slot] != 0 {
+			if known := r.terms[r.slots[slot]-1].word; known.hash == w.hash && bytes.Equal(r.normalized[known.start:known.end], word) {
+				break
+			}
+			slot = (slot + 1) & (len(r.slots) - 1)
+		}
+		if r.slots[slot] == 0 && i < r.query.words {
+			r.terms = append(r.terms, term{word: w})
+			r.slots[slot] = int32(len(r.terms))
+		}
+		r.sequence = append(r.sequence, int(r.slots[slot])-1)
 	}
-	clear(r.terms)
-	r.sequence = r.sequence[:0]
-	query := string(r.query.normalized)
-	var seen sieve
-	start := 0
-	for i, end := range r.wordEnds {
-		if r.normalized[start] == ' ' {
-			start++
-		}
-		word := r.normalized[start:end]
-		term, known := 0, false
-		if seen.mayHave(word) {
-			term, known = r.terms[string(word)]
-		}
-		switch {
-		case known:
-		case i < r.query.words:
-			term = len(r.terms)
-			r.terms[query[start:end]] = term
-			seen.add(word)
-		default:
-			term = notInQuery
-		}
-		r.sequence = append(r.sequence, term)
-		start = end
-	}
-	r.tallies = append(r.tallies[:0], make([]tally, len(r.terms))...)
 }
-
-// A sieve knows words by their first byte and length. Most of a text's words
-// are not in the query, and it spares them the hashing.
-type sieve [32]uint32
-
-func (s *sieve) add(word []byte)          { s[word[0]%32] |= 1 << (len(word) % 32) }
-func (s *sieve) mayHave(word []byte) bool { return s[word[0]%32]&(1<<(len(word)%32)) != 0 }
 
 func (r *ranker) termsOf(d document) []int { return r.sequence[d.first:][:d.words] }
 
-// count sets each tally's inText for one text.
+// count sets each term's inText for one text.
 func (r *ranker) count(text document) {
-	for i := range r.tallies {
-		r.tallies[i].inText = 0
+	for i := range r.terms {
+		r.terms[i].inText = 0
 	}
 	for _, term := range r.termsOf(text) {
 		if term != notInQuery {
-			r.tallies[term].inText++
+			r.terms[term].inText++
 		}
 	}
 }
@@ -168,21 +160,21 @@ func (r *ranker) scoreBM25() {
 	r.numberWords()
 	for _, text := range r.texts {
 		r.count(text)
-		for i := range r.tallies {
-			r.tallies[i].texts += min(r.tallies[i].inText, 1)
+		for i := range r.terms {
+			r.terms[i].texts += min(r.terms[i].inText, 1)
 		}
 	}
 	n := float64(len(r.texts))
-	for i, t := range r.tallies {
+	for i, t := range r.terms {
 		if df := float64(t.texts); df > 0 {
-			r.tallies[i].idf = math.Log(1 + (n-df+0.5)/(df+0.5))
+			r.terms[i].idf = math.Log(1 + (n-df+0.5)/(df+0.5))
 		}
 	}
 	meanWords := float64(len(r.sequence)-r.query.words) / n
 	for i, text := range r.texts {
 		r.count(text)
 		damping := bm25K1 * (1 - bm25B + bm25B*float64(text.words)/meanWords)
-		for _, t := range r.tallies {
+		for _, t := range r.terms {
 			if tf := float64(t.inText); tf > 0 {
 				r.order[i].Score += t.idf * tf * (bm25K1 + 1) / (tf + damping)
 			}
@@ -195,23 +187,23 @@ func (r *ranker) scoreLexical() {
 		return
 	}
 	r.numberWords()
-	clear(r.pairs)
+	r.pairs = r.pairs[:0]
 	query := r.termsOf(r.query)
-	for i := range query[1:] {
-		r.pairs[[2]int(query[i:])] = 0
+	for i, second := range query[1:] {
+		if first := &r.terms[query[i]]; r.findPair(query[i], second) == nil {
+			r.pairs = append(r.pairs, pair{second: second, next: first.pairs})
+			first.pairs = len(r.pairs)
+		}
 	}
 	for i, text := range r.texts {
 		r.count(text)
 		words, pairs := 0, 0
-		for _, t := range r.tallies {
+		for _, t := range r.terms {
 			words += min(t.inText, 1)
 		}
 		for terms := r.termsOf(text); len(terms) > 1; terms = terms[1:] {
-			if terms[0] == notInQuery || terms[1] == notInQuery {
-				continue
-			}
-			if last, ok := r.pairs[[2]int(terms)]; ok && last != i+1 {
-				r.pairs[[2]int(terms)] = i + 1
+			if p := r.findPair(terms[0], terms[1]); p != nil && p.lastText != i+1 {
+				p.lastText = i + 1
 				pairs++
 			}
 		}
@@ -222,4 +214,16 @@ func (r *ranker) scoreLexical() {
 		}
 		r.order[i].Score = float64(found) / float64(all)
 	}
+}
+
+func (r *ranker) findPair(first, second int) *pair {
+	if first == notInQuery {
+		return nil
+	}
+	for at := r.terms[first].pairs; at != 0; at = r.pairs[at-1].next {
+		if r.pairs[at-1].second == second {
+			return &r.pairs[at-1]
+		}
+	}
+	return nil
 }

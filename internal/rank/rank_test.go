@@ -22,9 +22,10 @@ func TestNormalize(t *testing.T) {
 		"e\u0301x\xffy":        "e x y",
 		"?!":                   "",
 	} {
-		got, ends := appendNormalized(nil, nil, text)
-		if string(got) != want || len(ends) != len(strings.Fields(want)) {
-			t.Errorf("%q: got %q in %d words, want %q", text, got, len(ends), want)
+		var n normalizer
+		n.normalize(text)
+		if got := n.normalized; string(got) != want || len(n.words) != len(strings.Fields(want)) {
+			t.Errorf("%q: got %q in %d words, want %q", text, got, len(n.words), want)
 		}
 	}
 }

@@ -138,7 +138,7 @@ func (p *ruleParser) advance() string {
 		s = s[1:]
 	}
 	n := 0
-	for n < len(s) && (isPlain(rune(s[n])) || s[n] == '_') {
+	for n < len(s) && (isPlain[s[n]] || s[n] == '_') {
 		n++
 	}
 	if n == 0 && s != "" {

@@ -20,7 +20,6 @@ const (
 
 // A Responder answers requests one at a time. Its zero value is ready.
 type Responder struct {
-	decoder decoder
 	request request
 	ranker  ranker
 	hashed  []byte
@@ -55,7 +54,7 @@ func (r *Responder) Append(dst, request []byte, baseline Baseline) ([]byte, erro
 }
 
 func (r *Responder) load(line []byte) error {
-	if err := r.decoder.decode(line, &r.request); err != nil {
+	if err := r.request.decode(line); err != nil {
 		return err
 	}
 	if err := r.request.check(); err != nil {

@@ -130,6 +130,13 @@ var variants = []struct {
 	{`"p"}`, `"p"} {}`, errJSON},
 	{`"p"}`, `"p"}}`, errJSON},
 	{`}]`, `},]`, errJSON},
+	{`},{`, `}{`, errJSON},
+	{`},{`, "} ,\t{ ", nil},
+	{`"id":"a"`, `"id""a"`, errJSON},
+	{`keep`, "\t", errJSON},
+	{`keep`, `\x`, errJSON},
+	{`keys"`, `keys\\"`, nil},
+	{`"p"}`, `"p\`, errJSON},
 }
 
 func TestVariants(t *testing.T) {
@@ -167,8 +174,7 @@ func TestAllocations(t *testing.T) {
 	var r Responder
 	request, response := []byte(sample), make([]byte, 0, 1024)
 	for _, baseline := range Baselines {
-		// The race detector adds one to the copies of the line and of the query.
-		if n := testing.AllocsPerRun(100, func() { _, _ = r.Append(response, request, baseline) }); n > 3 {
+		if n := testing.AllocsPerRun(100, func() { _, _ = r.Append(response, request, baseline) }); n > 0 {
 			t.Errorf("%s allocates %v times a request", baseline, n)
 		}
 	}
@@ -218,4 +224,3 @@ func FuzzRespond(f *testing.F) {
 		}
 	})
 }
-

@@ -176,14 +176,14 @@ func TestPlanLimits(t *testing.T) {
 	limits := small
 	limits.TotalMillis, limits.MaxResultBytes = 0, 100
 	frozen, plans := freeze(t, limits, Echo)
-	if got := plans[0].run(t.Context(), frozen, func() {}); got.Totals != (Counts{Planned: 60, Incomplete: 60}) || got.Rows[5].Failure != failOutOfTime {
+	if got := runPlans(t.Context(), plans, frozen, func(int, int) {})[0]; got.Totals != (Counts{Planned: 60, Incomplete: 60}) || got.Rows[5].Failure != failOutOfTime {
 		t.Errorf("with no time left: %+v", got)
 	}
 	if _, err := Run(t.Context(), frozen, t.TempDir(), func(int, int) {}); err == nil || !strings.Contains(err.Error(), "over the limit") {
 		t.Errorf("with no room for results: %v", err)
 	}
 	plans[0].Limits = small
-	if got := plans[0].run(t.Context(), t.TempDir(), func() {}); got.FailedRows != 6 || got.Rows[0].Failure != failController {
+	if got := runPlans(t.Context(), plans, t.TempDir(), func(int, int) {})[0]; got.FailedRows != 6 || got.Rows[0].Failure != failController {
 		t.Errorf("with no controller: %+v", got)
 	}
 }

@@ -2,6 +2,7 @@ package resident
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -54,16 +56,7 @@ func Run(ctx context.Context, frozen, out string, progress func(done, all int)) 
 		return nil, err
 	}
 	results := &Results{PlansSHA256: hash, System: runtime.GOOS + "/" + runtime.GOARCH, CPUs: runtime.NumCPU()}
-	done, all := 0, 0
-	for _, p := range plans {
-		all += len(p.Rows)
-	}
-	for _, p := range plans {
-		results.Plans = append(results.Plans, p.run(ctx, frozen, func() {
-			done++
-			progress(done, all)
-		}))
-	}
+	results.Plans = runPlans(ctx, plans, frozen, progress)
 	data, err := json.Marshal(results, json.Deterministic(true))
 	if err != nil {
 		return nil, err
@@ -105,27 +98,45 @@ func thaw(frozen string) (plans []plan, hash string, err error) {
 	return plans, hashOf(data), nil
 }
 
-func (p *plan) run(ctx context.Context, frozen string, rowDone func()) PlanResult {
-	result := PlanResult{Child: p.Child, Binary: p.Binary}
-	deadline := time.Now().Add(millis(p.Limits.TotalMillis))
-	for _, c := range p.Rows {
-		j := job{Frozen: frozen, Args: p.childArgs(c), Case: c, Limits: p.Limits}
-		j.Limits.ChildMillis = min(p.Limits.ChildMillis, time.Until(deadline).Milliseconds())
-		row := unstarted(c, p.Limits, failOutOfTime)
-		if j.Limits.ChildMillis > 0 {
-			var err error
-			if row, err = j.delegate(ctx); err != nil {
-				row = unstarted(c, p.Limits, failController)
-			}
+// runPlans keeps each plan's order, and spreads every plan's rows over the whole
+// run, so that a machine whose speed drifts does not skew one against another.
+func runPlans(ctx context.Context, plans []plan, frozen string, progress func(done, all int)) []PlanResult {
+	type turn struct{ plan, row int }
+	var turns []turn
+	results, spent := make([]PlanResult, len(plans)), make([]time.Duration, len(plans))
+	for i, p := range plans {
+		results[i] = PlanResult{Child: p.Child, Binary: p.Binary}
+		for row := range p.Rows {
+			turns = append(turns, turn{i, row})
 		}
+	}
+	due := func(t turn) float64 { return (float64(t.row) + 0.5) / float64(len(plans[t.plan].Rows)) }
+	slices.SortStableFunc(turns, func(a, b turn) int { return cmp.Compare(due(a), due(b)) })
+
+	for done, t := range turns {
+		p, result, start := &plans[t.plan], &results[t.plan], time.Now()
+		row := p.runRow(ctx, frozen, p.Rows[t.row], millis(p.Limits.TotalMillis)-spent[t.plan])
+		spent[t.plan] += time.Since(start)
 		if row.Failure != "" {
 			result.FailedRows++
 		}
 		result.Totals.add(row.Counts)
 		result.Rows = append(result.Rows, row)
-		rowDone()
+		progress(done+1, len(turns))
 	}
-	return result
+	return results
+}
+
+func (p *plan) runRow(ctx context.Context, frozen string, c Case, left time.Duration) Row {
+	j := job{Frozen: frozen, Args: p.childArgs(c), Case: c, Limits: p.Limits}
+	if j.Limits.ChildMillis = min(p.Limits.ChildMillis, left.Milliseconds()); j.Limits.ChildMillis <= 0 {
+		return unstarted(c, p.Limits, failOutOfTime)
+	}
+	row, err := j.delegate(ctx)
+	if err != nil {
+		return unstarted(c, p.Limits, failController)
+	}
+	return row
 }
 
 func (p *plan) childArgs(c Case) []string {
