@@ -1,0 +1,51 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("fold", "Store a conversation and print its view.", "", &foldCmd{}))
+}
+
+// foldGCPercent keeps memory near the file's size. The file is most of the heap
+// and holds no pointers, so collecting more often costs little.
+const foldGCPercent = 40
+
+type foldCmd struct {
+	conversationFlags
+}
+
+func (*foldCmd) Help() string {
+	return `The view comes out in the form that the conversation came in. Folding a longer
+version of it later adds to the end of that view for as long as it fits.
+
+Example:
+  pleat fold session.jsonl --budget 16000 > view.jsonl`
+}
+
+func (c *foldCmd) Run(ctx context.Context, con *console) error {
+	debug.SetGCPercent(foldGCPercent)
+	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
+		view, err := e.Fold(ctx, r)
+		if err != nil {
+			return err
+		}
+		if _, err := con.out.Write(doc.Render(view.Messages)); err != nil {
+			return err
+		}
+		fmt.Fprintf(con.err, "%d messages of about %d tokens; the view has %d of %d tokens.", len(doc.Messages), view.HistoryTokens, view.Tokens, view.Budget)
+		if !view.History.IsZero() {
+			fmt.Fprintf(con.err, " Stored as %s", view.History)
+		}
+		fmt.Fprintln(con.err)
+		return nil
+	})
+}

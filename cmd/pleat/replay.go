@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/go-json-experiment/json"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("replay", "Play a conversation step by step and report.", "", &replayCmd{}))
+}
+
+type replayCmd struct {
+	conversationFlags
+	priceFlags
+	JSON  bool `xor:"output" help:"Print the figures as JSON."`
+	Views bool `xor:"output" help:"Print each step's view as a line {\"at\":I,\"messages\":[…]}, and the report on standard error."`
+}
+
+// priceFlags are what input costs.
+type priceFlags struct {
+	Price      float64 `group:"Prices" default:"3" help:"The price of a million input tokens."`
+	CacheWrite float64 `group:"Prices" default:"1.25" help:"What a cache write costs, as a multiple of that."`
+	CacheRead  float64 `group:"Prices" default:"0.1" help:"What a cache read costs, as a multiple of that."`
+}
+
+func (f *priceFlags) prices() (replay.Prices, error) {
+	for _, price := range []float64{f.Price, f.CacheWrite, f.CacheRead} {
+		if !(price >= 0 && price < 1e12) {
+			return replay.Prices{}, usageError{errors.New("a price must be a number from 0 up")}
+		}
+	}
+	return replay.Prices{Input: f.Price, CacheWrite: f.CacheWrite, CacheRead: f.CacheRead}, nil
+}
+
+func (*replayCmd) Help() string {
+	return `A view is taken wherever the agent called its model. Its handles can be
+expanded afterwards, but live requests never pick up a replay's views.
+
+Example:
+  pleat replay session.jsonl --budget 16000`
+}
+
+func (c *replayCmd) Run(ctx context.Context, con *console) error {
+	prices, err := c.prices()
+	if err != nil {
+		return err
+	}
+	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
+		bar := newProgressBar(con.err, len(replay.Points(doc.Messages)))
+		out := bufio.NewWriter(con.out)
+		var line []byte
+		report, err := replay.Run(ctx, e, r, prices, func(at int, view *engine.View) error {
+			_ = bar.Add(1) // progress is not worth failing for
+			if !c.Views {
+				return nil
+			}
+			line = replay.AppendView(line[:0], at, view.Messages)
+			_, err := out.Write(line)
+			return err
+		})
+		_ = bar.Clear()
+		switch {
+		case err != nil:
+		case c.JSON:
+			err = json.MarshalWrite(out, report)
+			fmt.Fprintln(out)
+		case c.Views:
+			fmt.Fprint(con.err, report)
+		default:
+			fmt.Fprint(out, report)
+		}
+		return errors.Join(err, out.Flush())
+	})
+}
+
+// newProgressBar draws only on a terminal, so that logs stay clean.
+func newProgressBar(w io.Writer, steps int) *progressbar.ProgressBar {
+	file, ok := w.(*os.File)
+	return progressbar.NewOptions(steps,
+		progressbar.OptionSetWriter(w),
+		progressbar.OptionSetVisibility(ok && term.IsTerminal(int(file.Fd()))),
+		progressbar.OptionSetDescription("replaying"),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	)
+}
