@@ -30,9 +30,9 @@ var (
 	crowdNames = 40.0
 	// freshMessages is the age at which a name is half as likely to be used.
 	freshMessages = 30.0
-	weightPower = 1.0
-	costPower = 1.0
-	pathFactor = 1.0
+	weightPower   = 1.0
+	costPower     = 1.0
+	pathFactor    = 1.0
 	// spareFactor is how many ledgers' worth of names are remembered, since
 	// those in view are not shown and old ones come back.
 	spareFactor = 3

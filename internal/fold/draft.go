@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -208,7 +209,10 @@ func (d *draft) write(bare bool) Layout {
 	for _, i := range kept {
 		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
 	}
-	identity := [][]byte{d.history[:]}
+	cut.Blocks = slices.ContainsFunc(append(kept, cut.Folded.To), func(i int) bool {
+		return h.At(i).Role == wire.User && h.At(i).InBlocks()
+	})
+	identity := [][]byte{d.history[:], fmt.Append(nil, cut.Blocks, h.Format, cut.keep)}
 	first := h.Lead + d.start
 	for _, n := range d.shown {
 		tile := Tile{ID: n.ID, Level: n.Level, Length: n.Length, Weight: n.Weight, Summarized: n.summarized, Partial: n.partial}
@@ -227,7 +231,7 @@ func (d *draft) write(bare bool) Layout {
 		}
 		names = d.ledger.Text(d.ledgerTokens, visible)
 	}
-	cut.ID = ident.Sum("cut", append(identity, []byte(names), cut.keep.fingerprint())...)
+	cut.ID = ident.Sum("cut", append(identity, []byte(names))...)
 	if bare {
 		cut.Intro = frameBare(cut.ID)
 	} else {

@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -146,9 +145,4 @@ func (in *Input) thinSystem(carried []int) []int {
 	}
 	slices.Reverse(kept)
 	return kept
-}
-
-// fingerprint tells keeps apart.
-func (k *keep) fingerprint() []byte {
-	return fmt.Append(nil, k.Opening, k.Anchor.From, k.Anchor.To, k.Pins, k.Requests, k.Carried)
 }

@@ -38,6 +38,10 @@ type Cut struct {
 	// Intro and Outro frame the nodes. Outro holds the ledger and the cut's handle.
 	Intro string `json:"intro"`
 	Outro string `json:"outro"`
+	// Blocks says that the texts are blocks even where they could be one string.
+	// It is fixed here because a client that moves a cache mark can turn a
+	// neighbouring message from one into the other.
+	Blocks bool `json:"blocks,omitzero"`
 	// Stable counts the nodes that the next refold is expected to leave alone.
 	Stable int `json:"stable"`
 	// Ledger has read the history up to Length.

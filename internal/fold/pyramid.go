@@ -62,7 +62,7 @@ func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node 
 	if known, ok := p.known[record.ID]; ok {
 		n.Node, n.stored = known, true
 	} else {
-		n.Digest = write(p.digestSize(record.Level))
+		n.Digest = write(p.digestSize())
 	}
 	// Nodes are shared, so a text may have been written for a larger budget.
 	n.text, n.summarized = n.Summary, n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
@@ -70,7 +70,7 @@ func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node 
 		n.text = n.Digest
 	}
 	n.size = token.Estimate(n.text) + nodeFrameTokens
-	if size := p.digestSize(n.Level); n.stored && !n.summarized && n.size > size.UserTokens+nodeFrameTokens {
+	if size := p.digestSize(); n.stored && !n.summarized && n.size > size.UserTokens+nodeFrameTokens {
 		n.shrink(size)
 	}
 	return n
@@ -78,12 +78,8 @@ func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node 
 
 // digestSize lets the user's words take more than a summary may: digests
 // cannot paraphrase, and a merge holds the rules of many chunks.
-func (p *pyramid) digestSize(level int) digest.Size {
-	s := p.settings.Summary
-	if level == 1 {
-		return digest.Size{Tokens: s, UserTokens: s}
-	}
-	return digest.Size{Tokens: s, UserTokens: s * 5 / 2}
+func (p *pyramid) digestSize() digest.Size {
+	return digest.Size{Tokens: p.settings.Summary, UserTokens: p.settings.Summary * 3}
 }
 
 // shrink shows a shorter digest in place of the node's text.

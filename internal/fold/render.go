@@ -117,7 +117,11 @@ func (l Layout) buildFront(h *History) *front {
 
 	head := shown(append(Span{0, c.Opening}.indexes(), c.Anchor.indexes()...), asIs)
 	before := shown(c.Pins, words)
-	record := wire.UserText(h.Format, c.texts()...)
+	style := h.Format
+	if c.Blocks && style != wire.Responses {
+		style = wire.Anthropic // whose text blocks are also Chat's
+	}
+	record := wire.UserText(style, c.texts()...)
 	after := shown(c.Requests, words)
 	carried := shown(c.Carried, unmarked)
 	f.tokens = total(head, before, after, carried) + record.Tokens()
@@ -138,7 +142,7 @@ func (l Layout) buildFront(h *History) *front {
 	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == wire.User && !first.Has(wire.Result) {
 		after, f.tail = append(after, first), 1
 	}
-	if h.Format == wire.Anthropic || h.Format == wire.Responses {
+	if record.InBlocks() {
 		f.stable = Position{len(head), c.Stable}
 		for _, m := range before {
 			f.stable.Block += m.Blocks()

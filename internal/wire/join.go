@@ -87,6 +87,9 @@ func Join(f Format, users ...*Message) *Message {
 	return joined
 }
 
+// InBlocks reports whether the content is a list of blocks, not a string.
+func (m *Message) InBlocks() bool { return m.blocks > 0 && m.content()[0] == '[' }
+
 func (m *Message) content() []byte { return m.Raw[m.contentStart:m.contentEnd] }
 
 // inside strips a string's quotes or a list's brackets.
