@@ -38,10 +38,8 @@ func Count(text string) int {
 	tokens, start, digits := 0, 0, 0
 	before := other
 	for i := 0; i < len(text); {
-		this, size := other, 1
-		if b := text[i]; b < utf8.RuneSelf {
-			this = asciiClasses[b]
-		} else {
+		this, size := asciiClasses[text[i]%utf8.RuneSelf], 1
+		if text[i] >= utf8.RuneSelf {
 			this, size = firstClass(text[i:])
 		}
 		var cut bool

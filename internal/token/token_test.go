@@ -38,7 +38,7 @@ func TestCountEqualsTheTokenizer(t *testing.T) {
 }
 
 func FuzzCount(f *testing.F) {
-	f.Add(strings.Join(fragments, ""))
+	f.Add("We'lL see:\n\t 12345 日本/é")
 	f.Fuzz(func(t *testing.T, text string) {
 		if got, want := Count(text), reference(t, text); got != want && len(text) <= maxRunBytes {
 			t.Fatalf("Count(%q) = %d, want %d", text, got, want)

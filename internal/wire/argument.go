@@ -65,14 +65,16 @@ func (p Piece) argumentTokens() int {
 		return valueTokens + token.Count(p.Text)
 	}
 	defer t.release()
-	tokens := valueTokens
-	for i := range t.root {
-		n := &t.root[i]
+	tokens := 0
+	for _, n := range t.root {
 		tokens += valueTokens + token.Count(string(n.name))
-		if first := n.raw[0]; first == '-' || '0' <= first && first <= '9' {
-			tokens += len(n.text) // a template may reformat a number, or spell it out by digits
-		} else {
+		switch n.raw[0] {
+		case '{', '[':
+			tokens += valueTokens // the brackets
+		case '"', 't', 'f', 'n':
 			tokens += token.Count(string(n.text))
+		default:
+			tokens += len(n.text) // a template may reformat a number, or spell it out by digits
 		}
 	}
 	return tokens

@@ -13,7 +13,7 @@ import (
 
 // agentRun returns a conversation whose messages are about 1 KB each.
 func agentRun(messages int) []*wire.Message {
-	o := wiretest.Options{Messages: messages, Tokens: 230, GiantTokens: -1, NoImages: true}
+	o := wiretest.Options{Messages: messages, Tokens: 176, GiantTokens: -1, NoImages: true}
 	return wiretest.Conversation(rand.New(rand.NewPCG(1, 0)), wire.Chat, o)
 }
 
@@ -48,7 +48,8 @@ func BenchmarkRequest(b *testing.B) {
 	const blank = "#new#new"
 	messages := append(agentRun(4000), wiretest.Assistant(wire.Chat, blank), wiretest.User(wire.Chat, blank))
 	body := wiretest.Body(wire.Chat, "m", messages)
-	first, second := body[bytes.Index(body, []byte(blank)):], body[bytes.LastIndex(body, []byte(blank)):]
+	around := bytes.Split(body, []byte(blank))
+	first, second := body[len(around[0]):], body[len(body)-len(around[2])-len(blank):]
 	twin, r, random := bytes.Clone(body), wire.NewReader(1<<28), rand.New(rand.NewPCG(1, 0))
 	request(b, r, wire.Chat, messages)
 	b.SetBytes(int64(len(body)))

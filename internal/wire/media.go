@@ -13,7 +13,7 @@ import (
 	"math"
 	"unicode/utf8"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // registers the format
 
 	"github.com/pleat/pleat/internal/token"
 )

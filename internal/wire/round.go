@@ -42,7 +42,16 @@ type pairedCall struct {
 	answered bool
 }
 
-func (p *pairing) expire() { p.expired = len(p.calls) }
+// expire ends the wait for adjacent answers, and forgets the latest calls that have theirs.
+func (p *pairing) expire() {
+	for last := len(p.calls) - 1; last >= 0 && p.calls[last].answered; last-- {
+		if l := p.calls[last].link; p.latest[l] == last {
+			delete(p.latest, l)
+		}
+		p.calls = p.calls[:last]
+	}
+	p.expired = len(p.calls)
+}
 
 func (p *pairing) isOpen(call int) bool {
 	return !p.calls[call].answered && (p.calls[call].patient || call >= p.expired)
@@ -74,7 +83,7 @@ func (p *pairing) add(m *Message, index int, l link) (int, FaultKind) {
 			p.latest[l] = call.shadowed
 		}
 		return call.message, noFault
-	case ok && i >= p.expired:
+	case ok && i >= p.expired && l.kind == asks:
 		return index, DuplicateResult
 	}
 	return index, OrphanResult

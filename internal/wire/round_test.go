@@ -2,12 +2,12 @@ package wire_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // sketches are messages by name. In a script, what follows a colon stands for ID.
@@ -99,26 +99,53 @@ func TestRoundsAndFaults(t *testing.T) {
 	}
 }
 
-func TestACutAtAnyRoundAddsNoFault(t *testing.T) {
-	eachConversation(t, func(t *testing.T, f wire.Format, messages []*wire.Message) {
-		inherited, starts := wire.Faults(messages), wire.Rounds(messages)
-		for i, start := range starts {
-			tail := messages[start:]
-			for _, side := range [][]*wire.Message{messages[:start], append([]*wire.Message{wiretest.User(f, "folded")}, tail...)} {
-				for _, fault := range wire.Faults(side) {
-					if !slices.Contains(inherited, fault) {
-						t.Fatalf("a cut at %d adds the fault %v", start, fault)
-					}
+// checkCuts checks that a cut at any round leaves no new fault on either side.
+func checkCuts(t *testing.T, name string, messages []*wire.Message) {
+	t.Helper()
+	inherited, folded := wire.Faults(messages), parse(sketches["user"])
+	for _, start := range wire.Rounds(messages) {
+		for _, side := range [][]*wire.Message{messages[:start], append([]*wire.Message{folded}, messages[start:]...)} {
+			for _, fault := range wire.Faults(side) {
+				if !slices.Contains(inherited, fault) {
+					t.Fatalf("%s: a cut at %d adds the fault %v", name, start, fault)
 				}
 			}
+		}
+	}
+}
+
+func TestRoundsOfAgents(t *testing.T) {
+	eachConversation(t, func(t *testing.T, f wire.Format, messages []*wire.Message) {
+		checkCuts(t, f.String(), messages)
+		starts := wire.Rounds(messages)
+		for i, start := range starts {
 			if got := wire.Rounds(messages[:start]); !slices.Equal(got, starts[:i]) {
 				t.Fatalf("the first %d messages have rounds %v, but later %v", start, got, starts[:i])
 			}
-			if got := wire.Rounds(tail); len(got) != len(starts)-i {
+			if got := wire.Rounds(messages[start:]); len(got) != len(starts)-i {
 				t.Fatalf("the messages from %d have %d rounds by themselves, but %d in place", start, len(got), len(starts)-i)
 			}
 		}
 	})
+}
+
+func TestRoundsOfFaultyHistories(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for _, vocabulary := range []string{
+		"user says system calls:a twins:a1 tool:a1 tool:a2 picture",
+		"user says thinks thoughtful use:a use:b result:a result:b result+text:a text+result:b search:s found:s",
+		"user says reasoning message call:a call:b output:a output:b request:r approval:r mcp:r compacted",
+	} {
+		words := strings.Fields(vocabulary)
+		for range 2000 {
+			script := "user"
+			for range 7 {
+				script += " " + words[r.IntN(len(words))]
+			}
+			messages, _ := sketch(script)
+			checkCuts(t, script, messages)
+		}
+	}
 }
 
 func TestTyped(t *testing.T) {

@@ -138,7 +138,7 @@ func (g *generator) userTurn() {
 		g.add(Image(g.format, g.text(), 1+g.r.IntN(300), 1+g.r.IntN(300)))
 	case g.oneIn(12):
 		g.add(User(g.format, g.text()), User(g.format, g.text()))
-	case g.oneIn(12):
+	case g.oneIn(11):
 		g.add(build(object{"role": "user", "content": g.text(), "x_client": object{"retries": g.r.IntN(3)}}))
 	default:
 		g.add(User(g.format, g.maybeGiant(50)))
