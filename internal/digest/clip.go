@@ -3,8 +3,10 @@ package digest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/token"
 	"github.com/pleat/pleat/internal/wire"
@@ -14,14 +16,13 @@ const (
 	// leastStartBytes is how much of its start a clipped piece always keeps.
 	leastStartBytes = 64
 
+	// maxTokenBytes is the length of the longest o200k token.
+	maxTokenBytes = 128
+
 	// The shares of a clipped piece's room. The start gets the rest.
 	endShare       = 0.25
 	nameShare      = 0.25
 	highlightShare = 0.15
-
-	// highlightScanBytes is how much is searched for errors and rules at each
-	// end of what a clip leaves out.
-	highlightScanBytes = 256 << 10
 )
 
 // Clip returns texts for m.Replace that bring m within tokens, or as near as
@@ -34,18 +35,24 @@ func Clip(m *wire.Message, tokens int) map[int]string {
 	if m.Tokens() <= tokens {
 		return nil
 	}
-	clips, texts := skeleton(m, tokens, false)
-	least := m.Replace(texts).Tokens()
-	if least > tokens {
-		clips, texts = skeleton(m, tokens, true)
-		least = m.Replace(texts).Tokens()
+	var (
+		plan  clipPlan
+		texts map[int]string
+		least int
+	)
+	for _, terse := range [...]bool{false, true} {
+		plan = planClip(m, tokens, terse)
+		texts = plan.spend(0)
+		if least = m.Replace(texts).Tokens(); least <= tokens {
+			break
+		}
 	}
-	if len(clips) == 0 || least >= m.Tokens() {
+	if least >= m.Tokens() {
 		return nil
 	}
 	// Escapes, and tokens that join across a seam, show only in the whole.
 	for spare := tokens - least; spare > 0; {
-		fuller := spend(clips, spare)
+		fuller := plan.spend(spare)
 		used := m.Replace(fuller).Tokens() - least
 		if least+used <= tokens {
 			return fuller
@@ -53,6 +60,13 @@ func Clip(m *wire.Message, tokens int) map[int]string {
 		spare = spare*(tokens-least)/used - 1 - spare/200
 	}
 	return texts
+}
+
+// A clipPlan lists the pieces that clipping makes smaller, the smallest first.
+type clipPlan struct {
+	clips []clip
+	// sharedHandle is set if the pieces have no handles of their own.
+	sharedHandle string
 }
 
 // A clip is a piece that can be made smaller.
@@ -66,26 +80,25 @@ type clip struct {
 	extra  int    // how many more tokens it takes whole
 }
 
-// skeleton returns the pieces of m that clipping makes smaller, smallest first,
-// and their shortest forms.
-func skeleton(m *wire.Message, tokens int, terse bool) ([]clip, map[int]string) {
-	var clips []clip
-	texts := map[int]string{}
+func planClip(m *wire.Message, tokens int, terse bool) clipPlan {
+	var plan clipPlan
+	handle := m.ID.String()
+	if terse {
+		plan.sharedHandle, handle = handle, ""
+	}
 	for i, p := range m.Pieces() {
 		if p.Fixed {
 			continue
 		}
-		c := clip{index: i, text: p.Text, media: p.Kind == wire.MediaPiece, byUser: m.Role == wire.User && p.Kind == wire.TextPiece}
+		c := clip{index: i, text: p.Text, handle: handle, media: p.Kind == wire.MediaPiece}
+		c.byUser = m.Role == wire.User && p.Kind == wire.TextPiece
 		if p.Kind == wire.CallPiece {
 			c.text = argumentText(p)
 		}
-		if !terse || len(clips) == 0 {
-			c.handle = m.ID.String()
-		}
 		c.least = c.shortest()
 		// Counting a giant exactly would only confirm that it cannot stay whole.
-		whole := token.Estimate(p.Text)
-		if whole/4 <= max(tokens, leastStartBytes) {
+		whole := len(p.Text)
+		if whole/maxTokenBytes <= max(tokens, leastStartBytes) {
 			whole = p.Tokens()
 		}
 		short := wire.Piece{Kind: p.Kind, Name: p.Name, Text: c.least}
@@ -93,21 +106,21 @@ func skeleton(m *wire.Message, tokens int, terse bool) ([]clip, map[int]string) 
 			short.Kind = wire.TextPiece
 		}
 		if c.extra = whole - short.Tokens(); c.extra > 0 {
-			clips, texts[i] = append(clips, c), c.least
+			plan.clips = append(plan.clips, c)
 		}
 	}
-	slices.SortStableFunc(clips, func(a, b clip) int { return cmp.Compare(a.extra, b.extra) })
-	return clips, texts
+	slices.SortStableFunc(plan.clips, func(a, b clip) int { return cmp.Compare(a.extra, b.extra) })
+	return plan
 }
 
 // spend shares spare tokens out evenly. A piece that needs less than its share
 // stays whole, and leaves the rest to the larger ones.
-func spend(clips []clip, spare int) map[int]string {
+func (p clipPlan) spend(spare int) map[int]string {
 	texts := map[int]string{}
 	var cut []clip
-	for i, c := range clips {
+	for i, c := range p.clips {
 		switch {
-		case c.extra <= spare/(len(clips)-i+len(cut)):
+		case c.extra <= spare/(len(p.clips)-i+len(cut)):
 			spare -= c.extra
 		case c.media:
 			texts[c.index] = c.least
@@ -125,6 +138,9 @@ func spend(clips []clip, spare int) map[int]string {
 		texts[c.index] = c.within(least + share)
 		spare -= token.Count(texts[c.index]) - least
 	}
+	if p.sharedHandle != "" && len(texts) > 0 {
+		texts[slices.Min(slices.Collect(maps.Keys(texts)))] += "\n[all of this message: " + p.sharedHandle + "]"
+	}
 	return texts
 }
 
@@ -132,12 +148,14 @@ func (c clip) shortest() string {
 	if c.media {
 		return "[" + strings.TrimSpace(strings.Trim(c.text, "[]")+" left out"+c.pointer()) + "]"
 	}
-	start := prefix(c.text, leastStartBytes+3) // a character may straddle the mark
 	if c.handle == "" {
-		return start + ellipsis
+		return c.leastStart() + ellipsis
 	}
-	return c.join(start, "", "")
+	return c.join(c.leastStart(), "", "")
 }
+
+// leastStart includes any character that straddles leastStartBytes.
+func (c clip) leastStart() string { return prefix(c.text, leastStartBytes+utf8.UTFMax-1) }
 
 func (c clip) pointer() string {
 	if c.handle == "" {
@@ -153,7 +171,7 @@ func (c clip) join(start, details, end string) string {
 
 // within returns the piece in at most tokens, or in its shortest form.
 func (c clip) within(tokens int) string {
-	least := prefix(c.text, leastStartBytes+3)
+	least := c.leastStart()
 	room := tokens - token.Count(c.join(least, "", ""))
 	if room <= 0 {
 		return c.least
@@ -172,7 +190,9 @@ func (c clip) within(tokens int) string {
 	}
 	// What the details left unused goes to the start.
 	unused := tokens - token.Count(c.join(start, details, end)) - 1
-	more = fitEdge(middle, unused, wordPrefix)
+	if more = fitEdge(middle, unused, wordPrefix); more == middle {
+		return c.text // arguments, which took more room as JSON
+	}
 	return c.join(c.text[:len(start)+len(more)], details, end)
 }
 
@@ -206,7 +226,7 @@ func (c clip) highlights(middle string, tokens int) string {
 	var b strings.Builder
 	var words []hash
 	seen := map[string]bool{}
-	for text, misses := ends(middle, highlightScanBytes), 0; text != "" && misses < maxMisses; {
+	for text, misses := ends(middle, scanBytes), 0; text != "" && misses < maxMisses; {
 		var line string
 		if c.byUser {
 			var r reading

@@ -11,15 +11,13 @@ import (
 type cue uint8
 
 const (
-	binding  cue = 1 << iota // "never", "must": a standing rule
-	guiding                  // "prefer", "only": perhaps one
-	passing                  // "ok", "continue": of the moment
-	trouble                  // "error", "failed"
-	negating                 // "no", "0": what follows did not happen
-	opening                  // the first word of a cue of two
+	binding cue = 1 << iota // "never", "must": a standing rule
+	guiding                 // "prefer", "only": perhaps one
+	passing                 // "ok", "continue": of the moment
+	opening                 // the first word of a cue of two
 )
 
-// Cues in scripts with spaces. A plus joins two words.
+// cueWords holds the cues of scripts with spaces. A plus joins two words.
 var cueWords = map[cue]string{
 	binding: `never always must mustn't don't dont do+not should+not shouldn't may+not avoid remember rule rules forbidden
 		prohibited not+allowed from+now going+forward make+sure be+sure under+no at+all+times important constraint policy whenever
@@ -33,43 +31,61 @@ var cueWords = map[cue]string{
 		stop want need needs require required requires my our we i'm
 		nicht kein keine nur alle pas ne aucun seulement uniquement solo sólo não non niet geen не только لا אל नहीं`,
 	passing: `ok okay k yes yeah yep yup sure thanks thank thx great good nice cool fine perfect alright hmm hm hi hello
-		continue proceed next go+on go+ahead carry+on keep+going sounds looks lgtm done again now right got+it
+		continue proceed next go+on go+ahead carry+on keep+going sounds looks lgtm done again now right got+it never+mind don't+know don't+think
+		don't+understand don't+worry don't+stop no+problem no+worries thank+you keep+at
 		ja danke weiter gut oui merci sí vale gracias sigue continúa obrigado grazie да хорошо спасибо дальше продолжай`,
-	trouble: `error errors fail fails failed failure failures fatal panic exception traceback denied refused cannot unable
-		not+found no+such timed+out segmentation aborted rejected erreur fehler ошибка`,
-	negating: `no without zero`,
 }
 
-// Cues in scripts without spaces, which are looked for anywhere in a sentence.
+// cuePhrases holds those of scripts without, which are looked for anywhere in a sentence.
 var cuePhrases = [...]struct {
 	cue     cue
 	phrases []string
 }{
-	{binding, strings.Fields(`不要 不得 不准 不许 不能 禁 勿 必 永远 永遠 始终 总是 一律 千万 绝不 记住 规则 規則 以后 一定要
-		絶対 常に ないで ないこと 決して ルール 절대 항상 반드시 금지 마세요 ห้าม ต้อง เสมอ`)},
+	{binding, strings.Fields(`不要 不得 不准 不许 不能 禁 勿 必须 必須 务必 永远 永遠 始终 总是 一律 千万 绝不 记住 规则 規則 以后 一定要
+		必ず 絶対 常に ないで ないこと 決して ルール 절대 항상 반드시 금지 마세요 ห้าม ต้อง เสมอ`)},
 	{guiding, strings.Fields(`只 请 所有 使用 别 ください こと。 だけ すべて 세요`)},
 	{passing, strings.Fields(`好的 继续 繼續 谢谢 嗯 はい 続け ありがとう 了解 계속 감사`)},
-	{trouble, strings.Fields(`错误 失败 エラー 失敗 오류 실패`)},
 }
 
-var cues = indexCues()
+// A cueTable is an open-addressed table of cues by hash. It is asked about
+// every word of the user's, and nearly always answers at the first probe.
+type cueTable [1 << 12]struct {
+	word hash
+	cue  cue
+}
 
-func indexCues() map[hash]cue {
-	index := map[hash]cue{}
+// slot returns the place where word is or would be.
+func (t *cueTable) slot(word hash) int {
+	i := int(word>>8) % len(t)
+	for t[i].cue != 0 && t[i].word != word {
+		i = (i + 1) % len(t)
+	}
+	return i
+}
+
+func (t *cueTable) get(word hash) cue { return t[t.slot(word)].cue }
+
+func (t *cueTable) add(word hash, c cue) {
+	slot := &t[t.slot(word)]
+	slot.word, slot.cue = word, slot.cue|c
+}
+
+var cues = func() *cueTable {
+	table := new(cueTable)
 	for c, list := range cueWords {
 		for entry := range strings.FieldsSeq(list) {
 			h := emptyHash
 			for _, r := range entry {
 				if r == '+' {
-					index[h] |= opening
+					table.add(h, opening)
 				}
 				h = h.add(r)
 			}
-			index[h] |= c
+			table.add(h, c)
 		}
 	}
-	return index
-}
+	return table
+}()
 
 // A reading is what one pass over a sentence finds.
 type reading struct {
@@ -80,7 +96,6 @@ type reading struct {
 }
 
 // read scans a sentence, and appends the hash of each of its words to words.
-// Digits are no part of a word, so sentences that differ in a number are alike.
 func read(s string, words []hash) (reading, []hash) {
 	var (
 		r        reading
@@ -91,41 +106,45 @@ func read(s string, words []hash) (reading, []hash) {
 	for i := 0; i < len(s); {
 		c, size := utf8.DecodeRuneInString(s[i:])
 		switch {
-		case c < utf8.RuneSelf && !isLetter(byte(c)):
-			if c == '0' && (i == 0 || !isDigit(s[i-1])) {
-				last = negating
-			} else if c != ' ' {
-				last = 0
+		case c == ' ':
+		case c < utf8.RuneSelf && isDigit(byte(c)):
+			h := emptyHash
+			for size = 0; i+size < len(s) && isDigit(s[i+size]); size++ {
+				h = h.add(rune(s[i+size]))
 			}
+			words, last = append(words, h), last&^opening
+			r.words, r.symbols = r.words+1, r.symbols+size
+		case c < utf8.RuneSelf && !isLetter(byte(c)):
+			last &^= opening
 			if symbolic[c] {
 				r.symbols++
 			}
 		case spaceless(c):
-			words, last, runsOn = append(words, emptyHash.add(previous).add(c)), 0, true
+			words, last, runsOn = append(words, emptyHash.add(previous).add(c)), last&^opening, true
 			r.words++
 		case c < utf8.RuneSelf || alphabetic(c):
 			var h hash
 			h, size = hashWord(emptyHash, s[i:])
-			found := cues[h]
-			if last&negating != 0 {
-				found &^= trouble
-			}
+			found := cues.get(h)
 			if last&opening != 0 {
 				pair, _ := hashWord(words[len(words)-1].add('+'), s[i:])
-				if c := cues[pair]; c != 0 {
-					found, h = c, pair
+				if c := cues.get(pair); c != 0 {
+					found, last = c, 0 // the pair overrules its first word
+					if c&passing != 0 {
+						r.passing++
+					}
 				}
 			}
 			if found&passing != 0 {
 				r.passing++
 			}
-			r.cues, last, words = r.cues|found, found, append(words, h)
+			r.cues, last, words = r.cues|last, found, append(words, h)
 			r.words++
 		}
 		previous = c
 		i += size
 	}
-	if runsOn {
+	if r.cues |= last; runsOn {
 		r.readPhrases(s)
 	}
 	return r, words
@@ -154,6 +173,9 @@ func hashWord(h hash, s string) (hash, int) {
 			i++
 			continue
 		}
+		if s[i] == ' ' {
+			break
+		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		switch {
 		case (r == '\'' || r == '’') && i+size < len(s) && isLetter(s[i+size]):
@@ -169,7 +191,7 @@ func hashWord(h hash, s string) (hash, int) {
 }
 
 var symbolic = func() (set [utf8.RuneSelf]bool) {
-	for _, c := range "{}[]()<>=|\\;:$#*+\t0123456789" {
+	for _, c := range "{}[]()<>=|\\;:$#*+\t" {
 		set[c] = true
 	}
 	return set

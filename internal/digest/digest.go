@@ -72,6 +72,7 @@ type entry struct {
 	gap string
 
 	statement bool // may take the digest up to Size.UserTokens
+	rule      bool // a statement that is worded as one
 	score     float64
 	shown     string // text or a shorter form of it; empty if the entry is dropped
 	cost      int    // tokens that showing it takes
@@ -80,12 +81,14 @@ type entry struct {
 // A draft holds the entries of a digest in the making, oldest first.
 type draft struct {
 	entries  []entry
-	messages int // the user's, so far
+	messages int  // the user's, so far
+	dialogue bool // the user's words make little sense without the agent's
 
 	// Scratch space, which is most of what a digest would allocate.
 	readings []sentenceReading
 	words    []hash
 	ranking  []*entry
+	keys     []int64
 	seen     map[entryKey]bool
 	out      []byte
 }
@@ -94,6 +97,12 @@ type entryKey struct {
 	kind kind
 	text string
 }
+
+// Further kinds of key.
+const (
+	anySentence = kinds + iota
+	anyOutcome
+)
 
 var drafts = sync.Pool{New: func() any { return &draft{seen: map[entryKey]bool{}} }}
 
@@ -106,7 +115,7 @@ func compose(size Size, gather func(*draft)) string {
 	text := d.fit(size)
 	clear(d.entries) // they point into messages
 	clear(d.seen)
-	d.entries, d.messages = d.entries[:0], 0
+	d.entries, d.messages, d.dialogue = d.entries[:0], 0, false
 	drafts.Put(d)
 	return text
 }

@@ -18,31 +18,38 @@ const (
 
 	// proseScanBytes is how much of the agent's prose is read.
 	proseScanBytes = 2 << 10
+
+	// dialogueMessages is how many of the user's messages make a chunk a dialogue.
+	dialogueMessages = 8
 )
 
 // Extract returns the digest of a chunk: one line for each thing that the user
 // said or the agent did, in order, as far as size allows. It is never empty.
 func Extract(messages []*wire.Message, size Size) string {
 	return compose(size, func(d *draft) {
-		x := extraction{draft: d, open: map[string]openCall{}}
+		x := extraction{draft: d, calls: map[string]*call{}}
 		var previous *wire.Message
 		for _, m := range messages {
 			x.addMessage(m, wire.Typed(previous, m))
 			previous = m
 		}
+		d.dialogue = d.messages >= dialogueMessages
 	})
 }
 
 // An extraction turns messages into entries.
 type extraction struct {
 	*draft
-	open map[string]openCall // by call ID
+	calls map[string]*call // the latest with each ID
 }
 
-// An openCall waits for its result.
-type openCall struct {
-	entry int
-	line  string
+// A call is the entry that its result completes.
+type call struct {
+	entry    int
+	line     string
+	kind     kind     // of its files
+	files    []string // which it has touched only if it succeeds
+	answered bool
 }
 
 func (x *extraction) addMessage(m *wire.Message, typed bool) {
@@ -76,37 +83,39 @@ func (x *extraction) addCall(p wire.Piece) {
 		x.entries[n-1].kind, x.entries[n-1].text = noted, shorten(x.entries[n-1].text, noteBytes)
 	}
 	arguments := p.Arguments()
-	k, files := touchedFiles(p.Name, arguments)
-	call := openCall{entry: len(x.entries)}
-	if len(files) == 0 {
-		call.line = describeCall(p.Name, arguments)
-		x.add(ran, call.line, 0)
-	} else {
-		call.line = describeCall(p.Name, []wire.Argument{{Value: files[0]}})
-		for _, file := range files {
-			x.add(k, file, 0)
-		}
+	c := &call{entry: len(x.entries)}
+	if c.kind, c.files = touchedFiles(p.Name, arguments); len(c.files) > 0 {
+		arguments = []wire.Argument{{Value: strings.Join(c.files, " ")}}
 	}
-	x.open[p.CallID] = call
+	c.line = describeCall(p.Name, arguments)
+	x.entries = append(x.entries, entry{kind: ran, text: c.line + arrow + "no result"})
+	for range len(c.files) - 1 {
+		x.entries = append(x.entries, entry{kind: c.kind})
+	}
+	x.calls[p.CallID] = c
 }
 
 func (x *extraction) addResult(p wire.Piece) {
-	call, ok := x.open[p.CallID]
-	if !ok {
-		if p.CallID != "" && len(x.entries) > 0 {
-			return // a further block of a result
+	c := x.calls[p.CallID]
+	if c == nil || c.answered && p.CallID == "" {
+		c = &call{entry: len(x.entries), line: "a tool"}
+		x.add(ran, c.line, 0)
+	}
+	further := c.answered // a result may have many blocks
+	c.answered = true
+	e := &x.entries[c.entry]
+	switch {
+	case further && e.kind != ran:
+	case len(c.files) > 0 && !p.Failed && !opensWithError(p.Text): // a file may well hold the word "error"
+		for i, file := range c.files {
+			x.entries[c.entry+i] = entry{kind: c.kind, text: file}
 		}
-		call = openCall{entry: len(x.entries), line: "a tool"}
-		x.add(ran, call.line, 0)
-	}
-	delete(x.open, p.CallID)
-	e := &x.entries[call.entry]
-	if e.kind.isFiles() && !p.Failed && !opensWithError(p.Text) {
-		return // a file may well hold the word "error"
-	}
-	text, wrong := outcome(p.Text, p.Failed || e.kind.isFiles())
-	if e.text = call.line + arrow + text; wrong {
-		e.kind = failed
+	default:
+		if text, wrong := outcome(p.Text, p.Failed || len(c.files) > 0); wrong {
+			e.kind, e.text = failed, c.line+arrow+text
+		} else if !further {
+			e.text = c.line + arrow + text
+		}
 	}
 }
 
@@ -187,7 +196,9 @@ func touchedFiles(name string, arguments []wire.Argument) (kind, []string) {
 // gist returns the start of the agent's prose, without code, and without what
 // only announces the next step if there is anything else.
 func gist(text string) string {
+	const exclamationBytes = 24 // "You're absolutely right!"
 	var b strings.Builder
+	b.Grow(min(len(text)+1, replyBytes+replyBytes/4))
 	announcement, fenced := "", false
 	for text = prefix(text, proseScanBytes); text != "" && b.Len() < replyBytes; {
 		var sentence string
@@ -195,10 +206,10 @@ func gist(text string) string {
 		switch {
 		case strings.HasPrefix(sentence, "```"):
 			fenced = !fenced
-		case fenced && b.Len()+len(announcement) > 0:
+		case sentence == "", fenced && b.Len()+len(announcement) > 0:
 		case announces(sentence):
 			announcement = sentence
-		case len(sentence) < len("You're absolutely right!")+1 && strings.HasSuffix(sentence, "!") && text != "":
+		case len(sentence) <= exclamationBytes && strings.HasSuffix(sentence, "!") && text != "":
 		default:
 			b.WriteString(strings.TrimLeft(sentence, "# "))
 			b.WriteByte(' ')
@@ -212,7 +223,7 @@ func gist(text string) string {
 
 var (
 	connectives   = []string{"Now, ", "Now ", "First, ", "Next, ", "Finally, "}
-	announcements = []string{"Let me ", "let me ", "Let's ", "let's ", "I'll ", "I will ", "I need to ", "让我"}
+	announcements = []string{"Let me ", "let me ", "Let's ", "let's ", "I'll ", "I will ", "I need to ", "I should ", "让我"}
 )
 
 // announces reports whether a sentence only says what the next call will show.

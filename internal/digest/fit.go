@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -12,12 +11,17 @@ import (
 const (
 	// never is the score of an entry that is not worth any room.
 	never = -math.MaxFloat64
+	// scoreSteps is how finely scores are told apart.
+	scoreSteps = 1 << 10
 	// briefBytes is the length of a line's short form. All that is kept gets its
 	// short form before any gets its whole text.
 	briefBytes = 120
 	// workShare is the part of Size.Tokens that reports the agent's work when
 	// the user has said far more than fits.
 	workShare = 0.4
+	// staleLoss is taken from a line that tells nothing new: it announces the
+	// next one, or has the outcome of a later one.
+	staleLoss = 3
 	// maxMisses is how many entries in a row may be too large before the room
 	// counts as full.
 	maxMisses = 8
@@ -43,81 +47,93 @@ func (d *draft) rankWork() {
 			e.score = never
 			continue
 		}
-		later[e.kind]++
 		e.score = worth[e.kind]
-		switch {
-		case e.kind == prose: // a summary leads with what matters
-			e.score += math.Log(float64(later[prose])) / 4
-		case e.kind <= noted && announces(e.text):
-			e.score = 0
-			fallthrough
-		default:
-			e.score -= math.Log(float64(later[e.kind]))
+		switch e.kind {
+		case ran, failed:
+			if _, outcome, ok := strings.Cut(e.text, arrow); ok && d.repeats(anyOutcome, prefix(outcome, briefBytes/2)) {
+				e.score -= staleLoss
+			}
+		case noted:
+			if announces(e.text) || len(e.text) <= briefBytes && strings.HasSuffix(e.text, ":") {
+				e.score -= staleLoss
+			}
+		}
+		later[e.kind]++
+		if place := math.Log(float64(later[e.kind])); e.kind == prose {
+			e.score += place / 4 // a summary leads with what matters
+		} else {
+			e.score -= place
 		}
 	}
-}
-
-// sortByScore puts the best first, and leaves equals in order.
-func sortByScore(entries []*entry) {
-	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(b.score, a.score) })
 }
 
 // fit chooses what to show within size, and renders it.
 func (d *draft) fit(size Size) string {
 	size.UserTokens = max(size.UserTokens, size.Tokens)
-	ranking := d.ranking[:0]
-	gather := func(statement bool) {
-		start := len(ranking)
-		for i := len(d.entries) - 1; i >= 0; i-- {
-			if e := &d.entries[i]; e.statement == statement && e.score != never {
-				ranking = append(ranking, e)
-			}
-		}
-		sortByScore(ranking[start:])
-	}
-	gather(true)
-	count := len(ranking)
-	gather(false)
-	d.ranking = ranking
-	statements, others := ranking[:count], ranking[count:]
-
-	// Statements come first. Only when many must go anyway do the least of them
-	// make way for the agent's work; rules never do.
-	wanted, rules := 0, 0
-	for _, e := range statements {
-		if wanted > 3*size.UserTokens {
-			break
-		}
-		wanted += costOf(e, e.text)
-		if e.score >= bindingGain {
-			rules = wanted
-		}
-	}
-	reserve := min(int(workShare*float64(size.Tokens)), max(wanted-size.UserTokens, 0)/4, max(size.UserTokens-rules, 0))
+	statements, others := d.rank()
+	work := int(workShare * float64(size.Tokens))
 	p := packing{labelled: make([]bool, d.messages+1)}
-	p.admit(statements, size.UserTokens-reserve)
-	limit := max(size.Tokens, min(p.used+int(workShare*float64(size.Tokens)), size.UserTokens))
-	if p.used <= size.Tokens && reserve == 0 {
-		limit = size.Tokens
-	}
+	p.admit(statements, size.UserTokens-d.reserve(statements, work, size.UserTokens))
+	limit := max(size.Tokens, min(p.used+work, size.UserTokens))
 	p.admit(others, limit)
 	p.lengthen(others, limit)
 	p.admit(statements, size.UserTokens)
 
 	// Costs were summed by the entry, so the whole has the last word.
-	limit = min(max(limit, p.used), size.UserTokens)
+	limit = max(limit, p.used)
 	for text := d.render(); text != ""; text = d.render() {
 		excess := token.Estimate(text) - limit
 		if excess <= 0 {
 			return text
 		}
-		for i := len(ranking) - 1; i >= 0 && excess > 0; i-- {
-			if e := ranking[i]; e.shown != "" {
+		for i := len(d.ranking) - 1; i >= 0 && excess > 0; i-- {
+			if e := d.ranking[i]; e.shown != "" {
 				excess, e.shown = excess-e.cost, ""
 			}
 		}
 	}
-	return lastResort(ranking, size.Tokens)
+	return lastResort(d.ranking, size.Tokens)
+}
+
+// rank fills d.ranking with the statements and then the other entries, each
+// best first. Among equals the newest leads.
+func (d *draft) rank() (statements, others []*entry) {
+	d.ranking = d.ranking[:0]
+	start := 0
+	for _, statement := range [...]bool{true, false} {
+		// Plain numbers sort several times faster than entries do.
+		keys := d.keys[:0]
+		for i := range d.entries {
+			if e := &d.entries[i]; e.statement == statement && e.score != never {
+				keys = append(keys, int64(e.score*scoreSteps)<<32|int64(i))
+			}
+		}
+		slices.Sort(keys)
+		start, d.keys = len(d.ranking), keys
+		for _, key := range slices.Backward(keys) {
+			d.ranking = append(d.ranking, &d.entries[uint32(key)])
+		}
+	}
+	return d.ranking[:start], d.ranking[start:]
+}
+
+// reserve returns how much of room, at most work, the statements must leave to
+// the agent. They leave none unless many must go anyway, and rules never do.
+func (d *draft) reserve(statements []*entry, work, room int) int {
+	const overflowPerToken = 4
+	wanted, rules := 0, 0
+	for _, e := range statements {
+		if wanted > room+overflowPerToken*work {
+			break
+		}
+		if wanted += costOf(e, e.text); e.rule && wanted <= room {
+			rules = wanted
+		}
+	}
+	if !d.dialogue {
+		work = min(work, max(wanted-room, 0)/overflowPerToken)
+	}
+	return max(min(work, room-rules), 0)
 }
 
 // A packing tracks the room that the shown entries take.

@@ -21,27 +21,22 @@ type Ledger struct {
 	Ages []int `json:"ages,omitzero"`
 }
 
-// What a mention weighs. An agent reuses what it wrote far more than what it read.
-var (
-	callWeight   = 100.0
-	proseWeight  = 100.0
-	outputWeight = 30.0
-	// crowdNames is how many names a text may hold before each counts for less.
-	crowdNames = 40.0
-	// freshMessages is the age at which a name is half as likely to be used.
-	freshMessages = 30.0
-	weightPower   = 1.0
-	costPower     = 1.0
-	pathFactor    = 1.0
-	// spareFactor is how many ledgers' worth of names are remembered, since
-	// those in view are not shown and old ones come back.
-	spareFactor = 3
-)
-
 const (
+	// What a mention weighs. An agent reuses what it wrote more than what it read.
+	writtenWeight = 100
+	outputWeight  = 40
+	// crowdNames is how many names a text may hold before each counts for less.
+	crowdNames = 100
+	// freshMessages is the age at which a name is half as likely to be used.
+	freshMessages = 15
+	// spareLedgers is how many ledgers' worth of names are remembered, since
+	// those in view are not shown and old ones come back.
+	spareLedgers = 3
 	// horizonBytes is how much history is read for each token of the ledger.
 	// At a ledger of a tenth of the budget, that is some 25 budgets.
 	horizonBytes = 1 << 10
+	// horizonMessages is the fewest messages that are read, however large.
+	horizonMessages = 16
 )
 
 // A mention is a name and its use.
@@ -49,8 +44,8 @@ type mention struct {
 	name   string
 	weight float64
 	age    int
-	text   int // the last text that it was counted in
-	value  float64
+	text   int     // the last text that it was counted in
+	value  float64 // set by ranked
 }
 
 // A tally gathers mentions, from the newest text to the oldest.
@@ -58,7 +53,7 @@ type tally struct {
 	mentions []mention
 	index    map[string]int
 	texts    int
-	current  []int
+	current  []int // the mentions in the latest text
 }
 
 // at returns the place of name, adding it at age if it is new.
@@ -95,9 +90,9 @@ func (t *tally) addText(text string, weight float64, age int) {
 func (t *tally) ranked() []mention {
 	for i := range t.mentions {
 		m := &t.mentions[i]
-		m.value = math.Pow(m.weight, weightPower) / (freshMessages + float64(m.age)) / math.Pow(float64(1+token.Estimate(m.name)), costPower)
+		m.value = math.Sqrt(m.weight) / float64((freshMessages+m.age)*(1+token.Estimate(m.name)))
 		if isPath(m.name) {
-			m.value *= pathFactor
+			m.value /= 2 // its symbols are ranked by themselves too
 		}
 	}
 	slices.SortFunc(t.mentions, func(a, b mention) int {
@@ -109,13 +104,12 @@ func (t *tally) ranked() []mention {
 	return t.mentions
 }
 
-// eachText calls f with what the model reads in a piece, unescaped.
-func eachText(p wire.Piece, f func(string)) {
-	if p.Kind != wire.CallPiece {
-		f(p.Text)
-		return
+// readable returns what the model reads in a piece, unescaped.
+func readable(p wire.Piece) string {
+	if p.Kind == wire.CallPiece {
+		return p.Name + "\n" + argumentText(p)
 	}
-	f(p.Name + "\n" + argumentText(p))
+	return p.Text
 }
 
 // Add returns the ledger after messages, oldest first, have been folded too.
@@ -126,16 +120,14 @@ func (l Ledger) Add(messages []*wire.Message, tokens int) Ledger {
 	unread := horizonBytes * tokens
 	for age := 0; age < len(messages) && unread > 0; age++ {
 		m := messages[len(messages)-1-age]
-		unread -= min(len(m.Raw), horizonBytes*tokens/16) // a few giants must not hide all before them
+		unread -= min(len(m.Raw), horizonBytes*tokens/horizonMessages)
 		for _, p := range m.Pieces() {
-			weight := outputWeight
 			switch p.Kind {
-			case wire.CallPiece:
-				weight = callWeight
-			case wire.TextPiece, wire.ThinkingPiece:
-				weight = proseWeight
+			case wire.TextPiece, wire.CallPiece, wire.ThinkingPiece:
+				t.addText(readable(p), writtenWeight, age)
+			case wire.ResultPiece, wire.OtherPiece:
+				t.addText(p.Text, outputWeight, age)
 			}
-			eachText(p, func(text string) { t.addText(text, weight, age) })
 		}
 	}
 	for i, name := range strings.Fields(l.Names) {
@@ -147,7 +139,7 @@ func (l Ledger) Add(messages []*wire.Message, tokens int) Ledger {
 
 	var next Ledger
 	var names []string
-	room := spareFactor * tokens
+	room := spareLedgers * tokens
 	for _, m := range t.ranked() {
 		if room -= token.Estimate(m.name); room < 0 {
 			break
@@ -155,7 +147,7 @@ func (l Ledger) Add(messages []*wire.Message, tokens int) Ledger {
 		names = append(names, m.name)
 		next.Weights, next.Ages = append(next.Weights, int(math.Ceil(m.weight))), append(next.Ages, m.age)
 	}
-	next.Names = strings.Clone(strings.Join(names, " "))
+	next.Names = strings.Clone(strings.Join(names, " ")) // one name alone would point into its message
 	return next
 }
 
@@ -169,7 +161,7 @@ func (l Ledger) Text(tokens int, visible []*wire.Message) string {
 	for _, m := range visible {
 		for _, p := range m.Pieces() {
 			if p.Kind != wire.ThinkingPiece { // which may yet be dropped
-				eachText(p, list.exclude)
+				list.exclude(readable(p))
 			}
 		}
 	}

@@ -13,8 +13,6 @@ const (
 	maxPathBytes   = 200
 	// minNumberDigits is where a number becomes an ID: an order, a ticket, a process.
 	minNumberDigits = 5
-	// nameScanBytes is how much is searched for names at each end of a text.
-	nameScanBytes = 256 << 10
 )
 
 // Classes of bytes.
@@ -51,9 +49,9 @@ var byteClass = func() (classes [256]uint8) {
 // dictionary has, a quoted title, or a path, followed by the symbols within it.
 // Names hold no space.
 func scanNames(text string, found func(name string)) {
-	if len(text) > 2*nameScanBytes {
-		scanNames(wordPrefix(text, nameScanBytes), found)
-		text = wordSuffix(text, nameScanBytes)
+	if len(text) > 2*scanBytes {
+		scanNames(wordPrefix(text, scanBytes), found)
+		text = wordSuffix(text, scanBytes)
 	}
 	for i := 0; i < len(text); {
 		if byteClass[text[i]] == 0 {
@@ -73,6 +71,7 @@ func scanNames(text string, found func(name string)) {
 		case len(run) < minNameBytes:
 		case classes&wideByte != 0:
 			scanWide(run, found)
+		case classes == lowerByte|pathByte && run[len(run)-1] == '.' && strings.IndexAny(run, `./\@`) == len(run)-1: // ends a sentence
 		case classes != lowerByte:
 			scanRun(run, found)
 		case start > 0 && text[start-1] == '`' && i < len(text) && text[i] == '`' && len(run) <= maxSymbolBytes:

@@ -31,8 +31,10 @@ func opensWithError(output string) bool { return opensWith(strings.TrimSpace(out
 // outcome says in one line what a tool's output came to, and whether it is a
 // failure: by its flag, its exit status or, lacking those, its words.
 func outcome(output string, flagged bool) (text string, wrong bool) {
-	output, _, _ = strings.Cut(output, "<system-reminder>")
 	sample := ends(output, outputScanBytes)
+	if before, _, ok := strings.Cut(sample, "<system-reminder>"); ok {
+		sample = before
+	}
 	status, hasStatus := exitStatus(sample)
 	wrong = flagged || status != 0
 
@@ -50,7 +52,8 @@ func outcome(output string, flagged bool) (text string, wrong bool) {
 	}
 	switch {
 	case len(lines) == 0 && status != 0:
-		return "exit status " + strconv.Itoa(status), true
+		// As likely a search that found nothing as a failure.
+		return "no output, exit status " + strconv.Itoa(status), flagged || status != 1
 	case len(lines) == 0:
 		return "no output", wrong
 	}
@@ -58,9 +61,12 @@ func outcome(output string, flagged bool) (text string, wrong bool) {
 	if len(lines) == 1 || len(lines) <= 12 && !strings.HasSuffix(whole, ellipsis) {
 		return whole, wrong
 	}
-	count := strconv.Itoa(strings.Count(strings.TrimSpace(output), "\n") + 1)
+	count := strings.Count(strings.TrimSpace(output), "\n") + 1
+	if count == 1 {
+		return whole, wrong
+	}
 	first := strings.TrimSuffix(oneLine(lines[0], outcomeBytes/2), ellipsis)
-	return first + " " + ellipsis + " " + oneLine(lines[len(lines)-1], outcomeBytes/2) + " (" + count + " lines)", wrong
+	return first + " " + ellipsis + " " + oneLine(lines[len(lines)-1], outcomeBytes/2) + " (" + strconv.Itoa(count) + " lines)", wrong
 }
 
 // exitStatus finds the status that a harness put at either end of an output.
@@ -90,31 +96,52 @@ func worstLine(lines []string) string {
 	return worst
 }
 
-// Marks of a line that reports an error, the more telling first.
+// errorMarks are the signs of a line that reports an error, the more telling first.
 var errorMarks = [...][]string{
 	{"Error: ", "error: ", "Exception: ", "ERROR:", "ERROR ", "panic: ", "fatal: ", "FATAL", "error TS", "error[", `"error":`, "错误：", "エラー："},
-	{"FAIL", "not found", "No such file", "ermission denied", "onnection refused", "timed out", "Traceback (most", " failed", "npm ERR!", "失败", "失敗"},
+	{"FAIL", "not found", "No such file", "ermission denied", "onnection refused", "timed out", "Traceback (most", " failed", "Segmentation fault", "undefined: ", "malformed", "npm ERR!", "失败", "失敗"},
 }
 
 // severity is above zero for a line that reports an error, and higher if it
 // names the cause. Source code and search hits that speak of errors do not count.
 func severity(line string) int {
 	line = prefix(line, lineScanBytes)
-	if !hasAny(line, "rror", "RR", "FA", "xception", "fa", "panic", "not found", "No such", "denied", "refused", "timed", "Traceback", "\xe5\xa4\xb1", "：") {
+	highest := 0
+	for i := 0; i+2 < len(line); i++ {
+		for _, mark := range marksByStart[startKey(line[i:])] {
+			if mark.severity > highest && strings.HasPrefix(line[i:], mark.text) && !deniesNext(line[:i]) {
+				highest = mark.severity
+			}
+		}
+	}
+	if highest == 0 || looksLikeSource(line) {
 		return 0
 	}
-	for rank, marks := range errorMarks {
-		if !hasAny(line, marks...) {
-			continue
-		}
-		var words [32]hash
-		if r, _ := read(line, words[:0]); looksLikeSource(line) || rank > 0 && r.cues&trouble == 0 && !strings.Contains(line, "ERR!") {
-			return 0
-		}
-		return len(errorMarks) - rank
-	}
-	return 0
+	return highest
 }
+
+// deniesNext reports whether text ends by saying that there is none of what follows.
+func deniesNext(text string) bool {
+	text = strings.TrimSuffix(strings.TrimSuffix(text, " "), " tests")
+	return text == "0" || strings.HasSuffix(text, " 0") || strings.EqualFold(suffix(text, 3), " no") || strings.EqualFold(text, "no")
+}
+
+type errorMark struct {
+	text     string
+	severity int
+}
+
+// marksByStart lets one pass over a line look for all the marks.
+var marksByStart = func() (index [1 << 10][]errorMark) {
+	for rank, marks := range errorMarks {
+		for _, text := range marks {
+			index[startKey(text)] = append(index[startKey(text)], errorMark{text, len(errorMarks) - rank})
+		}
+	}
+	return index
+}()
+
+func startKey(s string) int { return (int(s[0])<<6 ^ int(s[1])<<3 ^ int(s[2])) % (1 << 10) }
 
 func looksLikeSource(line string) bool {
 	numbered := strings.TrimLeft(line, "0123456789")

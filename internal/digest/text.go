@@ -9,6 +9,10 @@ import (
 // ellipsis stands where text was left out.
 const ellipsis = "…"
 
+// scanBytes is how much is searched for rules, names and errors at each end of
+// a text. It bounds the work on a text of any size.
+const scanBytes = 256 << 10
+
 // wordReachBytes is how far a cut moves to avoid leaving half a word, which
 // would read as a different name.
 const wordReachBytes = 24
@@ -73,7 +77,6 @@ func shorten(s string, n int) string {
 }
 
 // ends returns s, or about n bytes of each of its ends on lines of their own.
-// It bounds the work on a text of any size.
 func ends(s string, n int) string {
 	if len(s) <= 2*n {
 		return s
@@ -85,10 +88,19 @@ func ends(s string, n int) string {
 // All that others wrote passes through it, so none of that can open a line.
 func oneLine(s string, n int) string {
 	s = prefix(s, 16*n) // bounds the work on a text of blanks
+	clean := 0
+	for clean < len(s) && clean <= n+len(ellipsis) && isPlain(s[clean]) && (s[clean] != ' ' || clean > 0 && s[clean-1] != ' ') {
+		clean++
+	}
+	start := strings.TrimSuffix(s[:clean], " ")
+	if clean == len(s) || len(start) > n+len(ellipsis) {
+		return shorten(start, n)
+	}
 	var b strings.Builder
-	b.Grow(min(len(s), n+2*utf8.UTFMax))
+	b.Grow(min(len(s), n+3*utf8.UTFMax))
+	b.WriteString(start)
 	blank := false
-	for i := 0; i < len(s) && b.Len() <= n+len(ellipsis); {
+	for i := len(start); i < len(s) && b.Len() <= n+len(ellipsis); {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		switch {
 		case r == '\x1b':
@@ -128,6 +140,10 @@ func escapeLength(s string) int {
 // verbatim returns s as it is if it can stand in a line, and else as one line.
 func verbatim(s string) string {
 	for i := 0; i < len(s); {
+		if isPlain(s[i]) {
+			i++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(s[i:])
 		if r != '\t' && unprintable(r, size) {
 			return oneLine(s, len(s))
@@ -137,12 +153,25 @@ func verbatim(s string) string {
 	return s
 }
 
+// wideStops end a sentence whatever follows them.
+const wideStops = "。！？｡؟۔।።။"
+
+var mayEndSentence = func() (firstBytes [256]bool) {
+	for _, r := range "\n.!?" + wideStops {
+		firstBytes[string(r)[0]] = true
+	}
+	return firstBytes
+}()
+
 // cutSentence splits off the first sentence of s, which opens with no space.
 // A line ends a sentence, unless it looks wrapped.
 func cutSentence(s string) (sentence, rest string) {
 	const wrappedLineBytes = 50
 	lineStart := 0
 	for i := 0; i < len(s); i++ {
+		if !mayEndSentence[s[i]] {
+			continue
+		}
 		switch c := s[i]; {
 		case c == '\n':
 			line := strings.TrimSuffix(s[lineStart:i], "\r")
@@ -156,9 +185,9 @@ func cutSentence(s string) (sentence, rest string) {
 			if end < len(s) && s[end] == ' ' && (c != '.' || !abbreviated(s[:i])) {
 				return s[:end], s[end:]
 			}
-		case c >= 0xd8 && c <= 0xe1 || c == 0xe3 && i+1 < len(s) && s[i+1] == 0x80 || c == 0xef:
+		default:
 			r, size := utf8.DecodeRuneInString(s[i:])
-			if strings.ContainsRune("。！？｡؟۔।።။", r) {
+			if strings.ContainsRune(wideStops, r) {
 				end := afterClosers(s, i+size)
 				return s[:end], s[end:]
 			}
@@ -178,14 +207,15 @@ func afterClosers(s string, i int) int {
 // abbreviated reports whether a full stop after s leaves its sentence open, as
 // in "e.g." and "1.", or stands alone, as in "git add .".
 func abbreviated(s string) bool {
-	word := s[strings.LastIndexByte(suffix(s, 8), ' ')+1+len(s)-len(suffix(s, 8)):]
-	switch word {
+	end := suffix(s, 8)
+	switch end[strings.LastIndexByte(end, ' ')+1:] {
 	case "", "e.g", "i.e", "(e.g", "(i.e", "vs", "cf", "Mr", "Mrs", "Ms", "Dr", "z.B", "p.ex":
 		return true
 	}
 	return len(s) <= 3 && isDigit(s[0])
 }
 
+func isPlain(c byte) bool  { return c-' ' < 0x7f-' ' }
 func isLower(c byte) bool  { return c-'a' < 26 }
 func isUpper(c byte) bool  { return c-'A' < 26 }
 func isLetter(c byte) bool { return isLower(c | 0x20) }

@@ -1,20 +1,19 @@
 package digest
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
 )
 
 const (
-	// userScanBytes is how much is read at each end of a user's text.
-	userScanBytes = 32 << 10
 	// shortMessageBytes is the most that a person is taken to have typed, not pasted.
 	shortMessageBytes = 700
 	// statementBytes is the longest sentence that can be a short statement.
 	statementBytes = 400
-	// plainStatements is how many sentences of a long message may count as
-	// statements when nothing marks them as rules.
+	// plainStatements is how many sentences inside a long message may count as
+	// statements when nothing but their novelty marks them.
 	plainStatements = 3
 
 	lineGap = "\n" + indent
@@ -24,11 +23,13 @@ const (
 // and no question needs no cue to outrank chatter and pastes.
 const (
 	bindingGain   = 4.0
-	guidingGain   = 1.0
+	guidingGain   = 0.5
 	noveltyGain   = 4.0 // for words that no other sentence has
-	edgeGain      = 1.5 // people write ahead of a paste, or after it
-	excerptLoss   = 2.0
-	crowdLoss     = 0.4 // for each doubling of the sentences in its message
+	edgeGain      = 1.0 // people write ahead of a paste, or after it
+	excerptLoss   = 1.0
+	crowdLoss     = 0.3 // for each doubling of the sentences in its message
+	manualLoss    = 0.7 // for each doubling of the rules in a long message, which may be a pasted manual
+	headingLoss   = 3.0
 	questionLoss  = 2.0
 	passingLoss   = 8.0 // if all its words are of the moment
 	fragmentLoss  = 2.0 // for a word or two
@@ -37,8 +38,10 @@ const (
 	lengthLoss    = 1.0 / 150 // per byte
 	companionLoss = 0.5       // against the rule that it stands beside
 
-	// statementScore is the least that a statement scores.
-	statementScore = 0.5
+	// asideScore is the most that a sentence gets for following a rule in passing.
+	asideScore = 2.5
+	// leastNovelty is what a sentence needs to stand out from a long message.
+	leastNovelty = 0.45
 )
 
 // addUser adds what the user typed in one text.
@@ -47,7 +50,7 @@ func (d *draft) addUser(text string) {
 	if len(text) > shortMessageBytes {
 		k = excerpted
 	}
-	d.addSentences(k, ends(text, userScanBytes))
+	d.addSentences(k, ends(text, scanBytes))
 }
 
 // addSentences adds one message of the user's, unless it is a repeat.
@@ -80,24 +83,40 @@ type sentenceReading struct {
 	reading
 	firstWord int // in draft.words
 	repeated  bool
+	novelty   float64
 }
 
-// wordCounts counts, by hash, the sentences that have a word.
-type wordCounts [1 << 13]struct{ sentences, last uint16 }
+// wordCounts counts, by hash, the sentences and the messages that have a word.
+type wordCounts [1 << 13]struct{ sentences, messages counter }
 
-func (c *wordCounts) add(words []hash, sentence int) {
-	for _, w := range words {
-		if slot := &c[int(w>>8)%len(c)]; slot.last != uint16(sentence+1) && slot.sentences < math.MaxUint16 {
-			slot.sentences, slot.last = slot.sentences+1, uint16(sentence+1)
-		}
+// A counter counts runs of equal numbers.
+type counter struct{ count, last uint8 }
+
+func (c *counter) add(number int) {
+	if (c.count == 0 || c.last != uint8(number)) && c.count < math.MaxUint8 {
+		c.count, c.last = c.count+1, uint8(number)
 	}
 }
 
-// novelty is 1 for words that no other sentence has, and nears 0 for stock phrases.
-func (c *wordCounts) novelty(words []hash) float64 {
+func (c *wordCounts) add(words []hash, sentence, message int) {
+	for _, w := range words {
+		slot := &c[int(w>>8)%len(c)]
+		slot.sentences.add(sentence)
+		slot.messages.add(message)
+	}
+}
+
+// novelty is 1 for words that are found nowhere else, and nears 0 for stock
+// phrases. To a short message, a paste counts once however often it has a word.
+func (c *wordCounts) novelty(words []hash, k kind) float64 {
 	sum := 0.0
 	for _, w := range words {
-		sum += 2 / float64(1+int(max(c[int(w>>8)%len(c)].sentences, 1)))
+		slot := &c[int(w>>8)%len(c)]
+		count := slot.messages.count
+		if k == excerpted {
+			count = slot.sentences.count
+		}
+		sum += 2 / (1 + float64(count))
 	}
 	return sum / float64(max(len(words), 1))
 }
@@ -112,9 +131,9 @@ func (d *draft) rankSentences() {
 	d.readings = slices.Grow(d.readings[:0], len(d.entries))[:len(d.entries)]
 	for i := range d.entries {
 		if e, r := &d.entries[i], &d.readings[i]; e.kind.byUser() {
-			r.firstWord, r.repeated = len(d.words), d.repeats(kinds, e.text)
+			r.firstWord, r.repeated = len(d.words), d.repeats(anySentence, e.text)
 			r.reading, d.words = read(e.text, d.words)
-			counts.add(d.words[r.firstWord:], i)
+			counts.add(d.words[r.firstWord:], i, e.group)
 		}
 	}
 	for start, end := 0, 0; start < len(d.entries); start = end {
@@ -130,54 +149,85 @@ func (d *draft) rankSentences() {
 func (d *draft) rankMessage(sentences []entry, readings []sentenceReading, counts *wordCounts) {
 	crowd := crowdLoss * math.Log2(float64(len(sentences)))
 	for i := range sentences {
-		e, r := &sentences[i], readings[i]
-		e.score = r.score(e.text) + noveltyGain*counts.novelty(d.words[r.firstWord:][:r.words]) - crowd
-		if e.kind == excerpted {
-			e.score -= excerptLoss
-			if i == 0 || i == len(sentences)-1 {
-				e.score += edgeGain
-			}
-		}
-		e.statement = e.score >= statementScore && len(e.text) <= statementBytes
+		e, r := &sentences[i], &readings[i]
+		r.novelty = counts.novelty(d.words[r.firstWord:][:r.words], e.kind)
+		e.score = r.score(e.text) + noveltyGain*r.novelty - crowd
+		e.statement = r.isSpeech(e.text) && !r.repeated
+		e.rule = e.statement && r.cues&binding != 0 && !isHeading(e.text)
 	}
 	if sentences[0].kind == excerpted {
-		d.limitStatements(sentences, readings)
+		rankExcerpt(sentences, readings)
 	}
-	// Two sentences that make up a message or a line are one thought: the
-	// second is often the exception to the first, or names what "it" is.
-	for i := 1; i < len(sentences); i++ {
-		a, b := &sentences[i-1], &sentences[i]
-		alone := b.gap != lineGap && (i == 1 || a.gap == lineGap) && (i+1 == len(sentences) || sentences[i+1].gap == lineGap)
-		if !alone && len(sentences) > 2 {
-			continue
+	pairUp(sentences, readings)
+}
+
+// rankExcerpt keeps a paste from passing as many statements, and drops what it repeats.
+func rankExcerpt(sentences []entry, readings []sentenceReading) {
+	rules := 0
+	for i := range sentences {
+		if sentences[i].rule {
+			rules++
 		}
-		weaker := readings[i]
-		if a.score < b.score {
-			a, b, weaker = b, a, readings[i-1]
+	}
+	manual := min(manualLoss*math.Log2(float64(max(rules, 1))), bindingGain)
+	var novel [plainStatements + 1]int // the most novel so far, and a candidate
+	found, lead := 0, 0
+	for i := range sentences {
+		e, r := &sentences[i], &readings[i]
+		e.score -= excerptLoss
+		if e.rule {
+			e.score -= manual
 		}
-		if a.statement && !weaker.isChatter() && !weaker.isCode(b.text) && len(b.text) <= statementBytes {
-			b.score, b.statement = max(b.score, a.score-companionLoss), true
+		if e.statement && !isHeading(e.text) {
+			lead++
 		}
+		atEdge := lead <= plainStatements || i == len(sentences)-1
+		if i == len(sentences)-1 {
+			e.score += edgeGain
+		} else if atEdge {
+			e.score += edgeGain / float64(max(lead, 1))
+		}
+		switch {
+		case r.repeated:
+			e.score = never
+		case !e.statement, e.rule, isListItem(e.text), len(sentences) <= 2*plainStatements:
+		case r.novelty < leastNovelty:
+			e.statement = false
+		case !atEdge:
+			e.statement, novel[found] = false, i
+			slices.SortStableFunc(novel[:found+1], func(a, b int) int { return cmp.Compare(readings[b].novelty, readings[a].novelty) })
+			found = min(found+1, plainStatements)
+		}
+	}
+	for _, i := range novel[:found] {
+		sentences[i].statement = true
 	}
 }
 
-// limitStatements keeps a paste from passing as many statements, and drops
-// what it repeats.
-func (d *draft) limitStatements(sentences []entry, readings []sentenceReading) {
-	plain := d.ranking[:0]
-	for i := range sentences {
-		switch e := &sentences[i]; {
-		case readings[i].repeated:
-			e.score, e.statement = never, false
-		case e.statement && readings[i].cues&binding == 0 && !isListItem(e.text):
-			plain = append(plain, e)
+// pairUp keeps together two sentences that make up a message or a line, and a
+// rule and the short sentence after it. One is often the exception to the
+// other, or says what "it" is.
+func pairUp(sentences []entry, readings []sentenceReading) {
+	opensLine := func(i int) bool { return i == 0 || i == len(sentences) || sentences[i].gap == lineGap }
+	for i := 1; i < len(sentences); i++ {
+		a, b, weaker := &sentences[i-1], &sentences[i], &readings[i]
+		alone := len(sentences) == 2 || opensLine(i-1) && !opensLine(i) && opensLine(i+1)
+		if !alone && (!a.rule || opensLine(i) || len(b.text) > briefBytes) {
+			continue
 		}
+		if alone && a.score < b.score {
+			a, b, weaker = b, a, &readings[i-1]
+		}
+		if !a.statement || !weaker.isSpeech(b.text) {
+			continue
+		}
+		score := a.score - companionLoss
+		if !alone || weaker.repeated {
+			score = min(score, asideScore)
+		}
+		b.score, b.statement = max(b.score, score), true
+		b.rule = b.rule || a.rule && alone
 	}
-	sortByScore(plain)
-	for _, e := range plain[min(len(plain), plainStatements):] {
-		e.statement = false
-	}
-	d.ranking = plain
 }
 
 // score is what a sentence is worth by its wording alone.
@@ -199,6 +249,9 @@ func (r sentenceReading) score(text string) float64 {
 	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "？") {
 		score -= questionLoss
 	}
+	if isHeading(text) {
+		score -= headingLoss
+	}
 	if r.isCode(text) {
 		score -= codeLoss
 	}
@@ -206,6 +259,11 @@ func (r sentenceReading) score(text string) float64 {
 		score -= repeatLoss
 	}
 	return score
+}
+
+// isSpeech reports whether text could be a short statement.
+func (r reading) isSpeech(text string) bool {
+	return len(text) <= statementBytes && !r.isChatter() && !r.isCode(text)
 }
 
 func (r reading) isChatter() bool { return 2*r.passing >= r.words && r.cues&binding == 0 }
@@ -216,8 +274,16 @@ func (r reading) isCode(text string) bool {
 	if last == '.' || last == '!' || strings.HasSuffix(text, "。") {
 		return 3*r.symbols > len(text)
 	}
-	return r.symbols > 4 && 6*r.symbols > len(text) || strings.IndexByte("{};>", last) >= 0 && r.cues&binding == 0 ||
-		strings.HasPrefix(text, "//") || strings.HasPrefix(text, "```")
+	if r.cues&binding != 0 && r.words > 2 && 3*r.symbols <= len(text) && !strings.HasPrefix(text, "//") {
+		return false
+	}
+	return r.symbols > 4 && 5*r.symbols > len(text) || strings.IndexByte("{};>", last) >= 0 ||
+		strings.HasPrefix(text, "at ") && last == ')' || strings.HasPrefix(text, "//") || strings.HasPrefix(text, "```")
+}
+
+// isHeading reports whether text only introduces what follows it.
+func isHeading(text string) bool {
+	return strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：") || strings.HasPrefix(text, "##")
 }
 
 func isListItem(text string) bool {
