@@ -30,7 +30,7 @@ const (
 //
 // The largest pieces are clipped first. Each keeps its start, its end, the
 // names, errors and rules from between them, and the handle of m. Where many
-// pieces leave no room for that, only the first has the handle.
+// pieces leave no room for that, they keep their starts and share one handle.
 func Clip(m *wire.Message, tokens int) map[int]string {
 	if m.Tokens() <= tokens {
 		return nil

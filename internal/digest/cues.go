@@ -90,9 +90,10 @@ var cues = func() *cueTable {
 // A reading is what one pass over a sentence finds.
 type reading struct {
 	cues    cue
-	words   int // a character of a spaceless script counts as one
-	passing int // words of the moment
-	symbols int // characters that prose has few of
+	words   int  // a character of a spaceless script counts as one
+	passing int  // words of the moment
+	prompts bool // it opens with one, as "Now look at…" does
+	symbols int  // characters that prose has few of
 }
 
 // read scans a sentence, and appends the hash of each of its words to words.
@@ -137,6 +138,7 @@ func read(s string, words []hash) (reading, []hash) {
 			}
 			if found&passing != 0 {
 				r.passing++
+				r.prompts = r.prompts || r.words == 0
 			}
 			r.cues, last, words = r.cues|last, found, append(words, h)
 			r.words++

@@ -32,6 +32,7 @@ const (
 	headingLoss   = 3.0
 	questionLoss  = 2.0
 	passingLoss   = 8.0 // if all its words are of the moment
+	promptLoss    = 1.0
 	fragmentLoss  = 2.0 // for a word or two
 	repeatLoss    = 4.0
 	codeLoss      = 6.0
@@ -240,6 +241,9 @@ func (r sentenceReading) score(text string) float64 {
 		score -= passingLoss
 	default:
 		score -= passingLoss * float64(r.passing) / float64(r.words)
+		if r.prompts {
+			score -= promptLoss
+		}
 		if r.cues&guiding != 0 || isListItem(text) {
 			score += guidingGain
 		} else if r.words <= 2 {
