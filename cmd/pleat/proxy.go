@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pleat/pleat/internal/proxy"
+	"github.com/pleat/pleat/internal/relay"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/api"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("proxy", "Fold an agent's requests on their way to its provider.", "", &proxyCmd{}))
+}
+
+// proxyFlags configure a proxy, wherever it listens.
+type proxyFlags struct {
+	Upstream  string        `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
+	Budget    int           `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
+	Thinking  string        `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
+	MaxBodyMB int64         `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
+	Retain    time.Duration `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 720h. The default is to keep them."`
+	LogLevel  slog.Level    `default:"info" help:"The least that is logged: debug, info, warn or error."`
+	LogFormat string        `enum:"text,json" default:"text" help:"The form of the log: text or json."`
+
+	summarizerFlags
+	foldFlags
+	storeFlags
+}
+
+// maxBodyMB is the most that a conversation can be.
+const maxBodyMB = wire.MaxDocumentBytes >> 20
+
+func (f *proxyFlags) logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: f.LogLevel}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
+
+// A runningProxy is a server and the store under it.
+type runningProxy struct {
+	*proxy.Server
+	store io.Closer
+}
+
+// stop gives the requests in flight until ctx ends.
+func (p *runningProxy) stop(ctx context.Context) error {
+	return errors.Join(p.Stop(ctx), p.store.Close())
+}
+
+// start opens the store and starts a proxy. The caller sets c's Listen and
+// Logger, and any Tokens and Certificate.
+func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, error) {
+	var err error
+	switch c.Upstream, err = api.ParseBase(f.Upstream); {
+	case err != nil:
+		return nil, usageError{fmt.Errorf("--upstream %w", err)}
+	case f.Budget < 0:
+		return nil, usageError{errors.New("--budget must be a positive number of tokens")}
+	case f.Retain < 0:
+		return nil, usageError{errors.New("--retain must be a positive duration, such as 720h")}
+	case f.MaxBodyMB < 1 || f.MaxBodyMB > maxBodyMB:
+		return nil, usageError{fmt.Errorf("--max-body-mb must be from 1 to %d", maxBodyMB)}
+	}
+	c.Engine, c.Retain = f.config(), f.Retain
+	summarizers, err := f.client()
+	if err != nil {
+		return nil, err
+	}
+	c.Relay = relay.Config{Budget: f.Budget, Summarizer: summarizers.For, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: f.MaxBodyMB << 20}
+	if c.Store, err = f.open(ctx); err != nil {
+		return nil, err
+	}
+	server, err := proxy.Start(c)
+	if err != nil {
+		return nil, errors.Join(err, c.Store.Close())
+	}
+	return &runningProxy{server, c.Store}, nil
+}
+
+type proxyCmd struct {
+	proxyFlags
+
+	Listen    string        `default:"127.0.0.1:8787" help:"The host and port to listen on. Beyond loopback it needs --token-file."`
+	TokenFile string        `type:"path" placeholder:"FILE" help:"Access tokens, one a line as TENANT TOKEN. Every request then needs one."`
+	TLSCert   string        `name:"tls-cert" and:"tls" type:"path" placeholder:"FILE" help:"A PEM certificate chain, to serve HTTPS."`
+	TLSKey    string        `name:"tls-key" and:"tls" type:"path" placeholder:"FILE" help:"The PEM key of that certificate."`
+	Drain     time.Duration `default:"25s" help:"How long requests in flight have to finish after a signal to stop."`
+}
+
+func (*proxyCmd) Help() string {
+	return `Point an agent's base URL at the proxy, and its conversation never outgrows the
+model's window. The agent keeps its own key, which is passed on and never stored.
+
+Example:
+
+    pleat proxy --upstream https://api.anthropic.com --summarizer-model same
+    ANTHROPIC_BASE_URL=http://127.0.0.1:8787 my-agent`
+}
+
+func (c *proxyCmd) Run(ctx context.Context, con *console) error {
+	config, err := c.access()
+	if err != nil {
+		return usageError{err}
+	}
+	log := c.logger(con.err)
+	config.Listen, config.Logger = c.Listen, log
+
+	signaled, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	p, err := c.start(signaled, config)
+	if errors.Is(err, proxy.ErrExposed) {
+		return usageError{fmt.Errorf("--listen %s: %w. Listen on 127.0.0.1, or add --token-file", c.Listen, err)}
+	} else if err != nil {
+		return err
+	}
+	select {
+	case err = <-p.Failed():
+	case <-signaled.Done():
+	}
+	restore() // a second signal ends the process at once
+	log.Info("stopping once the requests in flight have finished", "at_most", c.Drain)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Drain)
+	defer cancel()
+	return errors.Join(err, p.stop(draining))
+}
+
+// access reads the tokens and the certificate.
+func (c *proxyCmd) access() (config proxy.Config, err error) {
+	if c.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return config, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		config.Certificate = &certificate
+	}
+	if c.TokenFile == "" {
+		return config, nil
+	}
+	if c.Tenant != "" {
+		return config, errors.New("each token names its tenant: leave out --tenant, or --token-file")
+	}
+	file, err := os.Open(c.TokenFile)
+	if err != nil {
+		return config, fmt.Errorf("--token-file: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	if config.Tokens, err = proxy.ReadTokens(file); err != nil {
+		return config, fmt.Errorf("%s: %w", c.TokenFile, err)
+	}
+	return config, nil
+}
