@@ -91,17 +91,52 @@ func (d *draft) shape() {
 	d.nodeTokens = spend - d.ledgerTokens - recent
 	d.deepen()
 
-	// While the nodes are few, their room is better spent on raw history.
-	for d.folded > 0 && d.boundary(d.folded-1) >= d.floor && d.wanted[len(d.wanted)-1].parts == nil {
-		last := d.wanted[len(d.wanted)-1]
-		longer := d.layout.spanTokens(in.History, Span{d.boundary(d.folded - 1), in.History.Len()})
-		if sizeOf(d.wanted)-last.size+d.ledgerTokens+longer > spend || len(d.wanted) == 1 {
-			break
-		}
-		d.folded, d.wanted = d.folded-1, d.wanted[:len(d.wanted)-1]
-		d.startTail(d.boundary(d.folded))
+	for unfolding := true; unfolding; {
+		unfolding = d.unfoldChunk(spend - d.ledgerTokens)
 	}
 	d.choose()
+}
+
+// unfoldChunk gives the newest chunk back to the tail, if that brings the nodes
+// and the tail nearer to tokens and costs no summary. Nodes seldom fill their
+// room exactly, and what they leave is best spent on raw history.
+func (d *draft) unfoldChunk(tokens int) bool {
+	h, n := d.in.History, d.folded-1
+	if n < 0 || d.boundary(n) < d.floor || len(d.tiles)+n == 0 {
+		return false
+	}
+	layout, nominal := d.layout, d.in.Settings.Chunk
+	others := sizeOf(d.wanted) - d.leaves[len(d.tiles)+n].size
+	spare := tokens - others - d.tailTokens()
+	// The ends of a large recent message tell the model more than its node does.
+	large := slices.DeleteFunc(d.chunks[n].indexes(), func(i int) bool { return layout.tokens(h, i) <= nominal })
+	if excess := layout.spanTokens(h, d.chunks[n]) - spare; excess > nominal/2 && !d.in.Settings.NoDigests {
+		if size := d.in.shownTotal(layout, large) - excess; size > len(large)*nominal/2 {
+			layout = d.in.clipWithin(layout, d.in.onlyClippable(large), size)
+		}
+	}
+	chunk := layout.spanTokens(h, d.chunks[n])
+	left := others + spare + min(chunk, nominal)/2 - chunk
+	if left < others {
+		return false
+	}
+	wanted := d.pyramid.deepen(d.leaves[:len(d.tiles)+n], min(left, d.nodeTokens))
+	if sizeOf(wanted) > left || d.in.Summarizing && unsummarized(wanted) > unsummarized(d.wanted) {
+		return false
+	}
+	d.folded, d.wanted, d.layout = n, wanted, layout
+	d.startTail(d.boundary(n))
+	return true
+}
+
+// unsummarized counts the messages that only a digest stands for.
+func unsummarized(frontier []*node) (messages int) {
+	for _, n := range frontier {
+		if !n.summarized {
+			messages += n.Length
+		}
+	}
+	return messages
 }
 
 // clipNewest keeps the newest round from crowding out everything else.

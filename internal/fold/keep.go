@@ -40,7 +40,9 @@ func (in *Input) opening(rounds []Span) int {
 		return 0
 	}
 	for _, round := range rounds[:len(rounds)-1] {
-		if in.History.At(round.From).Role == wire.Assistant || round.To > maxOpeningMessages {
+		// On Anthropic a system message may not stand before the folded text, so it is carried instead.
+		misplaced := in.History.Format == wire.Anthropic && slices.ContainsFunc(in.History.slice(round), isSystem)
+		if in.History.At(round.From).Role == wire.Assistant || misplaced || round.To > maxOpeningMessages {
 			return round.From
 		}
 	}

@@ -57,6 +57,10 @@ func (l Layout) Render(h *History) View {
 		}
 		m := l.show(h, i)
 		if m == nil {
+			// The reply was all thinking, and the system messages before it need another.
+			for n := len(v.Messages) - 1; h.Format == wire.Anthropic && n >= 0 && isSystem(v.Messages[n]); n-- {
+				v.Messages, late = v.Messages[:n], append([]*wire.Message{v.Messages[n]}, late...)
+			}
 			continue
 		}
 		if late != nil && m.Role != wire.User {
@@ -67,6 +71,8 @@ func (l Layout) Render(h *History) View {
 	v.Messages = append(v.Messages, late...)
 	return v
 }
+
+func isSystem(m *wire.Message) bool { return m.Role == wire.System }
 
 const unlimited = int(^uint(0) >> 2)
 
@@ -131,7 +137,6 @@ func (l Layout) buildFront(h *History) *front {
 	}
 	if h.Format == wire.Anthropic {
 		// There a system message must stand between a user message and a reply.
-		isSystem := func(m *wire.Message) bool { return m.Role == wire.System }
 		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *wire.Message) bool { return !isSystem(m) })
 		carried = slices.DeleteFunc(carried, isSystem)
 		// Not every host accepts two in a row.
