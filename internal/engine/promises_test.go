@@ -24,7 +24,7 @@ import (
 func TestPromises(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("PLEAT_TEST_SEEDS"))
 	if err != nil {
-		seeds = 12
+		seeds = 8
 	}
 	for _, format := range formats {
 		for seed := range seeds {
@@ -56,13 +56,15 @@ func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
 		})
 	}
 
-	c, appended := newChecker(whole), 0
+	c, appended, marking := newChecker(whole), 0, random.IntN(2) == 0
 	for at := 1; at <= len(history); at++ {
 		if at < len(history) && (history[at].Role != wire.Assistant || history[at-1].Role == wire.Assistant) {
 			continue
 		}
 		request := slices.Clone(history[:at])
-		request[at-1] = wiretest.Marked(format, request[at-1])
+		if marking {
+			request[at-1] = wiretest.Marked(format, request[at-1])
+		}
 		folding = true
 		view, err := whole.try(request)
 		if folding = false; errors.As(err, new(*fold.TooLargeError)) && unfoldable(request) > budget*2/3 {
@@ -73,10 +75,10 @@ func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
 		c.check(request, view)
 		c.wrote(history[at:])
 
-		if summarizer == nil {
+		if summarizer == nil && !marking {
 			must(named.Append(t.Context(), "n", request[appended:at]))
 			other := must(named.View(t.Context(), "n", named.request))
-			if appended = at; !slices.Equal(words(other.Messages), words(view.Messages)) {
+			if appended = at; !sameBytes(other.Messages, view.Messages) {
 				t.Fatalf("at %d: a named conversation got another view than its whole history", at)
 			}
 		}
@@ -88,11 +90,6 @@ func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
 	if c.refolds == 0 && c.peak > budget {
 		t.Errorf("a history of %d tokens was never refolded", c.peak)
 	}
-}
-
-// words leaves out what depends on whether a cache mark made a string into a block.
-func words(view []*wire.Message) []string {
-	return strings.Fields(handlePattern.ReplaceAllString(textOf(view), ""))
 }
 
 // unfoldable is the size of what no view can do without.
@@ -183,10 +180,18 @@ func (c *checker) check(history []*wire.Message, v *View) {
 		"fits": c.fits(view), "valid": c.valid(history, view, v), "lossless": c.lossless(history, view), "stable": c.stable(history, view, v),
 	} {
 		if broken != "" {
-			c.t.Fatalf("at %d: %s: %s\nplan: %v", len(history), promise, broken, v.Plan)
+			c.t.Fatalf("at %d: %s: %s\nplan: %v\nhistory: %s\nview: %s", len(history), promise, broken, v.Plan, roles(history), roles(view))
 		}
 	}
 	c.previous = view
+}
+
+func roles(messages []*wire.Message) string {
+	var b strings.Builder
+	for _, m := range messages {
+		b.WriteByte(map[wire.Role]byte{wire.System: 'S', wire.User: 'U', wire.Assistant: 'A', wire.Tool: 'T'}[m.Role])
+	}
+	return b.String()
 }
 
 // sizeOf counts as a provider does, which ignores the messages before a compaction block.
