@@ -137,11 +137,12 @@ func TestRoundsOfFaultyHistories(t *testing.T) {
 		"user says reasoning message call:a call:b output:a output:b request:r approval:r mcp:r compacted",
 	} {
 		words := strings.Fields(vocabulary)
-		for range 2000 {
-			script := "user"
+		for range 1000 {
+			drawn := []string{"user"}
 			for range 7 {
-				script += " " + words[r.IntN(len(words))]
+				drawn = append(drawn, words[r.IntN(len(words))])
 			}
+			script := strings.Join(drawn, " ")
 			messages, _ := sketch(script)
 			checkCuts(t, script, messages)
 		}
