@@ -18,15 +18,15 @@ import (
 
 var dialect = strings.NewReplacer(
 	"{key}", "INTEGER PRIMARY KEY",
-	"{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT",
+	"{serial}", "INTEGER PRIMARY KEY", // See keepKeys.
 	"{clustered}", "WITHOUT ROWID",
 	"{new line}", fmt.Sprintf("(SELECT coalesce(max(key) >> %d, 0) + 1 FROM histories)", sqlstore.LengthBits),
 	"bytea", "BLOB",
 	"$", "?",
 )
 
-// listLength is how many IDs of a long list one statement takes.
-const listLength = 64
+// A statement takes a short list whole, and a long one in parts of these lengths.
+const shortListLength, maxListLength = 8, 128
 
 // A conn is one connection and, while it is in use, its [sqlstore.Tx]. It runs
 // each statement at once. It goes straight to the driver, because database/sql
@@ -128,9 +128,10 @@ func (c *conn) Query(sql string, row func(*sqlstore.Row) error, args ...any) {
 
 func (c *conn) QueryIn(sql string, list []ident.ID, row func(*sqlstore.Row) error, args ...any) {
 	for len(list) > 0 && c.err == nil {
-		n := 1
-		if len(list) >= listLength {
-			n = listLength
+		// Few lengths, so few statements to prepare.
+		n := min(len(list), maxListLength)
+		if n > shortListLength && n < maxListLength {
+			n = shortListLength
 		}
 		if s := c.bind(sql, args, list[:n]); s != nil {
 			c.err = c.scan(s, row)

@@ -127,14 +127,14 @@ func (d *db) Close() error {
 // another connection holds. SQLite's own waiting heeds no context, sleeps for up
 // to 100 ms at a time, and does not cover a change of journal mode.
 func (c *conn) whenFree(ctx context.Context, statements func()) error {
-	var waited time.Duration
+	start := time.Now()
 	for pause := minLockPause; ; pause = min(2*pause, maxLockPause) {
 		c.reset(ctx)
 		statements()
 		if code(c.err) != sqlite3.SQLITE_BUSY && !errors.Is(c.err, errLocked) {
 			return c.err
 		}
-		if waited += pause; waited > maxLockWait {
+		if time.Since(start) > maxLockWait {
 			return errLocked
 		}
 		time.Sleep(pause)

@@ -24,8 +24,17 @@ const applicationID = 0x706c6561
 // migrations take a file from each format version to the next, and its
 // user_version counts those that it has run. Append to the list; never edit it.
 var migrations = []string{
-	sqlstore.Tables,
+	sqlstore.Tables + keepKeys,
 }
+
+// keepKeys leaves an empty row, of no tenant, in the place of the last message,
+// so that its key is not given out again. AUTOINCREMENT would cost each commit a page.
+const keepKeys = `
+CREATE TRIGGER keep_keys AFTER DELETE ON messages WHEN NOT EXISTS (SELECT 1 FROM messages WHERE key > old.key)
+BEGIN
+	INSERT OR REPLACE INTO messages (key, tenant, id, place, raw) VALUES (old.key, 0, 0, 0, x'');
+END;
+`
 
 // Settings for every connection, and for those that read and write.
 var (
@@ -41,7 +50,7 @@ var (
 		"synchronous = NORMAL",
 		"secure_delete = ON",
 		// In KiB. It holds the inner pages of the indexes over millions of messages.
-		"cache_size = -16384",
+		"cache_size = -8192",
 		// In bytes. A large import leaves no large log behind.
 		"journal_size_limit = 16777216",
 	}
@@ -64,6 +73,9 @@ func open(ctx context.Context, path string) (*db, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = create(path)
+	}
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path) // The log is beside the file itself.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store: %w", err)
@@ -138,6 +150,9 @@ func connect(ctx context.Context, path string, settings []string) (*conn, error)
 // inspect refuses a file that is not ours to open, without changing it. Opening
 // it in the ordinary way could roll its journal back or fold its log into it.
 func (d *db) inspect(ctx context.Context) error {
+	if file, err := os.Stat(d.path); err == nil && file.Size() == 1 {
+		return d.foreign() // SQLite would take it for empty.
+	}
 	// Without a log all is in the file itself, and reading it as immutable makes none.
 	query := "immutable=1"
 	if log, err := os.Stat(d.path + "-wal"); err == nil && log.Size() > 0 {
