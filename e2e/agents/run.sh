@@ -74,6 +74,10 @@ for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:response
 		--agent "proxied.sh $proxy $budget agent.sh $agent $api http://$proxy off"
 done
 
+# The proxy finds the window for itself, and has the provider write summaries.
+audit pi-summarized 'failed.size == 0 && run.summaries > 0' \
+	--agent "PLEAT_SUMMARIZER_MODEL=same proxied.sh $proxy 0 agent.sh pi anthropic http://$proxy off"
+
 # A fact that the proxy folded away comes back through pleat mcp.
 audit opencode-recall 'failed.size == 0 && passed.has("fact_recalled")' \
 	--agent "MCP=1 proxied.sh $proxy $budget agent.sh opencode anthropic http://$proxy off"
