@@ -11,16 +11,18 @@ import (
 type cue uint8
 
 const (
-	binding cue = 1 << iota // "never", "must": a standing rule
-	guiding                 // "prefer", "only": perhaps one
-	passing                 // "ok", "continue": of the moment
-	opening                 // the first word of a cue of two
+	binding  cue = 1 << iota // "never", "must": a standing rule
+	advising                 // "remember": binding from a user, but common in what they paste
+	guiding                  // "prefer", "only": perhaps one
+	passing                  // "ok", "continue": of the moment
+	opening                  // the first word of a cue of two
 )
 
 // cueWords holds the cues of scripts with spaces. A plus joins two words.
 var cueWords = map[cue]string{
-	binding: `never always must mustn't don't dont do+not should+not shouldn't may+not avoid remember rule rules forbidden
-		prohibited not+allowed from+now going+forward make+sure be+sure under+no at+all+times important constraint policy whenever
+	binding | advising: `remember make+sure be+sure important avoid rules policy whenever don't+forget don't+be don't+hesitate`,
+	binding: `never always must mustn't don't dont do+not should+not shouldn't may+not rule forbidden
+		prohibited not+allowed from+now going+forward under+no constraint
 		nie niemals immer stets muss müssen musst darf darfst dürfen regel verboten vermeide
 		jamais toujours doit dois doivent interdit règle évite évitez
 		nunca jamás siempre sempre debe debes deben deve devem devi regla regra regola prohibido proibido vietato evita evite
@@ -87,13 +89,17 @@ var cues = func() *cueTable {
 	return table
 }()
 
+// commandWords is how many words into a sentence its verb is expected.
+const commandWords = 3
+
 // A reading is what one pass over a sentence finds.
 type reading struct {
-	cues    cue
-	words   int  // a character of a spaceless script counts as one
-	passing int  // words of the moment
-	prompts bool // it opens with one, as "Now look at…" does
-	symbols int  // characters that prose has few of
+	cues     cue
+	words    int  // a character of a spaceless script counts as one
+	passing  int  // words of the moment
+	commands bool // a binding word comes early, as in "Please never…"
+	prompts  bool // it opens with one, as "Now look at…" does
+	symbols  int  // characters that prose has few of
 }
 
 // read scans a sentence, and appends the hash of each of its words to words.
@@ -136,6 +142,9 @@ func read(s string, words []hash) (reading, []hash) {
 					}
 				}
 			}
+			if r.words <= commandWords && last&(binding|advising) == binding {
+				r.commands = true
+			}
 			if found&passing != 0 {
 				r.passing++
 				r.prompts = r.prompts || r.words == 0
@@ -157,6 +166,7 @@ func (r *reading) readPhrases(s string) {
 		for _, phrase := range group.phrases {
 			if strings.Contains(s, phrase) {
 				r.cues |= group.cue
+				r.commands = r.commands || group.cue == binding
 				if group.cue != passing {
 					break
 				}

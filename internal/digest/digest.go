@@ -51,9 +51,10 @@ var labels = [kinds]string{
 }
 
 const (
-	indent        = "  "  // opens each further line of a user's message
-	fileSeparator = ", "  // between the files of one line
-	arrow         = " → " // between a call and its outcome
+	indent        = "  "           // opens each further line of a user's message
+	fileSeparator = ", "           // between the files of one line
+	arrow         = " → "          // between a call and its outcome
+	resumption    = ellipsis + " " // opens an excerpt that lacks the start of its message
 	nothing       = "(nothing of note)"
 )
 
@@ -70,6 +71,8 @@ type entry struct {
 	group int
 	// gap is the space ahead of a sentence of the user's.
 	gap string
+	// opens marks the sentence that the user's message began with.
+	opens bool
 
 	statement bool // may take the digest up to Size.UserTokens
 	rule      bool // a statement that is worded as one
@@ -192,6 +195,9 @@ func (d *draft) render() string {
 				out = append(out, '\n')
 			}
 			out = append(out, labels[e.kind]...)
+			if e.kind == excerpted && !e.opens {
+				out = append(out, resumption...)
+			}
 		case last == i-1:
 			out = append(out, e.gap...)
 		default:

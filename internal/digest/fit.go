@@ -35,7 +35,7 @@ var worth = [kinds]float64{changed: 6, replied: 5, failed: 4.5, prose: 4, noted:
 func (d *draft) rankWork() {
 	var later [kinds]int
 	group := -1
-	for i := len(d.entries) - 1; i >= 0; i-- {
+	for i := range slices.Backward(d.entries) {
 		e := &d.entries[i]
 		if e.kind.byUser() {
 			continue
@@ -189,7 +189,13 @@ var labelTokens = func() (tokens [kinds]int) {
 	return tokens
 }()
 
-func costOf(e *entry, text string) int { return labelTokens[e.kind] + token.Estimate(text) }
+func costOf(e *entry, text string) int {
+	cost := labelTokens[e.kind] + token.Estimate(text)
+	if e.kind == excerpted && !e.opens {
+		cost++ // for the resumption
+	}
+	return cost
+}
 
 // brief returns the short form of an entry. Statements and files have none.
 func (e *entry) brief() string {

@@ -12,7 +12,7 @@ var (
 	noticeTags = strings.Fields(`system-reminder system_reminder system-message system_message environment_context
 		environment_details ide_opened_file ide_selection ide_diagnostics command-message local-command-caveat
 		local-command-stdout local-command-stderr user-prompt-submit-hook session-start-hook turn_aborted
-		additional_data user_info reminder`)
+		additional_data user_info`)
 	// Elements that hold the output of a tool.
 	outputTags = strings.Fields(`tool_response tool_result tool_output function_results observation returncode output
 		bash-stdout bash-stderr task-notification user_shell_command file_content`)
@@ -20,7 +20,7 @@ var (
 	wrapperTags = strings.Fields(`command-name command-args bash-input task user_query user_message feedback answer`)
 
 	noticeOpenings = []string{"Caveat: The messages below were generated", "[Request interrupted by user"}
-	outputOpenings = []string{"OBSERVATION:", "Observation:", "EXECUTION RESULT of", "Tool result:", "Tool output:", "Called the "}
+	outputOpenings = []string{"OBSERVATION:", "Observation:", "EXECUTION RESULT of", "Tool result:", "Tool output:", "Called the Read tool"}
 )
 
 // splitUserText parts what the user typed from tool output that a harness sent
@@ -33,8 +33,11 @@ func splitUserText(text string) (typed, output string) {
 	case opensWith(text, outputOpenings):
 		return "", text
 	}
+	const maxIndentBytes = 64
 	var kept strings.Builder
-	copied := 0 // text before this is dealt with
+	typedAny := false
+	var unclosed []string // tags that the user only speaks of
+	copied := 0           // text before this is dealt with
 	for at := 0; ; {
 		i := strings.IndexByte(text[at:], '<')
 		if i < 0 {
@@ -43,15 +46,18 @@ func splitUserText(text string) (typed, output string) {
 		start := at + i
 		at = start + 1
 		tag := tagName(text[at:])
-		isOutput := slices.Contains(outputTags, tag) && (start == 0 || text[start-1] == '\n')
-		isWrapper := slices.Contains(wrapperTags, tag)
-		if !isOutput && !isWrapper && !slices.Contains(noticeTags, tag) {
+		// Users write such elements too, but within their own text.
+		follows := strings.TrimSpace(suffix(text[copied:start], maxIndentBytes)) == ""
+		isOutput := follows && !typedAny && slices.Contains(outputTags, tag)
+		isWrapper := follows && slices.Contains(wrapperTags, tag)
+		if !isOutput && !isWrapper && !slices.Contains(noticeTags, tag) || slices.Contains(unclosed, tag) {
 			continue
 		}
 		_, inner, _ := strings.Cut(text[at:], ">")
 		inner, rest, closed := strings.Cut(inner, "</"+tag+">")
 		if !closed && (start > 0 || isWrapper) {
-			break // the user is speaking of the tag
+			unclosed = append(unclosed, tag)
+			continue
 		}
 		kept.WriteString(text[copied:start])
 		if isWrapper {
@@ -59,6 +65,7 @@ func splitUserText(text string) (typed, output string) {
 		} else if isOutput {
 			output = inner
 		}
+		typedAny = typedAny || isWrapper || !follows
 		at = len(text) - len(rest)
 		copied = at
 	}

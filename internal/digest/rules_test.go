@@ -51,7 +51,8 @@ var placements = map[string]func(s *script, r *rand.Rand, rule string){
 	"inside a long message": func(s *script, r *rand.Rand, rule string) {
 		s.user(wiretest.Prose(r, 120) + " " + rule + " " + wiretest.Prose(r, 120))
 	},
-	"between pastes": func(s *script, r *rand.Rand, rule string) { s.user(pastedLog(r) + rule + "\n" + pastedLog(r)) },
+	"ahead of a paste": func(s *script, r *rand.Rand, rule string) { s.user(rule + "\n\n" + wiretest.Prose(r, 400)) },
+	"between pastes":   func(s *script, r *rand.Rand, rule string) { s.user(pastedLog(r) + rule + "\n" + pastedLog(r)) },
 	"beside a result": func(s *script, r *rand.Rand, rule string) {
 		s.abort("", "bash", arguments{"command": "make"})
 		s.messages = append(s.messages, wiretest.ResultsAndText(s.format, rule, wiretest.Result{ID: "c", Text: pastedLog(r)})...)
@@ -113,6 +114,26 @@ func pyramidTop(messages []*wire.Message, chunkTokens, fanIn int, size Size) str
 		level = next
 	}
 	return level[0]
+}
+
+func TestTypedRulesOutrankPastedAdvice(t *testing.T) {
+	r, s := rand.New(rand.NewPCG(1, 0)), &script{format: wire.Chat}
+	word := func() string { return string(rune('a'+r.IntN(26))) + string(rune('a'+r.IntN(26))) + "ly" }
+	for _, rule := range phrasings["plain"] {
+		s.user(rule).agent("Noted.")
+		var article strings.Builder
+		for range 10 {
+			fmt.Fprintf(&article, "Remember to water the %s %s. A %s grower of %s must prune %s. ", word(), word(), word(), word(), word())
+			article.WriteString(wiretest.Prose(r, 20) + "\n")
+		}
+		s.user(article.String()).agent("Read.")
+	}
+	top := pyramidTop(s.messages, 1600, 6, Size{Tokens: 400, UserTokens: 800})
+	for _, rule := range phrasings["plain"] {
+		if !strings.Contains(top, rule) {
+			t.Errorf("lost %q", rule)
+		}
+	}
 }
 
 func TestARuleIsTheLastThingLeft(t *testing.T) {

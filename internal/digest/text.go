@@ -168,19 +168,19 @@ var mayEndSentence = func() (firstBytes [256]bool) {
 func cutSentence(s string) (sentence, rest string) {
 	const wrappedLineBytes = 50
 	lineStart := 0
-	for i := 0; i < len(s); i++ {
+	for i := range len(s) {
 		if !mayEndSentence[s[i]] {
 			continue
 		}
-		switch c := s[i]; {
-		case c == '\n':
+		switch c := s[i]; c {
+		case '\n':
 			line := strings.TrimSuffix(s[lineStart:i], "\r")
 			if len(line) < wrappedLineBytes || i+1 == len(s) || !isLower(s[i+1]) ||
 				!isLower(line[len(line)-1]) && line[len(line)-1] != ',' || strings.Count(line, " ") < len(line)/9 {
 				return strings.TrimRight(s[:i], " \t\r"), s[i:]
 			}
 			lineStart = i + 1
-		case c == '.' || c == '!' || c == '?':
+		case '.', '!', '?':
 			end := afterClosers(s, i+1)
 			if end < len(s) && s[end] == ' ' && (c != '.' || !abbreviated(s[:i])) {
 				return s[:end], s[end:]

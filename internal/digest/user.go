@@ -26,9 +26,9 @@ const (
 	guidingGain   = 0.5
 	noveltyGain   = 4.0 // for words that no other sentence has
 	edgeGain      = 1.0 // people write ahead of a paste, or after it
-	excerptLoss   = 1.0
+	openingGain   = 1.0 // for the first sentence of a long message
+	commandGain   = 1.5 // in a long message
 	crowdLoss     = 0.3 // for each doubling of the sentences in its message
-	manualLoss    = 0.7 // for each doubling of the rules in a long message, which may be a pasted manual
 	headingLoss   = 3.0
 	questionLoss  = 2.0
 	passingLoss   = 8.0 // if all its words are of the moment
@@ -39,6 +39,8 @@ const (
 	lengthLoss    = 1.0 / 150 // per byte
 	companionLoss = 0.5       // against the rule that it stands beside
 
+	// excerptScale discounts all that a sentence in a long message has in its favour.
+	excerptScale = 0.3
 	// asideScore is the most that a sentence gets for following a rule in passing.
 	asideScore = 2.5
 	// leastNovelty is what a sentence needs to stand out from a long message.
@@ -61,10 +63,14 @@ func (d *draft) addSentences(k kind, text string) {
 		return
 	}
 	d.messages++
-	for gap := ""; text != ""; {
+	opens := true
+	if rest, ok := strings.CutPrefix(text, resumption); ok && k == excerpted {
+		text, opens = strings.TrimSpace(rest), false
+	}
+	for gap := ""; text != ""; opens = false {
 		sentence, rest := cutSentence(text)
 		if sentence = verbatim(shorten(sentence, 2*statementBytes)); sentence != "" {
-			d.entries = append(d.entries, entry{kind: k, text: sentence, group: d.messages, gap: gap})
+			d.entries = append(d.entries, entry{kind: k, text: sentence, group: d.messages, gap: gap, opens: opens})
 		}
 		text = strings.TrimSpace(rest)
 		if gap = rest[:len(rest)-len(text)]; strings.Trim(gap, " ") != "" {
@@ -137,13 +143,15 @@ func (d *draft) rankSentences() {
 			counts.add(d.words[r.firstWord:], i, e.group)
 		}
 	}
-	for start, end := 0, 0; start < len(d.entries); start = end {
-		for end = start + 1; end < len(d.entries) && sameMessage(&d.entries[start], &d.entries[end]); {
+	for start := 0; start < len(d.entries); {
+		end := start + 1
+		for end < len(d.entries) && sameMessage(&d.entries[start], &d.entries[end]) {
 			end++
 		}
 		if d.entries[start].kind.byUser() {
 			d.rankMessage(d.entries[start:end], d.readings[start:end], &counts)
 		}
+		start = end
 	}
 }
 
@@ -162,23 +170,13 @@ func (d *draft) rankMessage(sentences []entry, readings []sentenceReading, count
 	pairUp(sentences, readings)
 }
 
-// rankExcerpt keeps a paste from passing as many statements, and drops what it repeats.
+// rankExcerpt keeps a paste from passing as many statements, and drops what it
+// repeats. Of its sentences, only a command can outrank a short message.
 func rankExcerpt(sentences []entry, readings []sentenceReading) {
-	rules := 0
-	for i := range sentences {
-		if sentences[i].rule {
-			rules++
-		}
-	}
-	manual := min(manualLoss*math.Log2(float64(max(rules, 1))), bindingGain)
 	var novel [plainStatements + 1]int // the most novel so far, and a candidate
 	found, lead := 0, 0
 	for i := range sentences {
 		e, r := &sentences[i], &readings[i]
-		e.score -= excerptLoss
-		if e.rule {
-			e.score -= manual
-		}
 		if e.statement && !isHeading(e.text) {
 			lead++
 		}
@@ -188,10 +186,21 @@ func rankExcerpt(sentences []entry, readings []sentenceReading) {
 		} else if atEdge {
 			e.score += edgeGain / float64(max(lead, 1))
 		}
+		binds := e.rule
+		if r.cues&advising != 0 && !r.commands {
+			e.score -= bindingGain - guidingGain
+		}
+		e.score = excerptScale*e.score - lengthLoss*float64(len(e.text))/2
+		if e.rule = binds && r.commands; e.rule {
+			e.score += commandGain
+		}
+		if e.opens && e.statement {
+			e.score += openingGain
+		}
 		switch {
 		case r.repeated:
 			e.score = never
-		case !e.statement, e.rule, isListItem(e.text), len(sentences) <= 2*plainStatements:
+		case !e.statement, binds, isListItem(e.text), len(sentences) <= 2*plainStatements:
 		case r.novelty < leastNovelty:
 			e.statement = false
 		case !atEdge:
