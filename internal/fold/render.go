@@ -40,27 +40,32 @@ type front struct {
 
 // Render returns the view of a history.
 func (l Layout) Render(h *History) View {
-	v := View{Stable: Position{Message: -1}, Tokens: l.measure(h, unlimited), Clipped: len(l.Clips)}
-	start := l.TailStart()
+	v := View{Stable: Position{Message: -1}, Clipped: len(l.Clips)}
+	start, joined := l.TailStart(), 0
 	v.Messages = make([]*wire.Message, 0, h.Len()-start+8)
 	var late []*wire.Message
 	if l.Cut != nil {
 		f := l.front(h)
-		v.Messages, v.Stable, late = append(v.Messages, f.messages...), f.stable, f.late
-		v.Whole = l.Cut.weight(h)
-		start += f.tail
+		v.Messages, v.Stable, late, joined = append(v.Messages, f.messages...), f.stable, f.late, f.tail
+		v.Tokens, v.Whole = f.tokens, l.Cut.weight(h)
 	}
-	v.Whole += total(h.from(l.TailStart()))
-	for i := start; i < h.Len(); i++ {
-		if h.At(i).Has(wire.Thinking) && l.stale(i) {
+	for n, original := range h.from(start) {
+		m := l.show(h, start+n)
+		v.Whole += original.Tokens()
+		if original.Has(wire.Compaction) {
+			v.Tokens = 0
+		}
+		if original.Has(wire.Thinking) && l.stale(start+n) {
 			v.Stripped++
 		}
-		m := l.show(h, i)
 		if m == nil {
 			// The reply was all thinking, and the system messages before it need another.
-			for n := len(v.Messages) - 1; h.Format == wire.Anthropic && n >= 0 && isSystem(v.Messages[n]); n-- {
-				v.Messages, late = v.Messages[:n], append([]*wire.Message{v.Messages[n]}, late...)
+			for last := len(v.Messages) - 1; h.Format == wire.Anthropic && last >= 0 && isSystem(v.Messages[last]); last-- {
+				v.Messages, late = v.Messages[:last], append([]*wire.Message{v.Messages[last]}, late...)
 			}
+			continue
+		}
+		if v.Tokens += m.Tokens(); n < joined {
 			continue
 		}
 		if late != nil && m.Role != wire.User {
