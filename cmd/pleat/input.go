@@ -35,8 +35,8 @@ func (f *conversationFlags) withEngine(ctx context.Context, con *console, do fun
 	}
 	r := engine.Request{Format: doc.Format, Model: f.Model, Preamble: doc.Preamble, Messages: doc.Messages, Budget: f.Budget}
 	if r.Summarizer, err = f.summarizer(cmp.Or(f.Model, doc.Model)); err != nil {
-return err
-}
+		return err
+	}
 
 	s, err := f.open(ctx)
 	if err != nil {
