@@ -6,15 +6,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
-
 	"github.com/pleat/pleat/internal/bench/resident"
 )
 
 type benchResidentCmd struct {
 	Out        string   `placeholder:"DIR" help:"A new folder for the plans and the results. Default: a temporary one."`
-	Plans      []string `default:"rank,echo" enum:"rank,echo,stdio" help:"The plans to freeze."`
+	Plans      []string `default:"rank,echo,stdio" enum:"rank,echo,stdio" help:"The plans to freeze."`
 	Binary     string   `placeholder:"FILE" xor:"binary" help:"The pleat to measure. Default: this one."`
 	Requests   string   `placeholder:"FILE" xor:"requests" help:"Ranking requests, one on each line. Default: 72 built in."`
 	FreezeOnly bool     `xor:"freeze" help:"Freeze the plans, print their folder and stop."`
@@ -54,11 +51,8 @@ func (c *benchResidentCmd) Run(ctx context.Context, con *console) (err error) {
 		return err
 	}
 
-	screen, watched := con.err.(*os.File)
-	watched = watched && term.IsTerminal(int(screen.Fd()))
-	// No spinner: nothing else should run while a row is timed.
-	bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(con.err), progressbar.OptionShowCount(),
-		progressbar.OptionSetDescription("rows"), progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(watched))
+	bar := newProgressBar(con.err, 1)
+	bar.Describe("rows")
 	folder := filepath.Join(c.Out, "results")
 	results, err := resident.Run(ctx, c.Frozen, folder, func(done, all int) {
 		bar.ChangeMax(all)

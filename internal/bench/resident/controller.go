@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	// programName is what the frozen copies are called when they run.
+	programName    = "pleat"
 	controllerRole = "controller"
 
 	maxResponseBytes = 1 << 20
@@ -73,7 +75,7 @@ func (j *job) measure(ctx context.Context) (Row, error) {
 	ctx, kill := context.WithTimeout(ctx, millis(j.Limits.ChildMillis))
 	defer kill()
 	child := exec.CommandContext(ctx, filepath.Join(j.Frozen, binaryFile), j.Args...)
-	child.Env = j.Limits.environ()
+	child.Args[0], child.Env = programName, j.Limits.environ()
 	stdin, stdinErr := child.StdinPipe()
 	stdout, stdoutErr := child.StdoutPipe()
 	if err := errors.Join(requestsErr, expectedErr, stdinErr, stdoutErr); err != nil {
@@ -126,28 +128,32 @@ func (r *Row) exchange(child io.Writer, responses *bufio.Reader, requests, expec
 		r.Counts.Failed = r.Counts.Attempted - r.Counts.Completed
 		r.Counts.Incomplete = r.Counts.Planned - r.Counts.Attempted
 	}()
+	line := 0
 	for i := range limits.requests() {
 		r.Counts.Attempted++
-		start := time.Now()
-		sent, err := child.Write(requests[i%len(requests)])
-		written := time.Since(start)
-		r.BytesSent += int64(sent)
-		if err != nil {
-			return failWrite
+		var written, answered, validated time.Duration
+		for range r.Untimed + 1 {
+			start := time.Now()
+			sent, err := child.Write(requests[line%len(requests)])
+			written = time.Since(start)
+			r.BytesSent += int64(sent)
+			if err != nil {
+				return failWrite
+			}
+			response, err := responses.ReadSlice('\n')
+			answered = time.Since(start)
+			r.BytesReceived += int64(len(response))
+			switch {
+			case errors.Is(err, bufio.ErrBufferFull):
+				return failOversized
+			case err != nil:
+				return failEnded
+			case !hasHash(response, expected[line%len(expected)]):
+				return failWrong
+			}
+			validated = time.Since(start)
+			line++
 		}
-		response, err := responses.ReadSlice('\n')
-		answered := time.Since(start)
-		r.BytesReceived += int64(len(response))
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			return failOversized
-		case err != nil:
-			return failEnded
-		case !hasHash(response, expected[i%len(expected)]):
-			return failWrong
-		}
-		validated := time.Since(start)
-
 		r.Counts.Completed++
 		if i == 0 {
 			r.FirstResponse = int64(answered)

@@ -6,7 +6,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -180,9 +179,4 @@ func (f *freezer) script(c Case, requests [][]byte, respond func([]byte) ([]byte
 	}
 	c.Inputs, c.Expected = f.writeHashed(inputs), f.writeHashed(expected)
 	return c
-}
-
-func (f *freezer) stdioCases(context.Context, int) []Case {
-	f.fail(errors.New("this build has no pleat stdio"))
-	return nil
 }

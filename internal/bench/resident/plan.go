@@ -77,6 +77,8 @@ type Case struct {
 	Baseline rank.Baseline `json:"baseline,omitempty"`
 	Workload string        `json:"workload"`
 	Repeat   int           `json:"repeat"`
+	// Untimed is how many lines set the scene before each request.
+	Untimed int `json:"untimed_lines,omitzero"`
 
 	// A frozen file is named by its hash. Inputs has a request on each line, and
 	// Expected the SHA-256 of each one's response. Both are cycled.

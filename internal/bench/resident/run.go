@@ -150,8 +150,6 @@ func (p *plan) childArgs(c Case) []string {
 	}
 }
 
-var stdioArgs = []string{"stdio"}
-
 // delegate has a fresh controller do the job, in an empty folder.
 func (j *job) delegate(ctx context.Context) (row Row, err error) {
 	request, err := json.Marshal(j)
@@ -168,6 +166,7 @@ func (j *job) delegate(ctx context.Context) (row Row, err error) {
 	defer cancel()
 	controller := exec.CommandContext(ctx, filepath.Join(j.Frozen, driverFile), roleArgs(controllerRole)...)
 	controller.Dir, controller.Env, controller.Stdin = folder, j.Limits.environ(), bytes.NewReader(request)
+	controller.Args[0] = programName
 	report, err := controller.Output()
 	if err != nil {
 		return row, err
