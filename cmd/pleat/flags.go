@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
@@ -21,6 +22,15 @@ func (f *storeFlags) open(ctx context.Context) (store.Store, error) {
 		return nil, err
 	}
 	return s.Tenant(f.Tenant), nil
+}
+
+// withExisting runs a command that has no use for a new store.
+func (f *storeFlags) withExisting(ctx context.Context, do func(store.Store) error) error {
+	s, err := stores.OpenExisting(ctx, f.Store)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(s.Tenant(f.Tenant)), s.Close())
 }
 
 // foldFlags shape the pyramid.

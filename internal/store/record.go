@@ -6,12 +6,14 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 )
 
+// The fields' JSON names are those of an exported archive, and never change.
+
 // A Message is the JSON of one message, as it first arrived.
 type Message struct {
-	ID  ident.ID
-	Raw []byte
+	ID  ident.ID `json:"id,omitzero"`
+	Raw []byte   `json:"raw"`
 	// Index is its place, from 0, in the first conversation that held it.
-	Index int
+	Index int `json:"index,omitzero"`
 }
 
 // A History is a list of messages, stored as its difference from an earlier one.
@@ -19,36 +21,36 @@ type Message struct {
 // they often hold the date: its ID, length and indexes all leave them out.
 type History struct {
 	// ID is the hash chain over the messages.
-	ID     ident.ID
-	Length int
+	ID     ident.ID `json:"id,omitzero"`
+	Length int      `json:"length,omitzero"`
 	// Base is a history of Length-len(Appended) messages, or zero.
-	Base     ident.ID
-	Appended []ident.ID
+	Base     ident.ID   `json:"base,omitzero"`
+	Appended []ident.ID `json:"appended,omitempty"`
 	// Rewritten lists the messages of the base that this history replaces.
-	Rewritten []Rewrite
+	Rewritten []Rewrite `json:"rewritten,omitempty"`
 	// Lead is the system messages that first came with it.
-	Lead   []ident.ID
-	Format string
-	Used   time.Time
+	Lead   []ident.ID `json:"lead,omitempty"`
+	Format string     `json:"format,omitzero"`
+	Used   time.Time  `json:"used,omitzero"`
 }
 
 // A Rewrite puts another message at an index.
 type Rewrite struct {
-	Index   int
-	Message ident.ID
+	Index   int      `json:"index,omitzero"`
+	Message ident.ID `json:"message,omitzero"`
 }
 
 // Named is a conversation that its user appends to by name.
 type Named struct {
-	Name    string
-	Version int64
+	Name    string `json:"name,omitzero"`
+	Version int64  `json:"version,omitzero"`
 	// History is zero while the conversation has only its lead.
-	History ident.ID
-	Lead    []ident.ID
+	History ident.ID   `json:"history,omitzero"`
+	Lead    []ident.ID `json:"lead,omitempty"`
 	// Viewed is the history at which the last view was taken, or zero.
-	Viewed ident.ID
-	Format string
-	Used   time.Time
+	Viewed ident.ID  `json:"viewed,omitzero"`
+	Format string    `json:"format,omitzero"`
+	Used   time.Time `json:"used,omitzero"`
 }
 
 // A Conversation is the tip of a line of histories.
@@ -65,70 +67,74 @@ type Conversation struct {
 
 // A Node stands for a span of history. It is kept while all its members are.
 type Node struct {
-	ID    ident.ID
-	Level int
+	ID    ident.ID `json:"id,omitzero"`
+	Level int      `json:"level,omitzero"`
 	// Members are messages at level 1, and nodes above it.
-	Members []ident.ID
+	Members []ident.ID `json:"members,omitempty"`
 	// Length and Weight total the messages under it.
-	Length, Weight int
-	Digest         string
+	Length int    `json:"length,omitzero"`
+	Weight int    `json:"weight,omitzero"`
+	Digest string `json:"digest,omitzero"`
 	// Summary is empty until one is published.
-	Summary string
+	Summary string `json:"summary,omitzero"`
 	// Busy is when the lease, or the pause after a failure, ends.
-	Busy time.Time
+	Busy time.Time `json:"busy,omitzero"`
 	// Leased tells that Busy ends a lease, not a pause. It is read, and never written.
-	Leased   bool
-	Failures int
+	Leased   bool `json:"-"`
+	Failures int  `json:"failures,omitzero"`
 }
 
 // A Cut is a refold's decision. It is kept while a step uses it, and so is its
 // history, which its handle names.
 type Cut struct {
-	ID      ident.ID
-	History ident.ID
+	ID      ident.ID `json:"id,omitzero"`
+	History ident.ID `json:"history,omitzero"`
 	// Data is opaque to the store.
-	Data []byte
+	Data []byte `json:"data"`
 }
 
 // A Blob is a part of a request or a view that is no message of the history:
 // a system prompt, tools, a clip. It is kept while a step lists it.
 type Blob struct {
-	ID   ident.ID
-	Data []byte
+	ID   ident.ID `json:"id,omitzero"`
+	Data []byte   `json:"data"`
 }
 
 // A StepKey names a step.
 type StepKey struct {
-	History ident.ID
+	History ident.ID `json:"history,omitzero"`
 	// Profile stands for the model and the configured settings.
-	Profile ident.ID
+	Profile ident.ID `json:"profile,omitzero"`
 	// Generation counts, from 1, the different views of this history and profile.
-	Generation int
+	Generation int `json:"generation,omitzero"`
 }
 
 // A Step records which view stood for a history. It is kept while that history is.
 type Step struct {
 	StepKey
-	Model string
+	Model string `json:"model,omitzero"`
 	// Rehearsal marks a view that no provider was sent.
-	Rehearsal bool
+	Rehearsal bool `json:"rehearsal,omitzero"`
 	// Cut is zero while nothing is folded.
-	Cut ident.ID
+	Cut ident.ID `json:"cut,omitzero"`
 	// Lead lists the leading system messages, which it keeps stored.
-	Lead []ident.ID
+	Lead []ident.ID `json:"lead,omitempty"`
 	// Blobs lists the blobs that it keeps stored.
-	Blobs []ident.ID
+	Blobs []ident.ID `json:"blobs,omitempty"`
 	// Data is opaque to the store.
-	Data    []byte
-	At      time.Time
-	Outcome Outcome
+	Data    []byte    `json:"data"`
+	At      time.Time `json:"at,omitzero"`
+	Outcome Outcome   `json:"outcome,omitzero"`
 }
 
 // An Outcome is what the provider made of a step. Token counts are 0 when unreported.
 type Outcome struct {
-	Refusal Refusal
+	Refusal Refusal `json:"refusal,omitzero"`
 	// Input includes CacheRead and CacheWrite.
-	Input, CacheRead, CacheWrite, Output int
+	Input      int `json:"input,omitzero"`
+	CacheRead  int `json:"cache_read,omitzero"`
+	CacheWrite int `json:"cache_write,omitzero"`
+	Output     int `json:"output,omitzero"`
 }
 
 // A Refusal is why a provider turned a view down.
@@ -143,7 +149,7 @@ const (
 
 // A Calibration is what has been learned about a model's counting and its window.
 type Calibration struct {
-	Model string
+	Model string `json:"model,omitzero"`
 	// Data is opaque to the store, and holds no text of a conversation.
-	Data []byte
+	Data []byte `json:"data"`
 }

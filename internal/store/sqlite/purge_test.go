@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +13,7 @@ import (
 	"github.com/pleat/pleat/internal/store/storetest"
 )
 
-var marker = regexp.MustCompile(`<secret \d+>`)
+const conversations, turns = 16, 20
 
 // markersIn returns the markers in the bytes of the store's files.
 func markersIn(f *storetest.Fixture, path string) map[string]bool {
@@ -23,8 +22,10 @@ func markersIn(f *storetest.Fixture, path string) map[string]bool {
 	for _, file := range []string{path, path + "-wal"} {
 		content, err := os.ReadFile(file)
 		f.OK(err)
-		for _, m := range marker.FindAll(content, -1) {
-			found[string(m)] = true
+		for i := range conversations {
+			if marker := fmt.Sprintf("<secret %d>", i); strings.Contains(string(content), marker) {
+				found[marker] = true
+			}
 		}
 	}
 	return found
@@ -44,7 +45,6 @@ func TestForgottenTextIsGone(t *testing.T) {
 }
 
 func forgetAll(t *testing.T, path string) {
-	const conversations, turns = 16, 20
 	ctx, f, r := t.Context(), openFixture(t, path), rand.New(rand.NewPCG(1, 2))
 	tips := make([]store.History, conversations)
 	for turn := range conversations * turns {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,12 +35,25 @@ func Open(ctx context.Context, location string) (store.Store, error) {
 	return s, nil
 }
 
+// OpenExisting is Open, except that it creates no file other than the default
+// one. A mistyped path would otherwise look like a store with nothing in it.
+func OpenExisting(ctx context.Context, location string) (store.Store, error) {
+	if location != "" && location != Memory && !notPath.MatchString(location) {
+		if path, err := filePath(location); err == nil {
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				return nil, fmt.Errorf("there is no store at %s: check the path", path)
+			}
+		}
+	}
+	return Open(ctx, location)
+}
+
 func openSQL(ctx context.Context, location string) (*sqlstore.Store, error) {
 	scheme, rest, isURL := strings.Cut(strings.TrimSpace(location), "://")
 	switch scheme = strings.ToLower(scheme); {
 	case isURL && (scheme == "postgres" || scheme == "postgresql"):
 		return postgres.Open(ctx, scheme+"://"+rest)
-	case isURL || notPath.MatchString(location):
+	case notPath.MatchString(location):
 		return nil, errLocation
 	}
 	path, err := filePath(location)
@@ -49,8 +63,8 @@ func openSQL(ctx context.Context, location string) (*sqlstore.Store, error) {
 	return sqlite.Open(ctx, path)
 }
 
-// notPath matches mistaken ways to name a database, whose password would end up in a file's name.
-var notPath = regexp.MustCompile(`(?i)^postgres(ql)?:|(^|\s)(host|dbname|password)=`)
+// notPath matches URLs, and mistaken ways to name a database whose password would end up in a file's name.
+var notPath = regexp.MustCompile(`(?i)://|^postgres(ql)?:|(^|\s)(host|dbname|password)=`)
 
 // errLocation does not repeat the location, which may hold a password.
 var errLocation = errors.New("the store must be a file's path, or a URL like postgres://USER@HOST/DATABASE")

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pleat/pleat/internal/archive"
+	"github.com/pleat/pleat/internal/catalog"
+	"github.com/pleat/pleat/internal/store"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("export", "Print a conversation, or an archive of the store.", "", &exportCmd{}))
+}
+
+type exportCmd struct {
+	// A pointer, so that an empty shell variable does not export everything.
+	Conversation *string `arg:"" optional:"" help:"A conversation's name or handle, or the handle of a cut in one of its views."`
+	storeFlags
+}
+
+func (*exportCmd) Help() string {
+	return `Given a conversation, it prints the original messages as JSONL. Given none, it
+prints an archive for "pleat import": of every tenant, or of the one that --tenant names.
+
+Examples:
+  pleat export my-agent > session.jsonl
+  pleat export > backup.jsonl`
+}
+
+func (c *exportCmd) Run(ctx context.Context, con *console) error {
+	if c.Conversation != nil {
+		return c.withCatalog(ctx, func(_ store.Store, all *catalog.Catalog) error {
+			found, err := all.FindExactly(ctx, *c.Conversation)
+			if err != nil {
+				return err
+			}
+			return all.Write(ctx, found, con.out)
+		})
+	}
+	return c.withExisting(ctx, func(s store.Store) error {
+		tenants, err := s.Tenants(ctx)
+		if err == nil {
+			tenants, err = c.choose(tenants, "store")
+		}
+		if err != nil {
+			return err
+		}
+		totals, err := archive.Export(ctx, s, tenants, con.out)
+		if err == nil {
+			fmt.Fprintf(con.err, "Exported %s.\n", describeTotals(totals))
+		}
+		return err
+	})
+}
+
+// choose returns the tenant that --tenant names, or else all that the holder has.
+func (f *storeFlags) choose(tenants []string, holder string) ([]string, error) {
+	switch {
+	case f.Tenant == "":
+		return tenants, nil
+	case slices.Contains(tenants, f.Tenant):
+		return []string{f.Tenant}, nil
+	}
+	return nil, fmt.Errorf("the %s has no tenant %q: leave --tenant out, or choose one of %q", holder, f.Tenant, tenants)
+}
+
+func describeTotals(t archive.Totals) string {
+	return fmt.Sprintf("%s, %s and %s of %s", plural(t.Messages, "message", "messages"), plural(t.Summaries, "summary", "summaries"),
+		plural(t.Steps, "step", "steps"), plural(t.Tenants, "tenant", "tenants"))
+}
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}

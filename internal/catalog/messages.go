@@ -1,0 +1,166 @@
+package catalog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+const (
+	// pageMessages is how many messages are in memory at once.
+	pageMessages = 256
+	// openingMessages is how far into a conversation its opening words are looked for.
+	openingMessages = 4
+	openingRunes    = 60
+)
+
+// body returns the IDs of a conversation's messages, after its lead.
+func (c *Catalog) body(ctx context.Context, v store.Conversation) ([]ident.ID, error) {
+	if v.History.IsZero() {
+		return nil, nil
+	}
+	_, ids, err := c.store.Transcript(ctx, v.History, 0)
+	return ids, err
+}
+
+func (c *Catalog) parsed(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+	stored, err := c.store.Messages(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]*wire.Message, len(stored))
+	for i, m := range stored {
+		if messages[i], err = wire.Parse(m.Raw); err != nil {
+			return nil, fmt.Errorf("message %s: %w", m.ID, err)
+		}
+	}
+	return messages, nil
+}
+
+// Write writes a conversation's messages, one to a line.
+func (c *Catalog) Write(ctx context.Context, v store.Conversation, w io.Writer) error {
+	body, err := c.body(ctx, v)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	for page := range slices.Chunk(slices.Concat(v.Lead, body), pageMessages) {
+		messages, err := c.parsed(ctx, page)
+		if err != nil {
+			return err
+		}
+		for _, m := range messages {
+			if _, err := out.Write(append(m.AppendLine(out.AvailableBuffer()), '\n')); err != nil {
+				return err
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// Opening returns the first words that the user typed, safe to print on one line.
+func (c *Catalog) Opening(ctx context.Context, v store.Conversation) (string, error) {
+	body, err := c.body(ctx, v)
+	if err != nil {
+		return "", err
+	}
+	messages, err := c.parsed(ctx, body[:min(len(body), openingMessages)])
+	var opening string
+	for _, m := range messages {
+		for _, piece := range m.Pieces() {
+			text := strings.TrimSpace(piece.Text)
+			if piece.Kind != wire.TextPiece || text == "" {
+				continue
+			}
+			// Agents put notes of their own, in tags, ahead of the user's words.
+			if m.Role == wire.User && !strings.HasPrefix(text, "<") {
+				return Shorten(text), nil
+			}
+			if opening == "" {
+				opening = Shorten(text)
+			}
+		}
+	}
+	return opening, err
+}
+
+// Shorten returns the start of a text, with a space for each run of spaces and control characters.
+func Shorten(text string) string {
+	var short []rune
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}) {
+		for _, r := range " " + word {
+			if len(short) > openingRunes {
+				return string(short[1:openingRunes]) + "…"
+			}
+			short = append(short, r)
+		}
+	}
+	return strings.TrimPrefix(string(short), " ")
+}
+
+// A Remainder is what is left of forgotten conversations.
+type Remainder struct {
+	// Messages counts their messages that other conversations hold too.
+	Messages int
+	// Holder is the conversation that holds the most of those.
+	Holder store.Conversation
+	// Spared lists those of them that were not forgotten at all.
+	Spared []store.Conversation
+}
+
+// Forget forgets conversations, and tells what is left of them.
+func (c *Catalog) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, Remainder, error) {
+	remains := map[ident.ID]bool{}
+	for _, v := range conversations {
+		body, err := c.body(ctx, v)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return store.Forgotten{}, Remainder{}, err
+		}
+		for _, id := range body {
+			remains[id] = false
+		}
+	}
+	var left Remainder
+	forgotten, err := c.store.Forget(ctx, conversations)
+	if err == nil {
+		c.Conversations, err = c.store.Conversations(ctx)
+	}
+	if err != nil {
+		return forgotten, left, err
+	}
+	most := 0
+	for _, v := range c.Conversations {
+		if slices.ContainsFunc(conversations, func(asked store.Conversation) bool { return Label(asked) == Label(v) }) {
+			left.Spared = append(left.Spared, v)
+			continue
+		}
+		body, err := c.body(ctx, v)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return forgotten, left, err
+		}
+		held := 0
+		for _, id := range body {
+			if counted, ours := remains[id]; ours {
+				if held++; !counted {
+					remains[id] = true
+					left.Messages++
+				}
+			}
+		}
+		if held > most {
+			most, left.Holder = held, v
+		}
+	}
+	return forgotten, left, nil
+}
