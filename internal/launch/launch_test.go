@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -220,5 +221,19 @@ func TestSignalsAndCancellationReachTheAgent(t *testing.T) {
 			t.Errorf("got status %d and %v, want %d", got, err, want)
 		}
 		cancel()
+	}
+}
+
+func TestProfileEntryLimit(t *testing.T) {
+	config := layout(t)
+	config.Profile = "private"
+	for entries := 2; entries <= maxProfileEntries+1; entries++ {
+		must(t, os.Link("private/secret", "private/"+strconv.Itoa(entries)))
+		if entries < maxProfileEntries-1 {
+			continue
+		}
+		if _, err := Prepare(config); (err != nil) != (entries > maxProfileEntries) {
+			t.Errorf("%d entries: %v", entries, err)
+		}
 	}
 }

@@ -6,7 +6,9 @@ import (
 	"context"
 	_ "embed"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,32 +136,46 @@ type freezer struct {
 
 func (f *freezer) fail(err error) { f.err = cmp.Or(f.err, err) }
 
-func (f *freezer) write(name string, data []byte, mode os.FileMode) {
+func (f *freezer) write(name string, data []byte) {
 	if f.err == nil {
-		f.err = os.WriteFile(filepath.Join(f.folder, name), data, mode)
+		f.err = os.WriteFile(filepath.Join(f.folder, name), data, 0o644)
 	}
 }
 
 func (f *freezer) writeJSON(name string, value any) (hash string) {
 	data, err := indented(value)
 	f.fail(err)
-	f.write(name, data, 0o644)
+	f.write(name, data)
 	return hashOf(data)
 }
 
 func (f *freezer) writeHashed(data []byte) (hash string) {
 	hash = hashOf(data)
-	f.write(hash, data, 0o644)
+	f.write(hash, data)
 	return hash
 }
 
 func (f *freezer) copyExecutable(name, source string) Build {
-	data, err := os.ReadFile(source)
-	f.fail(err)
-	f.write(name, data, 0o755)
-	build, err := describe(filepath.Join(f.folder, name))
+	path := filepath.Join(f.folder, name)
+	f.fail(install(source, path))
+	build, err := describe(path)
 	f.fail(err)
 	return build
+}
+
+// install copies as cp does. After one large write Linux caches a file in huge
+// pieces, and counts each whole toward the resident size of a process that touches it.
+func install(source, path string) error {
+	in, err := os.Open(source)
+	if err != nil {
+		return fmt.Errorf("%w; name a pleat binary", err)
+	}
+	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if err == nil {
+		_, err = io.Copy(out, in)
+		err = errors.Join(err, out.Close())
+	}
+	return errors.Join(err, in.Close())
 }
 
 func (f *freezer) sameAndDistinct(baseline rank.Baseline, payloads [][]byte, respond func([]byte) ([]byte, error)) []Case {
