@@ -163,7 +163,9 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 		out.Header.Del("Content-Encoding")
 	}
 	// The reply has to be read, so the base transport picks an encoding that it can undo.
-	out.Header.Del("Accept-Encoding")
+	if out.Header.Del("Accept-Encoding"); x.settings.Stream {
+		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
+	}
 
 	if x.route.Purpose != api.Count {
 		took := time.Since(began)

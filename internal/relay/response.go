@@ -215,12 +215,17 @@ func (b *replyBody) splice() error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.closed || a.reply == nil {
-		a.close()
-		return http.ErrBodyReadAfterClose
+	switch {
+	case b.closed:
+		err = http.ErrBodyReadAfterClose
+	case a.reply == nil:
+		err = errUnknownEncoding
+	default:
+		b.attempt = a
+		return nil
 	}
-	b.attempt = a
-	return nil
+	a.close()
+	return err
 }
 
 // reshape fits a failure that comes after the client has had its 200 into the

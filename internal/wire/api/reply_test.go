@@ -45,6 +45,7 @@ var replies = []struct {
 	{"completed", wire.Responses, events(`{"type":"response.created","response":{"error":null,"usage":null}}`,
 		`{"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":7,"input_tokens_details":{"cached_tokens":90}},"input_transformations":[{"reason":"prefix_mismatch"}]}}`),
 		[]Stage{Idle, Final}, Usage{100, 90, 0, 7}, 1},
+	{"fields of other types", wire.Responses, `{"context_management":[],"content":"x","usage":{"input_tokens_details":0,"input_tokens":9}}`, []Stage{Final}, Usage{Input: 9}, 0},
 	{"hosted tool", wire.Responses, `{"error":null,"output":[{"type":"web_search_call"}],"usage":{"input_tokens":9000,"output_tokens":7}}`, []Stage{Final}, Usage{Output: 7}, 0},
 	{"failed", wire.Responses, events(`{"type":"response.in_progress"}`, `{"type":"error","code":"x","message":"no"}`, `{"type":"response.failed","response":{"error":{"message":"no"}}}`),
 		[]Stage{Idle, Failed, Failed}, Usage{}, 0},

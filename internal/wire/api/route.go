@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/pleat/pleat/internal/wire"
 )
@@ -119,11 +120,15 @@ func Resolve(upstream, request *url.URL) *url.URL {
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// decode reads data as a T, or gives the zero T. Whatever pleat cannot read
-// here it passes on, and the client or the provider judges it.
+// tolerant reads on past a field of an unexpected type, which servers that
+// imitate an API are apt to have.
+var tolerant = json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
+
+// decode reads what it can of data as a T. Whatever pleat cannot read here it
+// passes on, and the client or the provider judges it.
 func decode[T any](data []byte) (value T) {
-	if len(data) == 0 || json.Unmarshal(data, &value, lenient) != nil {
-		return *new(T)
+	if len(data) > 0 {
+		_ = json.Unmarshal(data, &value, tolerant)
 	}
 	return value
 }
