@@ -40,7 +40,7 @@ type foldFlags struct {
 	Head           *int     `group:"Folding" placeholder:"TOKENS" help:"Room for the messages before the first reply; with 0 they fold too (default: a quarter)."`
 	Recent         int      `group:"Folding" placeholder:"TOKENS" help:"Raw history that a refold leaves (default: a sixth)."`
 	MergeThreshold int      `group:"Folding" placeholder:"N" help:"Nodes of one level that make a merge (default: 6)."`
-	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a refold leaves the view (default: 0.42)."`
+	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a refold leaves the view (default: 0.45)."`
 	Shadow         float64  `group:"Folding" placeholder:"SHARE" help:"How full the view is when summaries are begun (default: 0.75)."`
 	Pin            []string `group:"Folding" placeholder:"TEXT" sep:"none" help:"Keep every message in view in which the user typed this text. Repeatable."`
 	Wait           bool     `group:"Folding" help:"Let a refold wait for its summaries."`

@@ -18,6 +18,8 @@ const (
 	maxWaits = 8
 	// parallelChunks is the backlog from which digesting is worth spreading over the cores.
 	parallelChunks = 32
+	// backlogMessages is the number of new messages from which they are stored while the refold is planned.
+	backlogMessages = 2000
 )
 
 // refold plans a new layout, waiting for its summaries if the user asked for that.
@@ -29,7 +31,11 @@ func (t *turn) refold(ctx context.Context, in *fold.Input, last fold.Layout) (*f
 		if err != nil {
 			return nil, err
 		}
+		backlogStored := t.storeBacklog(ctx)
 		plan, err := refold.Plan(stored)
+		if err := backlogStored(); err != nil {
+			return nil, err
+		}
 		_, notReady := errors.AsType[*fold.NotReadyError](err)
 		if plan == nil || t.Mode == Counting {
 			return plan, err
@@ -54,6 +60,18 @@ func (t *turn) refold(ctx context.Context, in *fold.Input, last fold.Layout) (*f
 		}
 		awaited = t.demands
 	}
+}
+
+// storeBacklog begins to store a history that is mostly new, because that takes
+// as long as digesting it. The function that it returns waits for the outcome.
+func (t *turn) storeBacklog(ctx context.Context) (wait func() error) {
+	if t.Mode == Counting || t.base == t.trail.tip() || t.history.Len()-t.baseLength < backlogMessages {
+		return func() error { return nil }
+	}
+	batch, outcome := t.batch(), make(chan error, 1)
+	t.base = t.trail.tip()
+	go func() { outcome <- t.store.Commit(ctx, batch) }()
+	return func() error { return <-outcome }
 }
 
 // anticipate asks for the summaries that the next refold will want, and for

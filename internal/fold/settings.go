@@ -39,7 +39,7 @@ const (
 	defaultMergeThreshold = 6
 	// A cycle from low water L to a full view rewrites L and adds 1-L, so the
 	// cache is written 1/(1-L) times over while the view is (1+L)/2 full.
-	defaultLowWater = 0.42
+	defaultLowWater = 0.45
 	defaultShadow   = 0.75
 
 	minChunkTokens = 200
