@@ -88,7 +88,7 @@ func (j *job) measure(ctx context.Context) (Row, error) {
 	row := unstarted(j.Case, j.Limits, "")
 	start := time.Now()
 	if child.Start() != nil {
-		return unstarted(j.Case, j.Limits, failSpawn), nil //nolint:nilerr // it is the row's failure
+		return unstarted(j.Case, j.Limits, failSpawn), nil
 	}
 	row.Spawn = int64(time.Since(start))
 	row.Failure = row.exchange(stdin, responses, requests, expected, j.Limits)
