@@ -229,7 +229,7 @@ func (m *machine) published(f *flight, err error) {
 		if f.event.Attempts > 0 {
 			m.revive()
 		}
-		f.node.Summary, f.node.Busy = f.summary, time.Time{}
+		f.node.Summary, f.node.Busy, f.node.Leased = f.summary, time.Time{}, false
 		m.finish(f, Published)
 	case errors.Is(err, store.ErrFenced):
 		m.finish(f, Fenced)

@@ -82,6 +82,17 @@ func TestCallersAndInstancesShareOneSummary(t *testing.T) {
 	})
 }
 
+func TestWaitCoversAnotherInstancesRetry(t *testing.T) {
+	w := newWorld(t)
+	p, a := w.producer(produce.Config{}), w.chunk("a")
+	w.wait(w.demand(p, failing(produce.ErrRefused), a))
+	w.Advance(produce.DefaultBackoff)
+	w.demand(p, w.slow(time.Minute, good), a)
+	w.Advance(time.Second)
+	w.wait(w.demand(w.producer(produce.Config{}), good, a))
+	equal(t, "outcomes", w.outcomes(a), "rejected published found")
+}
+
 func TestADeadInstancesLeaseIsTakenOver(t *testing.T) {
 	w := newWorld(t)
 	a, start := w.chunk("a"), w.Now()

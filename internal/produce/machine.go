@@ -179,7 +179,7 @@ func (m *machine) wanting(c *call, id ident.ID) bool {
 
 // backingOff reports whether a node has failed and may not yet be tried again.
 func (m *machine) backingOff(n store.Node) bool {
-	return n.Failures > 0 && n.Busy.After(m.now)
+	return !n.Leased && n.Busy.After(m.now)
 }
 
 // closeCall drops all that a call holds. Its demands stay registered.
