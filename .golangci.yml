@@ -24,6 +24,11 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+  exclusions:
+    rules:
+      # An example ends at its first error, as the standard library's do.
+      - path: _test\.go
+        text: exitAfterDefer
 formatters:
   enable:
     - gofmt

@@ -25,12 +25,12 @@ func ExampleEngine_Transport() {
 	// Give this client to the provider's SDK, as in option.WithHTTPClient(client).
 	client := &http.Client{Transport: engine.Transport(pleat.TransportOptions{Budget: 3000})}
 
-	history := `{"role":"user","content":"Count the sheep."}`
+	history := []string{`{"role":"user","content":"Count the sheep."}`}
 	for i := range 500 {
-		history += fmt.Sprintf(`,{"role":"assistant","content":"That is sheep %d."},{"role":"user","content":"Go on."}`, i)
+		history = append(history, fmt.Sprintf(`{"role":"assistant","content":"That is sheep %d."}`, i), `{"role":"user","content":"Go on."}`)
 	}
 	for _, c := range []*http.Client{provider.Client(), client} {
-		body := strings.NewReader(`{"model":"small","messages":[` + history + `]}`)
+		body := strings.NewReader(`{"model":"small","messages":[` + strings.Join(history, ",") + `]}`)
 		response, err := c.Post(provider.URL+"/v1/chat/completions", "application/json", body)
 		if err != nil {
 			log.Panic(err)

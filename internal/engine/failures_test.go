@@ -74,9 +74,9 @@ func (a *agent) workUntilRefold() {
 	}
 }
 
-func (a *agent) say(text string) *View {
+func (a *agent) say(text string) {
 	a.t.Helper()
-	return a.send(append([]*wire.Message{wiretest.Assistant(a.request.Format, "Done so far.")}, a.user(text)...))
+	a.send(append([]*wire.Message{wiretest.Assistant(a.request.Format, "Done so far.")}, a.user(text)...))
 }
 
 func (a *agent) shows(text string) bool { return strings.Contains(textOf(a.last.Messages), text) }

@@ -291,7 +291,7 @@ func (c *checker) lossless(history, view []*wire.Message) string {
 func (c *checker) stable(history, view []*wire.Message, v *View) string {
 	sameID := func(a, b *wire.Message) bool { return a.ID == b.ID }
 	switch {
-	case c.peak <= c.request.Budget && !(v.Unchanged && sameBytes(history, view)):
+	case c.peak <= c.request.Budget && (!v.Unchanged || !sameBytes(history, view)):
 		return "a history that fits was changed"
 	case !v.Refolded && !slices.EqualFunc(c.previous, view[:min(len(view), len(c.previous))], sameID):
 		return "the view changed without a refold"

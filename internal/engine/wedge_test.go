@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -101,9 +102,7 @@ func TestDemandRelievesTheWedge(t *testing.T) {
 
 func TestAsShippedNoViewFailsOrWaits(t *testing.T) {
 	summarizers := map[string]summarizerFunc{"dead": dead}
-	for name, s := range wedgeSummarizers {
-		summarizers[name] = s
-	}
+	maps.Copy(summarizers, wedgeSummarizers)
 	for name, summarizer := range summarizers {
 		for _, messages := range []int{wedgeMessages, 40_000} {
 			if messages > wedgeMessages && (testing.Short() || name != "dead") {

@@ -165,7 +165,7 @@ func stalled(t *testing.T, rest http.HandlerFunc) (*testServer, *bufio.Reader, i
 		w.(http.Flusher).Flush()
 		rest(w, r)
 	}), Config{})
-	response := s.send(t, http.MethodPost, "/v1/chat/completions", hello) //nolint:bodyclose // closed in the cleanup
+	response := s.send(t, http.MethodPost, "/v1/chat/completions", hello)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	body := bufio.NewReader(response.Body)
 	if line, err := body.ReadString('\n'); line != firstEvent {

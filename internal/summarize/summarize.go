@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,7 +20,7 @@ import (
 	"github.com/pleat/pleat/internal/wire/api"
 )
 
-// SameModel, as Config.Model, stands for the model of the request being folded.
+// SameModel is the Config.Model that stands for the model of the request being folded.
 const SameModel = "same"
 
 const (
@@ -158,9 +159,7 @@ func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, er
 		return api.Answer{}, err
 	}
 	request.URL = s.to.URL
-	for name, values := range s.to.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, s.to.Header)
 	request.Header.Set("Content-Type", "application/json")
 	// Without an http.Client no redirect takes the key elsewhere, and no error quotes the URL.
 	response, err := s.to.Transport.RoundTrip(request)

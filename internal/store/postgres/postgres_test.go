@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -54,7 +55,7 @@ func TestReplicasStartTogether(t *testing.T) {
 	// A second run of this migration would fail.
 	known := migrations
 	defer func() { migrations = known }()
-	migrations = append(known[:len(known):len(known)], `CREATE TABLE later (n bigint)`)
+	migrations = slices.Concat(known, []string{`CREATE TABLE later (n bigint)`})
 	start()
 	pgtest.Exec(t, location, `SELECT FROM later`)
 
@@ -62,13 +63,13 @@ func TestReplicasStartTogether(t *testing.T) {
 	refused(t, location, "upgrade pleat")
 }
 
-func refused(t *testing.T, location, advice string) error {
+func refused(t *testing.T, location, advice string) (message string) {
 	t.Helper()
 	_, err := Open(t.Context(), location)
 	if err == nil || !strings.Contains(err.Error(), advice) {
 		t.Fatalf("got %v, want an error that says %q", err, advice)
 	}
-	return err
+	return err.Error()
 }
 
 func TestForeignSchema(t *testing.T) {
@@ -94,8 +95,8 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 		"postgres://me:1#SECRET@HOST/db":                          "percent-encoded",
 		"postgres://me:1?SECRET@HOST/db":                          "percent-encoded",
 	} {
-		if err := refused(t, strings.Replace(location, "HOST", host, 1), advice); strings.Contains(err.Error(), "SECRET") {
-			t.Errorf("%s: the password is in %q", location, err)
+		if message := refused(t, strings.Replace(location, "HOST", host, 1), advice); strings.Contains(message, "SECRET") {
+			t.Errorf("%s: the password is in %q", location, message)
 		}
 	}
 }

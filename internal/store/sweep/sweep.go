@@ -134,8 +134,9 @@ func (p *planner) spare() {
 			need(n.Viewed)
 		}
 	}
-	for i := 0; i < len(needed); i++ {
-		if id := needed[i]; p.doomed[id] {
+	for len(needed) > 0 {
+		id := needed[0]
+		if needed = needed[1:]; p.doomed[id] {
 			delete(p.doomed, id)
 			need(p.histories[id].Base)
 			for _, at := range cutsOf[id] {
