@@ -30,6 +30,8 @@ var (
 // processes may be using the same records. Callers change neither what they
 // pass in nor what they get back.
 type Store interface {
+	Index
+
 	// Tenant returns the records of another tenant, over the same connections.
 	// A store opens on the tenant "".
 	Tenant(name string) Store

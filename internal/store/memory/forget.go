@@ -22,6 +22,7 @@ func (s *Store) Forget(_ context.Context, conversations []store.Conversation) (s
 	for _, m := range garbage.Messages {
 		delete(s.messages, m.ID)
 	}
+	s.unindex()
 	for _, b := range garbage.Blobs {
 		delete(s.blobs, b.ID)
 	}

@@ -34,6 +34,7 @@ type Store struct {
 	steps map[ident.ID][]store.Step
 	// merges lists the nodes above level 1 by their first member.
 	merges map[ident.ID][]ident.ID
+	index  index
 }
 
 var _ store.Store = (*Store)(nil)

@@ -67,7 +67,9 @@ func (s *Store) check(epoch int64, r *store.Records) error {
 func (s *Store) add(r *store.Records) {
 	s.written = true
 	for _, m := range r.Messages {
-		putNew(s.messages, m.ID, m)
+		if putNew(s.messages, m.ID, m) {
+			s.index.backlog = append(s.index.backlog, m.ID)
+		}
 	}
 	for _, b := range r.Blobs {
 		putNew(s.blobs, b.ID, b)

@@ -21,8 +21,20 @@ import (
 // migrations take a schema from each format version to the next, and the table
 // pleat_format counts those that it has run. Append to the list; never edit it.
 var migrations = []string{
-	sqlstore.Tables + `CREATE SEQUENCE lines AS integer;`,
+	sqlstore.Tables + `CREATE SEQUENCE lines AS integer;` + listAtOnce,
 }
+
+// listAtOnce puts each message in the search index's backlog as it is stored.
+// Writers commit in any order here, so no key marks how far the index has come.
+const listAtOnce = `
+CREATE FUNCTION list_message() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	INSERT INTO backlog (tenant, key, id) VALUES (new.tenant, new.key, new.id);
+	RETURN NULL;
+END $$;
+CREATE TRIGGER list_message AFTER INSERT ON messages FOR EACH ROW EXECUTE FUNCTION list_message();
+UPDATE listed SET key = 9223372036854775807;
+`
 
 // Defaults for what the URL leaves out.
 const (

@@ -65,7 +65,7 @@ func (s *Store) sweep(ctx context.Context, conversations []store.Conversation) (
 		}
 		s.restartJournal(tx, 0)
 		if garbage = sweep.Plan(records, accused); len(garbage.Conversations) > 0 {
-			s.remove(tx, &garbage.Records)
+			return s.remove(tx, &garbage.Records)
 		}
 		return nil
 	})
@@ -159,12 +159,14 @@ func (s *Store) recheck(tx Tx, token int64, suspects *store.Records) (*store.Rec
 var endOfTime = time.Unix(1<<62, 0)
 
 // remove deletes the garbage and starts a new epoch.
-func (s *Store) remove(tx Tx, g *store.Records) {
+func (s *Store) remove(tx Tx, g *store.Records) error {
 	deleteIn := func(sql string, ids []ident.ID) { tx.QueryIn(sql, distinct(ids), nil, s.tenant) }
 	messages := idsOf(g.Messages, func(m *store.Message) ident.ID { return m.ID })
 	histories := idsOf(g.Histories, func(h *store.History) ident.ID { return h.ID })
 
-	// Whatever is derived from messages goes here, while their keys and text can still be read.
+	if err := s.unindex(tx, messages); err != nil {
+		return err
+	}
 	deleteIn(`DELETE FROM messages WHERE tenant = $1 AND id {in}`, messages)
 	deleteIn(`DELETE FROM steps WHERE history_key IN (SELECT key FROM histories WHERE tenant = $1 AND id {in})`, histories)
 	deleteIn(`DELETE FROM histories WHERE tenant = $1 AND id {in}`, histories)
@@ -175,6 +177,7 @@ func (s *Store) remove(tx Tx, g *store.Records) {
 		tx.Exec(`DELETE FROM names WHERE tenant = $1 AND name = $2`, s.tenant, text(n.Name))
 	}
 	tx.Exec(`UPDATE tenants SET epoch = epoch + 1 WHERE tenant = $1`, s.tenant)
+	return nil
 }
 
 // purge clears the files of what this Forget deleted, or an earlier one that was cut short.

@@ -119,6 +119,34 @@ CREATE TABLE calibrations (
 	data   bytea NOT NULL,
 	PRIMARY KEY (tenant, model)
 ) {clustered};
+
+CREATE TABLE segments (
+	key      {serial},
+	tenant   bytea NOT NULL,
+	id       bytea NOT NULL,
+	messages bytea NOT NULL,
+	UNIQUE (tenant, id)
+);
+
+CREATE TABLE pages (
+	tenant  bytea NOT NULL,
+	segment bytea NOT NULL,
+	page    bigint NOT NULL,
+	data    bytea NOT NULL,
+	PRIMARY KEY (tenant, segment, page)
+);
+
+CREATE TABLE backlog (
+	tenant bytea NOT NULL,
+	key    bigint NOT NULL, -- of a message that no segment covers
+	id     bytea NOT NULL,
+	PRIMARY KEY (tenant, key)
+) {clustered};
+
+CREATE TABLE listed (
+	key bigint NOT NULL -- a message with a greater key belongs in the backlog, but has no row there
+);
+INSERT INTO listed VALUES (0);
 `
 
 // A historyKey holds a history's line and, in the low bits, its length. A

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+
+	"github.com/alecthomas/kong"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/recall/tools"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("mcp", "Serve search and expand to an agent over MCP.", "", &mcpCmd{}))
+}
+
+type mcpCmd struct {
+	storeFlags
+}
+
+func (*mcpCmd) Help() string {
+	return `The agent starts this command and speaks to it on standard input and output.
+Give it the store that the proxy uses. Its tools are pleat_search and pleat_expand.
+
+Example:
+
+  claude mcp add pleat -- pleat mcp`
+}
+
+func (c *mcpCmd) Run(ctx context.Context, con *console) error {
+	s, err := c.open(ctx) // The agent may start this before the proxy has made the store.
+	if err != nil {
+		return err
+	}
+	r := recall.New(s)
+	ctx, stop := context.WithCancel(ctx)
+	var indexer sync.WaitGroup
+	indexer.Go(func() { r.KeepUp(ctx, slog.New(slog.NewTextHandler(con.err, nil))) })
+	err = tools.NewServer(r).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(con.in), Writer: unclosed{con.out}})
+	stop()
+	indexer.Wait()
+	return errors.Join(err, s.Close())
+}
+
+// unclosed lends a writer to something that would close it.
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }

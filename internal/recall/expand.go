@@ -1,0 +1,210 @@
+package recall
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lexicon"
+	"github.com/pleat/pleat/internal/rank"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// maxRanked is the most entries that a query orders. All are read for each page.
+const maxRanked = 2000
+
+// A Depth is how far down to expand.
+type Depth int
+
+// The depths.
+const (
+	// OneLevel gives the nodes of a cut or a merge, and the messages of anything else.
+	OneLevel Depth = iota
+	// Originals gives the messages, as readable text.
+	Originals
+	// Raw gives the messages, as the JSON that arrived.
+	Raw
+)
+
+// An Expansion asks for what lies below a handle.
+type Expansion struct {
+	Handle string
+	Depth  Depth
+	// Query puts the entries that match it first. In a single message it starts
+	// the first page at the passage that matches.
+	Query string
+	// MaxTokens bounds a page's String. 0 means DefaultPageTokens.
+	MaxTokens int
+	// Cursor is the Next of the page before, or empty.
+	Cursor string
+}
+
+// An Entry is a node or a message, or as much of one as fits in a page.
+type Entry struct {
+	Handle string `json:"handle"`
+	// Kind is "summary" or "digest" for a node, and the role for a message.
+	Kind string `json:"kind"`
+	// Messages counts those under a node. It is 0 for a message.
+	Messages int `json:"messages,omitzero"`
+	// Index is a message's place, as in a Hit. It is 0 for a node.
+	Index int    `json:"index"`
+	Text  string `json:"text"`
+	// Offset is the number of bytes of the text that come before this part.
+	Offset int `json:"offset,omitzero"`
+}
+
+// String returns the entry as a heading line and its text.
+func (e Entry) String() string {
+	heading := fmt.Sprintf("%s message %d, %s", e.Handle, e.Index, e.Kind)
+	if e.Messages > 0 {
+		heading = fmt.Sprintf("%s %s of %d messages", e.Handle, e.Kind, e.Messages)
+	}
+	if e.Offset > 0 {
+		heading += ", continued"
+	}
+	return "[" + heading + "]\n" + e.Text + "\n"
+}
+
+// Entries yields all of an expansion, whatever its MaxTokens and Cursor. It ends after an error.
+func (r *Recall) Entries(ctx context.Context, x Expansion) iter.Seq2[Entry, error] {
+	l, err := r.list(ctx, x)
+	if err != nil {
+		return func(yield func(Entry, error) bool) { yield(Entry{}, err) }
+	}
+	return r.entries(ctx, l, 0)
+}
+
+// A listing is the entries of an expansion: some in hand, or messages yet to be read.
+type listing struct {
+	entries  []Entry
+	messages []ident.ID
+	// indexed is set if the messages' positions are their indexes.
+	indexed, raw bool
+}
+
+func (l *listing) length() int { return len(l.entries) + len(l.messages) }
+
+func (r *Recall) list(ctx context.Context, x Expansion) (*listing, error) {
+	if x.Depth < OneLevel || x.Depth > Raw {
+		return nil, badRequest("%d is not a depth: use one level, originals or raw", x.Depth)
+	}
+	if err := checkQuery(x.Query); err != nil {
+		return nil, err
+	}
+	t, err := r.resolve(ctx, x.Handle)
+	if err != nil {
+		return nil, err
+	}
+	l := &listing{indexed: t.whole(), raw: x.Depth == Raw}
+	if x.Depth == OneLevel {
+		l.entries, err = r.nodesBelow(ctx, t)
+	}
+	if len(l.entries) == 0 && err == nil {
+		l.messages, err = r.messagesOf(ctx, t)
+	}
+	if x.Query != "" && err == nil {
+		return r.order(ctx, l, x.Query)
+	}
+	return l, err
+}
+
+// nodesBelow returns the nodes one level below t, if it has any.
+func (r *Recall) nodesBelow(ctx context.Context, t *target) ([]Entry, error) {
+	var ids []ident.ID
+	switch {
+	case t.node != nil && t.node.Level > 1:
+		ids = t.node.Members
+	case t.cut != nil:
+		cut, err := engine.DecodeCut(*t.cut)
+		if err != nil {
+			return nil, err
+		}
+		for _, tile := range cut.Nodes {
+			ids = append(ids, tile.ID)
+		}
+	default:
+		return nil, nil
+	}
+	nodes, err := r.nodes(ctx, ids)
+	entries := make([]Entry, len(nodes))
+	for i, n := range nodes {
+		entries[i] = nodeEntry(n)
+	}
+	return entries, err
+}
+
+func nodeEntry(n store.Node) Entry {
+	e := Entry{Handle: n.ID.String(), Kind: "digest", Messages: n.Length, Text: printable(cmp.Or(n.Summary, n.Digest))}
+	if n.Summary != "" {
+		e.Kind = "summary"
+	}
+	return e
+}
+
+// entries yields a listing from a position on. It ends after an error.
+func (r *Recall) entries(ctx context.Context, l *listing, from int) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if l.messages == nil {
+			for _, e := range l.entries[from:] {
+				if !yield(e, nil) {
+					return
+				}
+			}
+			return
+		}
+		position := from
+		for m, err := range readMessages(ctx, r.store, l.messages[from:]) {
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			message := read(m.Raw)
+			e := Entry{Handle: m.ID.String(), Kind: message.role, Index: m.Index, Text: string(m.Raw)}
+			if !l.raw {
+				e.Text = message.readable()
+			}
+			if l.indexed {
+				e.Index = position
+			}
+			if position++; !yield(e, nil) {
+				return
+			}
+		}
+	}
+}
+
+// order puts first the entries that best match a query.
+func (r *Recall) order(ctx context.Context, l *listing, query string) (*listing, error) {
+	if l.length() > maxRanked {
+		return nil, badRequest("a query can order %d entries, and this handle has %d: search within the handle instead", maxRanked, l.length())
+	}
+	var entries []Entry
+	var texts []string
+	for e, err := range r.entries(ctx, l, 0) {
+		if err != nil {
+			return nil, err
+		}
+		entries, texts = append(entries, e), append(texts, asTerms(e.Text))
+	}
+	ordered := new(listing)
+	for _, scored := range rank.Order(rank.BM25, strings.Join(lexicon.Query(query), " "), texts) {
+		ordered.entries = append(ordered.entries, entries[scored.Index])
+	}
+	return ordered, nil
+}
+
+// asTerms rewrites a text as its terms, so that the ranker matches what a search would.
+func asTerms(text string) string {
+	var terms strings.Builder
+	for _, token := range lexicon.Tokens(text) {
+		for _, term := range lexicon.Terms(token) {
+			terms.WriteString(term)
+			terms.WriteByte(' ')
+		}
+	}
+	return terms.String()
+}

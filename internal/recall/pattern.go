@@ -1,0 +1,88 @@
+package recall
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// maxCounted is the number of matches in one message past which more add next to nothing.
+const maxCounted = 16
+
+// A pattern is an exact or regular-expression query. It reads each message,
+// because the index holds neither punctuation nor the insides of words.
+type pattern struct {
+	*regexp.Regexp
+	// needle is a run of letters and digits that every match holds.
+	needle []byte
+}
+
+var plainRun = regexp.MustCompile(`[A-Za-z0-9_]+`)
+
+func compile(query string, isRegexp bool) (*pattern, error) {
+	if !isRegexp {
+		query = regexp.QuoteMeta(strings.ToValidUTF8(query, "\uFFFD"))
+	}
+	// Compiled once as given, so that an error quotes only what the user wrote.
+	if _, err := regexp.Compile(query); err != nil {
+		return nil, badRequest("%w: use RE2 syntax, or an exact search for literal text", err)
+	}
+	re, err := regexp.Compile("(?m)" + query)
+	if err != nil {
+		return nil, RequestError{err}
+	}
+	p := &pattern{Regexp: re}
+	prefix, _ := re.LiteralPrefix()
+	for _, run := range plainRun.FindAllString(prefix, -1) {
+		if len(run) > len(p.needle) {
+			p.needle = []byte(run)
+		}
+	}
+	return p, nil
+}
+
+// asciiEscape finds the one way in which JSON can hide a letter or digit.
+var asciiEscape = regexp.MustCompile(`\\u00(?:3[0-9]|[4-7])`)
+
+// mayMatch rules most messages out without decoding them.
+func (p *pattern) mayMatch(raw []byte) bool {
+	return bytes.Contains(raw, p.needle) || asciiEscape.Match(raw)
+}
+
+// scan returns every message of the layout that matches.
+func (p *pattern) scan(ctx context.Context, s store.Store, l *layout) ([]candidate, error) {
+	var all, matches []candidate
+	var ids []ident.ID
+	for _, part := range l.parts {
+		for i, place := range part.places {
+			if place != outside {
+				all = append(all, candidate{Document: &part.Documents[i], place: part.base + int(place)})
+				ids = append(ids, part.Documents[i].Message)
+			}
+		}
+	}
+	for m, err := range readMessages(ctx, s, ids) {
+		if err != nil {
+			return nil, err
+		}
+		c := all[0]
+		if all = all[1:]; !p.mayMatch(m.Raw) {
+			continue
+		}
+		if count := len(p.FindAllStringIndex(read(m.Raw).searchable(), maxCounted)); count > 0 {
+			c.score = l.weigh(c.Document, count)
+			matches = append(matches, c)
+		}
+	}
+	return matches, nil
+}
+
+// locate returns the first match in a text that has one.
+func (p *pattern) locate(text string) span {
+	at := p.FindStringIndex(text)
+	return span{at[0], at[1]}
+}

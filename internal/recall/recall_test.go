@@ -1,0 +1,115 @@
+package recall
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/store/sqlite"
+	"github.com/pleat/pleat/internal/store/storetest"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+// A fixture is a Recall with its store.
+type fixture struct {
+	*storetest.Fixture
+	*Recall
+}
+
+func newFixture(t testing.TB, s store.Store) fixture {
+	return fixture{&storetest.Fixture{TB: t, Store: s}, New(s)}
+}
+
+func inMemory(t testing.TB) fixture { return newFixture(t, memory.New()) }
+
+func openFile(t testing.TB, path string) store.Store {
+	s, err := sqlite.Open(t.Context(), path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// onEachStore runs a test on each kind of store.
+func onEachStore(t *testing.T, test func(fixture)) {
+	t.Run("memory", func(t *testing.T) { test(inMemory(t)) })
+	t.Run("sqlite", func(t *testing.T) { test(newFixture(t, openFile(t, filepath.Join(t.TempDir(), "pleat.db")))) })
+}
+
+// extend returns the batch that adds messages to base.
+func extend(base store.History, messages ...*wire.Message) *store.Batch {
+	h := store.History{ID: base.ID, Base: base.ID, Length: base.Length, Used: storetest.Time(1)}
+	var batch store.Batch
+	for _, m := range messages {
+		batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: h.Length})
+		h.ID, h.Length, h.Appended = h.ID.Chain(m.ID), h.Length+1, append(h.Appended, m.ID)
+	}
+	batch.Histories = []store.History{h}
+	return &batch
+}
+
+func (f fixture) add(base store.History, messages ...*wire.Message) store.History {
+	f.Helper()
+	batch := extend(base, messages...)
+	f.Commit(batch)
+	return batch.Histories[0]
+}
+
+// say adds the user's messages to base.
+func (f fixture) say(base store.History, texts ...string) store.History {
+	f.Helper()
+	messages := make([]*wire.Message, len(texts))
+	for i, text := range texts {
+		messages[i] = user(text)
+	}
+	return f.add(base, messages...)
+}
+
+func user(text string) *wire.Message      { return wiretest.User(wire.Chat, text) }
+func assistant(text string) *wire.Message { return wiretest.Assistant(wire.Chat, text) }
+
+// chatter returns messages of made-up prose.
+func chatter(seed uint64, count, tokens int) []*wire.Message {
+	random := rand.New(rand.NewPCG(seed, 0))
+	messages := make([]*wire.Message, count)
+	for i := range messages {
+		messages[i] = wiretest.Assistant(wire.Chat, wiretest.Prose(random, tokens))
+		if i%2 == 0 {
+			messages[i] = user(wiretest.Prose(random, tokens))
+		}
+	}
+	return messages
+}
+
+// fold has the engine fold a history, and returns its cut's and its own ID.
+func (f fixture) fold(budget int, messages []*wire.Message) (cut, history ident.ID) {
+	f.Helper()
+	e, err := engine.New(f.Store, engine.Config{})
+	f.OK(err)
+	defer e.Close()
+	view, err := e.Fold(f.Context(), engine.Request{Messages: messages, Budget: budget})
+	f.OK(err)
+	return view.Cut, view.History
+}
+
+func (f fixture) search(q Query) []Hit {
+	f.Helper()
+	hits, err := f.Search(f.Context(), q)
+	f.OK(err)
+	return hits
+}
+
+// found returns the indexes of the hits.
+func (f fixture) found(q Query) (indexes []int) {
+	f.Helper()
+	for _, hit := range f.search(q) {
+		indexes = append(indexes, hit.Index)
+	}
+	return indexes
+}

@@ -1,0 +1,126 @@
+package recall
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// A target is what a handle or a name stands for: a message, a node, or a
+// history with its lead. A cut also stands for the history that it was made at.
+type target struct {
+	message ident.ID
+	node    *store.Node
+	cut     *store.Cut
+	history ident.ID
+	lead    []ident.ID
+}
+
+// whole reports whether t's messages are a conversation from its start.
+func (t *target) whole() bool { return t.message.IsZero() && t.node == nil }
+
+// key is the same for targets that have the same messages.
+func (t *target) key() ident.ID {
+	if t.node != nil {
+		return t.node.ID
+	}
+	return ident.Sum("scope", t.message[:], t.history[:], ident.Pack(t.lead))
+}
+
+// resolve finds what a handle names.
+func (r *Recall) resolve(ctx context.Context, handle string) (*target, error) {
+	id, err := ident.Parse(handle)
+	if err != nil {
+		return nil, RequestError{err}
+	}
+	for _, find := range []func(context.Context, ident.ID) (*target, error){r.findCut, r.findNode, r.findHistory, r.findMessage} {
+		if t, err := find(ctx, id); !errors.Is(err, store.ErrNotFound) {
+			return t, err
+		}
+	}
+	return nil, fmt.Errorf("%v is %w: check that it was copied exactly; otherwise it has been forgotten, or belongs to another store or tenant",
+		id, store.ErrNotFound)
+}
+
+func (r *Recall) findCut(ctx context.Context, id ident.ID) (*target, error) {
+	cut, err := r.store.Cut(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.findHistory(ctx, cut.History)
+	t.cut = &cut
+	return t, err
+}
+
+func (r *Recall) findNode(ctx context.Context, id ident.ID) (*target, error) {
+	nodes, err := r.nodes(ctx, []ident.ID{id})
+	if err != nil {
+		return nil, err
+	}
+	return &target{node: &nodes[0]}, nil
+}
+
+func (r *Recall) findHistory(ctx context.Context, id ident.ID) (*target, error) {
+	history, _, err := r.store.Transcript(ctx, id, math.MaxInt32)
+	return &target{history: id, lead: history.Lead}, err
+}
+
+func (r *Recall) findMessage(ctx context.Context, id ident.ID) (*target, error) {
+	_, err := r.store.Messages(ctx, []ident.ID{id})
+	return &target{message: id}, err
+}
+
+func (r *Recall) findNamed(ctx context.Context, name string) (*target, error) {
+	named, err := r.store.Named(ctx, name)
+	return &target{history: named.History, lead: named.Lead}, err
+}
+
+// nodes returns the nodes in the order asked.
+func (r *Recall) nodes(ctx context.Context, ids []ident.ID) ([]store.Node, error) {
+	found, err := r.store.Nodes(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	byID := make(map[ident.ID]store.Node, len(found))
+	for _, n := range found {
+		byID[n.ID] = n
+	}
+	nodes := make([]store.Node, len(ids))
+	for i, id := range ids {
+		var ok bool
+		if nodes[i], ok = byID[id]; !ok {
+			return nil, store.Missing("node", id)
+		}
+	}
+	return nodes, nil
+}
+
+// messagesOf lists, in order, the messages that t stands for.
+func (r *Recall) messagesOf(ctx context.Context, t *target) ([]ident.ID, error) {
+	switch {
+	case !t.message.IsZero():
+		return []ident.ID{t.message}, nil
+	case t.node != nil:
+		return r.appendLeaves(ctx, nil, t.node)
+	case t.history.IsZero():
+		return t.lead, nil
+	}
+	_, ids, err := r.store.Transcript(ctx, t.history, 0)
+	return slices.Concat(t.lead, ids), err
+}
+
+func (r *Recall) appendLeaves(ctx context.Context, leaves []ident.ID, node *store.Node) ([]ident.ID, error) {
+	if node.Level <= 1 {
+		return append(leaves, node.Members...), nil
+	}
+	members, err := r.nodes(ctx, node.Members)
+	for i := 0; i < len(members) && err == nil; i++ {
+		leaves, err = r.appendLeaves(ctx, leaves, &members[i])
+	}
+	return leaves, err
+}
