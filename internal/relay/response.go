@@ -138,7 +138,7 @@ type replyBody struct {
 func (b *replyBody) hold() (retry bool, err error) {
 	var deadline <-chan time.Time
 	if r := b.attempt.response; r.StatusCode == http.StatusOK && (b.streamed || r.ContentLength < 0) {
-		deadline = time.After(holdTime)
+		deadline = b.x.t.config.After(holdTime)
 	}
 	var held []byte
 	for !b.answered && len(held) < maxHeldBytes {

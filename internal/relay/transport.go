@@ -58,6 +58,9 @@ type Config struct {
 	// MaxBodyBytes bounds a request that is folded, after decompression.
 	// Zero means DefaultMaxBodyBytes.
 	MaxBodyBytes int64
+	// After times how long a reply's opening is held back. Nil means time.After.
+	// A nil channel holds it until the reply has begun, as virtual time must.
+	After func(time.Duration) <-chan time.Time
 	// Logger, if nil, logs nothing.
 	Logger *slog.Logger
 	// Observer, if nil, is told nothing.
@@ -100,6 +103,9 @@ type Transport struct {
 func New(folder Folder, c Config) *Transport {
 	c.Base = cmp.Or(c.Base, http.DefaultTransport)
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, DefaultMaxBodyBytes)
+	if c.After == nil {
+		c.After = time.After
+	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.Observer = cmp.Or[Observer](c.Observer, unobserved{})
 	return &Transport{folder: folder, config: c, budgets: newBudgets(c)}
