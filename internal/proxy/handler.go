@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/loopback"
 	"github.com/pleat/pleat/internal/wire/api"
 )
 
@@ -72,7 +73,7 @@ func (s *Server) admit(token string, r *http.Request) (string, *api.Problem) {
 	forbidden := func(message string) (string, *api.Problem) {
 		return "", &api.Problem{Status: http.StatusForbidden, Code: "pleat_forbidden", Message: message}
 	}
-	if fromWebPage(r) {
+	if loopback.FromWebPage(r) {
 		return forbidden("a web page of another origin may not use this proxy. Call it from a program.")
 	}
 	if slices.Contains(strings.Split(r.URL.Path, "/"), "..") {
@@ -80,7 +81,7 @@ func (s *Server) admit(token string, r *http.Request) (string, *api.Problem) {
 	}
 	if s.config.Tokens == nil {
 		// A page can point a name of its own at 127.0.0.1, and is then of the same origin.
-		if !isLoopback(r.Host) {
+		if !loopback.IsHost(r.Host) {
 			return forbidden("without --token-file the proxy answers only to localhost, 127.0.0.1 and [::1]. Use one of those in the base URL.")
 		}
 		return "", nil

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/loopback"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -135,7 +136,7 @@ func listen(c Config) (net.Listener, error) {
 		return nil, fmt.Errorf("%w: choose another address to listen on", err)
 	}
 	// An agent's base URL is often in the same variable that names the upstream.
-	if _, port, _ := net.SplitHostPort(listener.Addr().String()); isLoopback(c.Upstream.Host) && c.Upstream.Port() == port {
+	if _, port, _ := net.SplitHostPort(listener.Addr().String()); loopback.IsHost(c.Upstream.Host) && c.Upstream.Port() == port {
 		return nil, errors.Join(errors.New("the upstream is this proxy's own address: give the provider's"), listener.Close())
 	}
 	return listener, nil
