@@ -48,9 +48,13 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 		data := StepData{
 			Length: t.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
 			Preamble: len(t.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(t.history, t.preamble),
+			Shared: t.shared(v),
 		}
-		if v.Plan != nil {
-			data.Plan = v.Plan.String()
+		switch {
+		case v.Plan != nil:
+			data.Plan, data.Queued = v.Plan.String(), t.demands
+		case t.shadow != nil:
+			data.Shadow, data.Queued = t.shadow.String(), t.demands
 		}
 		var err error
 		if step.Data, err = json.Marshal(&data); err != nil {
@@ -60,6 +64,28 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 	}
 	batch.Move = t.move
 	return t.store.Commit(ctx, batch)
+}
+
+// shared sizes the start that a view has in common with that of the last step.
+func (t *turn) shared(v *View) int {
+	last := t.step
+	if last == nil || last.preambleID() != t.preamble {
+		return 0
+	}
+	if !v.Refolded && t.edited < 0 && slices.Equal(last.Stale, v.Layout.Stale) {
+		return min(last.Tokens, v.Tokens)
+	}
+	before := *t.history
+	length := last.Length
+	if t.edited >= 0 {
+		length = min(length, max(t.edited, t.layout.TailStart()+1))
+	}
+	before.Messages = before.Messages[:length-before.Offset]
+	counted, _ := fold.SharedTokens(t.layout.Render(&before).Messages, v.Messages[len(t.lead):])
+	for _, m := range slices.Concat(t.Preamble, t.lead) {
+		counted += m.Tokens()
+	}
+	return v.Tokens * min(counted, v.counted) / max(v.counted, 1)
 }
 
 func (s *Step) repeatedBy(next store.Step, stale []fold.Span) bool {

@@ -205,7 +205,7 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 
 // reach loads the conversation from a step on, or all of it if step is nil.
 func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout fold.Layout) (err error) {
-	if c.history, err = e.window(ctx, c.named.History, layout.Cut); err != nil {
+	if c.history, err = e.window(ctx, c.named.History, layout.Cut, e.messages); err != nil {
 		return err
 	}
 	step = cmp.Or(step, &Step{})

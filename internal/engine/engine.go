@@ -94,6 +94,9 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 // Close cancels the summaries in flight. It leaves the store open.
 func (e *Engine) Close() { e.producer.Close() }
 
+// Store returns the records that the Engine works on.
+func (e *Engine) Store() store.Store { return e.store }
+
 // Reader returns the request reader that remembers this tenant's messages.
 func (e *Engine) Reader() *wire.Reader { return e.reader }
 

@@ -37,8 +37,13 @@ type StepData struct {
 	Preamble int         `json:"preamble,omitzero"`
 	Stale    []fold.Span `json:"stale,omitempty"`
 	Sent     fold.Sent   `json:"sent"`
-	// Plan is the printed plan, if the step refolded.
-	Plan string `json:"plan,omitempty"`
+	// Shared is how much of Tokens begins as the step before did, and so could come from a cache.
+	Shared int `json:"shared,omitzero"`
+	// Plan is the printed plan, if the step refolded. Shadow is the one made ahead of need, if any.
+	Plan   string `json:"plan,omitempty"`
+	Shadow string `json:"shadow,omitempty"`
+	// Queued lists the nodes whose summaries that plan demanded.
+	Queued []ident.ID `json:"queued,omitempty"`
 }
 
 // DecodeStep reads a stored step.
@@ -139,6 +144,8 @@ func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) 
 	return l, nil
 }
 
+type loader func(context.Context, []ident.ID) ([]*wire.Message, error)
+
 // messages loads and parses stored messages.
 func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
 	if len(ids) == 0 {
@@ -158,13 +165,13 @@ func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*wire.Message,
 }
 
 // window loads as much of a stored history as views under cut need. The cut may be nil.
-func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut) (*fold.History, error) {
+func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load loader) (*fold.History, error) {
 	h := &fold.History{}
 	if id.IsZero() {
 		return h, nil
 	}
 	if cut != nil {
-		kept, err := e.messages(ctx, cut.KeptIDs)
+		kept, err := load(ctx, cut.KeptIDs)
 		if err != nil {
 			return nil, err
 		}
@@ -180,21 +187,6 @@ func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut) (*fold.
 	if h.Format, err = wire.ParseFormat(record.Format); err != nil {
 		return nil, err
 	}
-	h.Messages, err = e.messages(ctx, ids)
+	h.Messages, err = load(ctx, ids)
 	return h, err
-}
-
-// Sent returns the messages that a step sent, leading system messages
-// included, with each cache mark as its message first had it.
-func (e *Engine) Sent(ctx context.Context, step *Step) ([]*wire.Message, error) {
-	l, err := e.loadLayout(ctx, step, fold.Layout{})
-	if err != nil {
-		return nil, err
-	}
-	h, err := e.window(ctx, step.History, l.Cut)
-	if err != nil {
-		return nil, err
-	}
-	lead, err := e.messages(ctx, step.Lead)
-	return append(lead, l.Render(h).Messages...), err
 }

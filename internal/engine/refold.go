@@ -98,6 +98,7 @@ func (t *turn) anticipate(ctx context.Context, in *fold.Input, l fold.Layout, sh
 	if err != nil {
 		return err
 	}
+	t.shadow = plan
 	if t.nodes, t.demands = plan.New, plan.Demanded(); len(t.demands) == 0 {
 		t.trail.shadowed = shown.Tokens
 	}

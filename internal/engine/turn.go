@@ -32,6 +32,8 @@ type turn struct {
 	// nodes are to be stored with the step, and demands made after it.
 	nodes   []store.Node
 	demands []ident.ID
+	// shadow is the plan made ahead of need, or nil.
+	shadow *fold.Plan
 }
 
 // profileOf identifies the requests that share cuts.

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -66,7 +67,7 @@ func (m *Meter) Add(history, view []*wire.Message) {
 	if f.Steps == 0 {
 		f.HistoryTokens = m.fixed
 	} else {
-		shared, whole := sharedTokens(m.previous, view)
+		shared, whole := fold.SharedTokens(m.previous, view)
 		if cached = m.fixed + shared; !whole {
 			f.Refolds++
 		}
@@ -97,33 +98,4 @@ func tokens(messages []*wire.Message) (n int) {
 		n += m.Tokens()
 	}
 	return n
-}
-
-// sharedTokens sizes the start that two views share, and reports whether that is all of the first.
-func sharedTokens(previous, view []*wire.Message) (shared int, whole bool) {
-	for i, old := range previous {
-		if i == len(view) {
-			return shared, false
-		}
-		if view[i].ID == old.ID {
-			shared += old.Tokens()
-			continue
-		}
-		oldPieces := old.Pieces()
-		for n, piece := range view[i].Pieces() {
-			if n == len(oldPieces) {
-				break
-			}
-			a, b := piece.Text, oldPieces[n].Text
-			same := 0
-			for same < min(len(a), len(b)) && a[same] == b[same] {
-				same++
-			}
-			if shared += piece.Tokens() * same / max(len(a), 1); a != b {
-				break
-			}
-		}
-		return shared, false
-	}
-	return shared, true
 }

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// A Playback rebuilds what stored steps sent. It keeps what the last one
+// needed, so a step that follows it costs little. It is for one goroutine.
+type Playback struct {
+	engine *Engine
+	layout fold.Layout
+	// parsed holds the messages of this step, and before those of the last.
+	parsed, before map[ident.ID]*wire.Message
+}
+
+// NewPlayback returns a Playback that only reads s.
+func NewPlayback(s store.Store) *Playback { return &Playback{engine: &Engine{store: s}} }
+
+// Sent is what a step gave its model to read. Each message has the layout and
+// the cache marks with which it first arrived.
+type Sent struct {
+	// Preamble and Lead go ahead of Messages.
+	Preamble, Lead, Messages []*wire.Message
+	// Layout made Messages out of History, which holds no more than that takes.
+	Layout  fold.Layout
+	History *fold.History
+}
+
+// Sent rebuilds a step's request.
+func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
+	p.before, p.parsed = p.parsed, make(map[ident.ID]*wire.Message, len(p.parsed))
+	l, err := p.engine.loadLayout(ctx, step, p.layout)
+	if err != nil {
+		return nil, err
+	}
+	p.layout = l
+	sent := &Sent{Layout: l}
+	if sent.History, err = p.engine.window(ctx, step.History, l.Cut, p.cached(p.engine.messages)); err != nil {
+		return nil, err
+	}
+	if sent.Lead, err = p.cached(p.engine.messages)(ctx, step.Lead); err != nil {
+		return nil, err
+	}
+	if sent.Preamble, err = p.cached(p.preamble)(ctx, step.Blobs[:step.Preamble]); err != nil {
+		return nil, err
+	}
+	sent.Messages = l.Render(sent.History).Messages
+	return sent, nil
+}
+
+// cached returns a loader that leaves to load only what the last step did not have.
+func (p *Playback) cached(load loader) loader {
+	return func(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+		missing := slices.DeleteFunc(slices.Clone(ids), func(id ident.ID) bool {
+			if m := p.before[id]; m != nil {
+				p.parsed[id] = m
+			}
+			return p.parsed[id] != nil
+		})
+		if len(missing) > 0 {
+			loaded, err := load(ctx, missing)
+			if err != nil {
+				return nil, err
+			}
+			for i, id := range missing {
+				p.parsed[id] = loaded[i]
+			}
+		}
+		messages := make([]*wire.Message, len(ids))
+		for i, id := range ids {
+			messages[i] = p.parsed[id]
+		}
+		return messages, nil
+	}
+}
+
+func (p *Playback) preamble(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+	blobs, err := p.engine.store.Blobs(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	messages := make([]*wire.Message, len(blobs))
+	for i, blob := range blobs {
+		if messages[i], err = wire.Parse(blob.Data); err != nil {
+			return nil, fmt.Errorf("the stored system prompt or tools %s is damaged: %w", blob.ID, err)
+		}
+	}
+	return messages, nil
+}
