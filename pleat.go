@@ -14,12 +14,13 @@
 package pleat
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store/stores"
 )
 
@@ -36,7 +37,7 @@ type Config struct {
 	Summarizer Summarizer
 	// Wait lets a refold wait for the summaries that it needs.
 	Wait bool
-	// Logger is told of refolds in a Transport and of failed summaries. Nil logs nothing.
+	// Logger is told of refolds in a Transport and of failures in the background. Nil logs nothing.
 	Logger *slog.Logger
 }
 
@@ -66,7 +67,8 @@ type Settings struct {
 // and any number of them, in any number of processes, can share a store.
 type Engine struct {
 	core   *engine.Engine
-	store  store.Store
+	recall *recall.Recall
+	store  *recall.Follower
 	config Config
 }
 
@@ -84,8 +86,10 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{store: all.Tenant(c.Tenant), config: c}
+	e := &Engine{recall: recall.New(all.Tenant(c.Tenant)), config: c}
+	e.store = e.recall.Follow(cmp.Or(c.Logger, slog.New(slog.DiscardHandler)))
 	if e.core, err = engine.New(e.store, engine.Config{Settings: settings, Wait: c.Wait, Logger: c.Logger}); err != nil {
+		e.store.Stop()
 		_ = all.Close() // nothing was written
 		return nil, err
 	}
@@ -96,5 +100,6 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 // takes that work up again at each conversation's next view.
 func (e *Engine) Close() error {
 	e.core.Close()
+	e.store.Stop()
 	return e.store.Close()
 }

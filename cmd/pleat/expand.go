@@ -47,10 +47,7 @@ func (c *expandCmd) print(ctx context.Context, r *recall.Recall, out io.Writer) 
 	if c.Raw {
 		return r.WriteRaw(ctx, out, c.Handle)
 	}
-	x := recall.Expansion{Handle: c.Handle, Query: c.Query, MaxTokens: c.MaxTokens, Cursor: c.Cursor}
-	if c.Originals {
-		x.Depth = recall.Originals
-	}
+	x := recall.Expansion{Handle: c.Handle, Depth: recall.DepthOf(c.Originals, false), Query: c.Query, MaxTokens: c.MaxTokens, Cursor: c.Cursor}
 	if c.MaxTokens != 0 || c.Cursor != "" {
 		page, err := r.Expand(ctx, x)
 		fmt.Fprint(out, page)

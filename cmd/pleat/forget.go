@@ -64,7 +64,7 @@ func (c *forgetCmd) Run(ctx context.Context, con *console) error {
 			fmt.Fprintf(con.err, "Kept %s that other conversations hold too, most of all %s.\n", plural(left.Messages, "message", "messages"), catalog.Label(left.Holder))
 		}
 		for _, v := range left.Spared {
-			fmt.Fprintf(con.err, "pleat: %s was not forgotten: it is in use, or another conversation's views need it. Forget them together once they are idle\n", catalog.Label(v))
+			fmt.Fprintln(con.err, "pleat:", catalog.Spared(v))
 		}
 		if len(left.Spared) > 0 {
 			return exitStatus(exitFailure)

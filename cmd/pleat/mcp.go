@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"sync"
 
 	"github.com/alecthomas/kong"
@@ -39,7 +38,7 @@ func (c *mcpCmd) Run(ctx context.Context, con *console) error {
 	r := recall.New(s)
 	ctx, stop := context.WithCancel(ctx)
 	var indexer sync.WaitGroup
-	indexer.Go(func() { r.KeepUp(ctx, slog.New(slog.NewTextHandler(con.err, nil))) })
+	indexer.Go(func() { _ = r.CatchUp(ctx) }) // A failure is the first search's to report.
 	err = tools.NewServer(r).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(con.in), Writer: unclosed{con.out}})
 	stop()
 	indexer.Wait()

@@ -13,6 +13,22 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
+// ErrAmbiguous means that a handle belongs to several conversations.
+var ErrAmbiguous = errors.New("say which")
+
+// ErrSpared means that a conversation could not be forgotten yet.
+var ErrSpared = errors.New("it is in use, or another conversation's views need it")
+
+// Spared returns the ErrSpared of a conversation.
+func Spared(c store.Conversation) error {
+	return fmt.Errorf("%s was not forgotten: %w. Forget them together once they are idle", Label(c), ErrSpared)
+}
+
+// missing is a store.ErrNotFound in words of its own.
+type missing struct{ error }
+
+func (missing) Is(target error) bool { return target == store.ErrNotFound }
+
 // A Catalog is a tenant's conversations as they were when it was opened.
 type Catalog struct {
 	store store.Store
@@ -65,7 +81,7 @@ func (c *Catalog) Find(ctx context.Context, nameOrHandle string) (store.Conversa
 	for i := range found {
 		labels[i] = Label(found[i])
 	}
-	return store.Conversation{}, fmt.Errorf("%s is part of %d conversations; say which: %s", nameOrHandle, len(found), strings.Join(labels, " "))
+	return store.Conversation{}, fmt.Errorf("%s is part of %d conversations; %w: %s", nameOrHandle, len(found), ErrAmbiguous, strings.Join(labels, " "))
 }
 
 // FindExactly is Find, except that a history's handle stands for the
@@ -105,7 +121,7 @@ func (c *Catalog) history(ctx context.Context, handle string) (store.History, er
 		if !strings.HasPrefix(handle, ident.Prefix) {
 			err = fmt.Errorf("no conversation is named %.60q: %s", handle, advice)
 		}
-		return store.History{}, err
+		return store.History{}, missing{err}
 	}
 	if cut, err := c.store.Cut(ctx, id); err == nil {
 		id = cut.History
@@ -114,7 +130,7 @@ func (c *Catalog) history(ctx context.Context, handle string) (store.History, er
 	}
 	h, err := c.record(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = fmt.Errorf("no conversation or cut has the handle %s: %s", id, advice)
+		err = missing{fmt.Errorf("no conversation or cut has the handle %s: %s", id, advice)}
 	}
 	return h, err
 }

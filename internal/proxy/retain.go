@@ -2,9 +2,9 @@ package proxy
 
 import (
 	"context"
-	"slices"
 	"time"
 
+	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -33,8 +33,8 @@ func (s *Server) retire(ctx context.Context) {
 }
 
 func (t *tenant) forgetIdle(ctx context.Context, since time.Time) (store.Forgotten, error) {
-	all, err := t.store.Conversations(ctx)
-	idle := slices.DeleteFunc(slices.Clone(all), func(c store.Conversation) bool { return c.Used.After(since) })
+	all, err := catalog.Open(ctx, t.store)
+	idle := all.Idle(since)
 	if err != nil || len(idle) == 0 {
 		return store.Forgotten{}, err
 	}

@@ -17,6 +17,8 @@ import (
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/loopback"
+	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/recall/tools"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -73,7 +75,7 @@ type Server struct {
 // A tenant has everything of its own but the store's connections and the upstream's.
 type tenant struct {
 	engine   *engine.Engine
-	store    store.Store
+	store    *recall.Follower
 	log      *slog.Logger
 	api, mcp http.Handler
 }
@@ -161,15 +163,18 @@ func (s *Server) addTenant(name string, records store.Store, log *slog.Logger) e
 	engineConfig, relayConfig := s.config.Engine, s.config.Relay
 	engineConfig.Logger, engineConfig.Produce.Logger, engineConfig.Produce.Observe = log, log, metrics.summarized
 	relayConfig.Logger, relayConfig.Observer = log, metrics
-	e, err := engine.New(records, engineConfig)
+	r := recall.New(records)
+	followed := r.Follow(log)
+	e, err := engine.New(followed, engineConfig)
 	if err != nil {
+		followed.Stop()
 		return fmt.Errorf("start the engine: %w", err)
 	}
 	metrics.watchQueue(e.Pending)
 	s.tenants[name] = &tenant{
-		engine: e, store: records, log: log,
+		engine: e, store: followed, log: log,
 		api: s.reverseProxy(relay.New(e, relayConfig), log),
-		mcp: http.NotFoundHandler(),
+		mcp: tools.Handler(r),
 	}
 	return nil
 }
@@ -200,5 +205,6 @@ func (s *Server) closeTenants() {
 	s.background.Wait()
 	for _, t := range s.tenants {
 		t.engine.Close()
+		t.store.Stop()
 	}
 }

@@ -30,6 +30,17 @@ const (
 	Raw
 )
 
+// DepthOf returns the depth that two flags choose.
+func DepthOf(originals, raw bool) Depth {
+	switch {
+	case raw:
+		return Raw
+	case originals:
+		return Originals
+	}
+	return OneLevel
+}
+
 // An Expansion asks for what lies below a handle.
 type Expansion struct {
 	Handle string

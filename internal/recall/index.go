@@ -1,11 +1,10 @@
 package recall
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -26,8 +25,6 @@ const (
 	// maxAttempts bounds how often a search starts again because another
 	// process merged or forgot what it was reading.
 	maxAttempts = 16
-	// keepUpInterval is the pause between two rounds of background indexing.
-	keepUpInterval = 5 * time.Second
 )
 
 // An index keeps a store's segments up to date with its messages.
@@ -36,11 +33,12 @@ type index struct {
 	maxLoad int
 	// turn keeps this process's searches from indexing the same backlog, and
 	// from merging segments away under one another. It guards shelf.
-	turn  *semaphore.Weighted
+	turn *semaphore.Weighted
+	// shelf has a volume for each segment. Indexing opens only the last few.
 	shelf []*volume
 }
 
-// A volume is what is remembered of a segment.
+// A volume is what is remembered of a segment: only its ID, until it is opened.
 type volume struct {
 	id ident.ID
 	segment.Roster
@@ -52,8 +50,27 @@ func newIndex(s store.Store) *index {
 	return &index{store: s, maxLoad: maxSegmentLoad, turn: semaphore.NewWeighted(1)}
 }
 
-func newVolume(id ident.ID, roster segment.Roster) *volume {
-	return &volume{id: id, Roster: roster, whole: placeAsStored(roster.Documents)}
+func (v *volume) fill(roster segment.Roster) {
+	v.Roster, v.whole = roster, placeAsStored(roster.Documents)
+}
+
+// open reads the rosters that the volumes lack.
+func (x *index) open(ctx context.Context, volumes ...*volume) error {
+	for _, v := range volumes {
+		if v.Documents != nil {
+			continue
+		}
+		pages, err := x.store.Pages(ctx, []store.PageKey{{Segment: v.id}})
+		if err != nil {
+			return err
+		}
+		roster, err := segment.ReadRoster(pages[0])
+		if err != nil {
+			return err
+		}
+		v.fill(roster)
+	}
+	return nil
 }
 
 func (v *volume) load() int { return v.whole.tokens + messageLoad*len(v.Documents) }
@@ -72,22 +89,6 @@ type snapshot struct {
 	// newest has the pages of the last volume, if that was only just built:
 	// another process may have indexed the same messages first.
 	newest [][]byte
-}
-
-// KeepUp indexes new messages every few seconds until ctx ends. Without it each
-// search first indexes all that was stored since the last.
-func (r *Recall) KeepUp(ctx context.Context, logger *slog.Logger) {
-	for {
-		err := retry(func() error { return r.index.visit(ctx, func(*snapshot) error { return nil }) })
-		if err != nil && ctx.Err() == nil {
-			logger.Warn("indexing failed, and will be tried again", "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(keepUpInterval):
-		}
-	}
 }
 
 // retry runs attempt again when a record that it had listed has vanished.
@@ -112,9 +113,7 @@ func (x *index) visit(ctx context.Context, use func(*snapshot) error) error {
 		if err != nil {
 			return err
 		}
-		if err := x.shelve(ctx, catalog.Segments); err != nil {
-			return err
-		}
+		x.shelve(catalog.Segments)
 		if len(catalog.Backlog) == 0 {
 			return use(&snapshot{volumes: x.shelf})
 		}
@@ -128,29 +127,16 @@ func (x *index) visit(ctx context.Context, use func(*snapshot) error) error {
 	}
 }
 
-// shelve makes the shelf hold these segments, reading the rosters that it lacks.
-func (x *index) shelve(ctx context.Context, ids []ident.ID) error {
+// shelve makes the shelf hold these segments.
+func (x *index) shelve(ids []ident.ID) {
 	known := make(map[ident.ID]*volume, len(ids))
 	for _, v := range x.shelf {
 		known[v.id] = v
 	}
-	shelf := make([]*volume, len(ids))
+	x.shelf = make([]*volume, len(ids))
 	for i, id := range ids {
-		if shelf[i] = known[id]; shelf[i] != nil {
-			continue
-		}
-		pages, err := x.store.Pages(ctx, []store.PageKey{{Segment: id}})
-		if err != nil {
-			return err
-		}
-		roster, err := segment.ReadRoster(pages[0])
-		if err != nil {
-			return err
-		}
-		shelf[i] = newVolume(id, roster)
+		x.shelf[i] = cmp.Or(known[id], &volume{id: id})
 	}
-	x.shelf = shelf
-	return nil
 }
 
 // extend makes one segment of the start of the backlog and the small segments
@@ -171,6 +157,9 @@ func (x *index) extend(ctx context.Context, backlog []ident.ID) (*store.Segment,
 	}
 	kept := len(x.shelf)
 	for ; kept > 0; kept-- {
+		if err := x.open(ctx, x.shelf[kept-1]); err != nil {
+			return nil, err
+		}
 		before := x.shelf[kept-1].load()
 		if before > mergeRatio*load || before+load > x.maxLoad {
 			break
@@ -193,7 +182,9 @@ func (x *index) extend(ctx context.Context, backlog []ident.ID) (*store.Segment,
 	if err := x.store.AddSegment(ctx, added); err != nil && !errors.Is(err, store.ErrConflict) {
 		return nil, err
 	}
-	x.shelf = append(slices.Clip(x.shelf[:kept]), newVolume(added.ID, roster))
+	v := &volume{id: added.ID}
+	v.fill(roster)
+	x.shelf = append(slices.Clip(x.shelf[:kept]), v)
 	return added, nil
 }
 

@@ -2,7 +2,6 @@ package recall
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -32,6 +31,7 @@ func (f fixture) pages() [][]byte {
 	f.Helper()
 	var keys []store.PageKey
 	f.OK(f.index.visit(f.Context(), func(snap *snapshot) error {
+		f.OK(f.index.open(f.Context(), snap.volumes...))
 		for _, v := range snap.volumes {
 			keys = append(keys, v.pageKeys()...)
 		}
@@ -167,19 +167,38 @@ func TestIndexIsSmallerThanItsMessages(t *testing.T) {
 	}
 }
 
-func TestKeepUpIndexesInTheBackground(t *testing.T) {
+func TestFollowerIndexesAfterEachChange(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := inMemory(t)
-		ctx, stop := context.WithCancel(t.Context())
-		defer stop()
-		go f.KeepUp(ctx, slog.New(slog.DiscardHandler))
-		synctest.Wait()
+		followed := f.Follow(slog.New(slog.DiscardHandler))
+		defer followed.Stop()
+		f.Store = followed
+		caughtUp := func(backlog int) {
+			f.Equal(len(f.catalog().Backlog), backlog)
+			time.Sleep(indexDelay)
+			synctest.Wait()
+			f.Equal(len(f.catalog().Backlog), 0)
+		}
 		f.say(start, "a quokka")
-		f.Equal(len(f.catalog().Backlog), 1)
-		time.Sleep(keepUpInterval)
-		synctest.Wait()
-		f.Equal(len(f.catalog().Backlog), 0)
+		passing := f.say(start, "a wombat")
+		caughtUp(2)
+		f.Forget(passing.Conversation())
+		caughtUp(1)
 	})
+}
+
+func TestIndexingReadsFewOfTheSegments(t *testing.T) {
+	f := inMemory(t)
+	f.index.maxLoad = 8 * messageLoad
+	h := f.add(start, filler("a", 100)...)
+	f.OK(f.CatchUp(f.Context()))
+	f.say(h, "a quokka")
+	restarted := newFixture(t, f.Store)
+	f.OK(restarted.CatchUp(f.Context()))
+	shelf := restarted.index.shelf
+	if opened := slices.DeleteFunc(slices.Clone(shelf), func(v *volume) bool { return v.Documents == nil }); len(shelf) < 10 || len(opened) > 2 {
+		t.Errorf("%d of %d rosters are in memory", len(opened), len(shelf))
+	}
 }
 
 func TestUnreadableMessageDoesNotStopTheIndex(t *testing.T) {

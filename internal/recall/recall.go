@@ -18,7 +18,7 @@ const (
 	// readBatch is how many messages are held at once while many are read.
 	readBatch = 64
 	// cachedScopes is how many scopes' lists of messages are remembered.
-	cachedScopes = 32
+	cachedScopes = 8
 	// maxQueryBytes leaves room for a pasted stack trace.
 	maxQueryBytes = 8 << 10
 )

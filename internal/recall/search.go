@@ -140,6 +140,9 @@ func (s *search) run(ctx context.Context) ([]Hit, error) {
 	var l *layout
 	var postings [][]segment.Postings
 	err := s.index.visit(ctx, func(snap *snapshot) (err error) {
+		if err := s.index.open(ctx, snap.volumes...); err != nil {
+			return err
+		}
 		if s.scope != nil {
 			l = s.scope.layOut(snap.volumes)
 		} else {

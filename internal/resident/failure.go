@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pleat/pleat"
+	"github.com/pleat/pleat/internal/catalog"
 )
 
 // Clients match on these codes, so they never change.
@@ -16,6 +17,7 @@ const (
 	codeUnknownOp      = "unknown_op"
 	codeInvalidRequest = "invalid_request"
 	codeNotFound       = "not_found"
+	codeInUse          = "in_use"
 	codeTooLarge       = "too_large"
 	codeInternal       = "internal"
 )
@@ -47,6 +49,10 @@ func failureOf(err error) *failure {
 		f.Code, f.Needed, f.Fixed, f.Budget = codeTooLarge, tooLarge.Needed, &tooLarge.Fixed, tooLarge.Budget
 	case errors.Is(err, pleat.ErrInvalid):
 		f.Code = codeInvalidRequest
+	case errors.Is(err, pleat.ErrNotFound):
+		f.Code = codeNotFound
+	case errors.Is(err, catalog.ErrSpared):
+		f.Code = codeInUse
 	}
 	return f
 }

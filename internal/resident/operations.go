@@ -24,6 +24,12 @@ func operationNamed(name string) operation {
 		return new(usageOp)
 	case "overflow":
 		return new(overflowOp)
+	case "search":
+		return new(searchOp)
+	case "expand":
+		return new(expandOp)
+	case "forget":
+		return new(forgetOp)
 	case "rank":
 		return new(rankOp)
 	}

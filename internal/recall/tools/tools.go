@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -41,16 +42,13 @@ type expandInput struct {
 	MaxTokens int    `json:"max_tokens,omitempty" jsonschema:"The size of a page: 2000 by default, from 200 to 4000."`
 }
 
-// schemas spares each HTTP request the work of deriving the tools' schemas.
-var schemas = mcp.NewSchemaCache()
-
 // NewServer returns a server of the two tools.
 func NewServer(r *recall.Recall) *mcp.Server {
 	implementation := &mcp.Implementation{Name: "pleat"}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		implementation.Version = build.Main.Version
 	}
-	server := mcp.NewServer(implementation, &mcp.ServerOptions{SchemaCache: schemas})
+	server := mcp.NewServer(implementation, nil)
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
 	mcp.AddTool(server, &mcp.Tool{
 		Name: recall.SearchTool,
@@ -67,19 +65,15 @@ func NewServer(r *recall.Recall) *mcp.Server {
 	return server
 }
 
-// Handler serves the tools over streamable HTTP, from the records that recallOf
-// gives for each request. It keeps no session, so any replica can answer. It does
-// not check access, and reports an error from recallOf as the store being unavailable.
-func Handler(recallOf func(*http.Request) (*recall.Recall, error)) http.Handler {
-	options := &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes, PropagateRequestCancellation: true}
-	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		r, err := recallOf(request)
-		if err != nil {
-			http.Error(w, "pleat cannot reach its store: try again shortly", http.StatusServiceUnavailable)
-			return
-		}
-		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return NewServer(r) }, options).ServeHTTP(w, request)
-	}))
+// Handler serves the tools over streamable HTTP. It keeps no session, so any
+// replica can answer. Its caller checks the token, the origin and the host: the
+// SDK's own check of the host would refuse an ingress on the same machine.
+func Handler(r *recall.Recall) http.Handler {
+	server := sync.OnceValue(func() *mcp.Server { return NewServer(r) })
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server() }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, DisableLocalhostProtection: true,
+		MaxRequestBodyBytes: maxRequestBytes, PropagateRequestCancellation: true,
+	})
 }
 
 // asText makes a tool of a function. The model reads its error, and can correct the call.
@@ -125,10 +119,7 @@ func search(ctx context.Context, r *recall.Recall, in searchInput) (string, erro
 }
 
 func expand(ctx context.Context, r *recall.Recall, in expandInput) (string, error) {
-	x := recall.Expansion{Handle: in.Handle, Query: in.Query, Cursor: in.Cursor}
-	if in.Originals {
-		x.Depth = recall.Originals
-	}
+	x := recall.Expansion{Handle: in.Handle, Depth: recall.DepthOf(in.Originals, false), Query: in.Query, Cursor: in.Cursor}
 	if in.MaxTokens > 0 {
 		x.MaxTokens = min(max(in.MaxTokens, recall.MinPageTokens), MaxTokens)
 	}

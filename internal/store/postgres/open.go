@@ -24,6 +24,9 @@ var migrations = []string{
 	sqlstore.Tables + `CREATE SEQUENCE lines AS integer;` + listAtOnce,
 }
 
+// FormatVersion is the newest format that this build reads, and the one that it writes.
+func FormatVersion() int { return len(migrations) }
+
 // listAtOnce puts each message in the search index's backlog as it is stored.
 // Writers commit in any order here, so no key marks how far the index has come.
 const listAtOnce = `

@@ -27,6 +27,9 @@ var migrations = []string{
 	sqlstore.Tables + keepKeys,
 }
 
+// FormatVersion is the newest format that this build reads, and the one that it writes.
+func FormatVersion() int { return len(migrations) }
+
 // keepKeys leaves an empty row, of no tenant, in the place of the last message,
 // so that its key is not given out again. AUTOINCREMENT would cost each commit a page.
 const keepKeys = `

@@ -1,0 +1,81 @@
+package recall
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/pleat/pleat/internal/store"
+)
+
+// indexDelay lets the messages of several steps gather into one segment.
+const indexDelay = 5 * time.Second
+
+// CatchUp indexes all that is stored, as the next search would otherwise have to.
+func (r *Recall) CatchUp(ctx context.Context) error {
+	return retry(func() error { return r.index.visit(ctx, func(*snapshot) error { return nil }) })
+}
+
+// A Follower is a store whose index catches up, in the background, a few
+// seconds after each change that is made through it. While idle it costs nothing.
+type Follower struct {
+	store.Store
+	changed chan struct{}
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+// Follow returns r's store as a Follower. Stop it before closing the store.
+func (r *Recall) Follow(log *slog.Logger) *Follower {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &Follower{Store: r.store, changed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	go func() {
+		defer close(f.stopped)
+		for f.await(ctx) {
+			if err := r.CatchUp(ctx); err != nil && ctx.Err() == nil {
+				log.Warn("could not index new messages: the next change or search will", "error", err)
+			}
+		}
+	}()
+	return f
+}
+
+// await reports whether indexing came due before ctx ended.
+func (f *Follower) await(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-f.changed:
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(indexDelay):
+		return true
+	}
+}
+
+// Stop abandons the indexing that is due or under way. The store stays open.
+func (f *Follower) Stop() {
+	f.stop()
+	<-f.stopped
+}
+
+// Commit implements [store.Store].
+func (f *Follower) Commit(ctx context.Context, batch *store.Batch) error {
+	defer f.notify()
+	return f.Store.Commit(ctx, batch)
+}
+
+// Forget implements [store.Store]. It returns messages to the backlog.
+func (f *Follower) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
+	defer f.notify()
+	return f.Store.Forget(ctx, conversations)
+}
+
+func (f *Follower) notify() {
+	select {
+	case f.changed <- struct{}{}:
+	default:
+	}
+}
