@@ -91,7 +91,7 @@ func scanRun(run string, found func(string)) {
 			continue
 		}
 		fraction := start > 0 && run[start-1] == '.' || i < len(run) && run[i] == '.'
-		if symbol := strings.TrimLeft(run[start:i], "-"); isSymbol(symbol, fraction) {
+		if symbol := strings.TrimLeft(run[start:i], "-"); isSymbol(symbol, fraction) && !isQuantity(symbol) {
 			found(symbol)
 		}
 		start = i + 1
@@ -158,6 +158,15 @@ func isSymbol(s string, fraction bool) bool {
 	}
 	return humped || classes&digitByte != 0 || classes&joinByte != 0 && strings.ContainsAny(strings.Trim(s, "_-"), "_-") ||
 		strings.HasPrefix(s, "_")
+}
+
+// isQuantity reports whether s is digits and a unit, as in a test's 347ms.
+func isQuantity(s string) bool {
+	switch strings.ToLower(strings.TrimLeft(s, "0123456789")) {
+	case "s", "ms", "us", "ns", "µs", "kb", "mb", "gb", "kib", "mib", "gib", "px":
+		return true
+	}
+	return false
 }
 
 func wideHump(s string) bool {
