@@ -16,6 +16,7 @@ package pleat
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 
 	"github.com/pleat/pleat/internal/engine"
@@ -30,7 +31,11 @@ type Config struct {
 	// keep nothing. Empty means a file in the user's data folder.
 	Store string
 	// Tenant names a part of the store that no other tenant can reach.
-	Tenant   string
+	Tenant string
+	// Strategy is Pyramid if it is empty. Settings, Summarizer and Wait serve only that one.
+	Strategy Strategy
+	// Hooks run in order before each view is made, each on the result of the last.
+	Hooks    []Hook
 	Settings Settings
 	// Summarizer writes summaries in the background. If it is nil, slow or
 	// failing, digests that are extracted without a model stand in.
@@ -40,6 +45,18 @@ type Config struct {
 	// Logger is told of refolds in a Transport and of failures in the background. Nil logs nothing.
 	Logger *slog.Logger
 }
+
+// A Strategy is how an Engine makes views.
+type Strategy string
+
+// The strategies.
+const (
+	// Pyramid folds old messages into summaries, and keeps the package's promises.
+	Pyramid Strategy = "pyramid"
+	// Tiered shortens old tool results as the budget fills, as many agents do.
+	// Its views are valid, but may be over the budget and hold no handles.
+	Tiered Strategy = "tiered"
+)
 
 // Settings shape the pyramid. Sizes are in tokens, and a zero field takes a
 // default that follows from the budget.
@@ -79,16 +96,24 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 		Chunk: s.Chunk, Summary: s.Summary, Head: s.Head, Recent: s.Recent, MergeThreshold: s.MergeThreshold,
 		LowWater: s.LowWater, Shadow: s.Shadow, Pins: append([]string(nil), s.Pins...),
 	}
-	if err := settings.Validate(); err != nil {
+	e := &Engine{config: c}
+	config := engine.Config{Strategy: engine.Strategy(c.Strategy), Settings: settings, Wait: c.Wait, Logger: c.Logger}
+	for _, hook := range c.Hooks {
+		if hook == nil {
+			return nil, fmt.Errorf("%w: a hook is nil; leave it out of Config.Hooks", ErrInvalid)
+		}
+		config.Hooks = append(config.Hooks, e.adapt(hook))
+	}
+	if err := config.Validate(); err != nil {
 		return nil, err
 	}
 	all, err := stores.Open(ctx, c.Store)
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{recall: recall.New(all.Tenant(c.Tenant)), config: c}
+	e.recall = recall.New(all.Tenant(c.Tenant))
 	e.store = e.recall.Follow(cmp.Or(c.Logger, slog.New(slog.DiscardHandler)))
-	if e.core, err = engine.New(e.store, engine.Config{Settings: settings, Wait: c.Wait, Logger: c.Logger}); err != nil {
+	if e.core, err = engine.New(e.store, config); err != nil {
 		e.store.Stop()
 		_ = all.Close() // nothing was written
 		return nil, err

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/tiered"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -68,6 +70,17 @@ type TooLargeError struct {
 
 func (e *TooLargeError) Error() string { return (*fold.TooLargeError)(e).Error() }
 
+// An ExhaustedError is the refusal of the [Tiered] strategy: the request is too
+// large even with all but the newest of its tool results shortened.
+type ExhaustedError struct {
+	// Estimate is the strategy's own, of that request. Effective is the budget.
+	Estimate, Effective int
+	// Overflowed is set if it was the provider that refused it, not the estimate.
+	Overflowed bool
+}
+
+func (e *ExhaustedError) Error() string { return (*tiered.ExhaustedError)(e).Error() }
+
 // Fold stores a whole history and returns its view. Pass the history as the
 // agent has it each time, never an earlier view: the Engine recognizes it by
 // its content, and reads only what is new.
@@ -113,25 +126,31 @@ func (e *Engine) request(o Options) (engine.Request, error) {
 }
 
 func (e *Engine) view(core *engine.View, err error) (*View, error) {
-	if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
+	if hook, ok := errors.AsType[*engine.HookError](err); ok {
+		return nil, (*HookError)(hook)
+	} else if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
 		return nil, (*TooLargeError)(tooLarge)
+	} else if exhausted, ok := errors.AsType[*tiered.ExhaustedError](err); ok {
+		return nil, (*ExhaustedError)(exhausted)
 	} else if err != nil {
 		return nil, err
 	}
 	v := &View{
-		Messages: make([]json.RawMessage, len(core.Messages)),
-		Tokens:   core.Tokens, HistoryTokens: core.HistoryTokens, Refolded: core.Refolded, engine: e, core: core,
-	}
-	for i, m := range core.Messages {
-		v.Messages[i] = m.Raw[:len(m.Raw):len(m.Raw)]
+		Messages: rawOf(core.Messages), Tokens: core.Tokens, HistoryTokens: core.HistoryTokens,
+		Refolded: core.Refolded, Plan: core.Explain(), engine: e, core: core,
 	}
 	if !core.History.IsZero() {
 		v.Handle = core.History.String()
 	}
-	if core.Refolded {
-		v.Plan = core.Plan.String()
-	}
 	return v, nil
+}
+
+func rawOf(messages []*wire.Message) []json.RawMessage {
+	raws := make([]json.RawMessage, len(messages))
+	for i, m := range messages {
+		raws[i] = slices.Clip(m.Raw)
+	}
+	return raws
 }
 
 // Usage is what a provider reported for a request.

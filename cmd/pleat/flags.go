@@ -33,8 +33,9 @@ func (f *storeFlags) withExisting(ctx context.Context, do func(store.Store) erro
 	return errors.Join(do(s.Tenant(f.Tenant)), s.Close())
 }
 
-// foldFlags shape the pyramid.
+// foldFlags choose the strategy and shape the pyramid.
 type foldFlags struct {
+	Strategy       string   `group:"Folding" enum:"pyramid,tiered" default:"pyramid" help:"pyramid, or tiered to only shorten old tool results. Tiered takes --budget as its effective window, and may exceed it."`
 	Chunk          int      `group:"Folding" placeholder:"TOKENS" help:"History under one level 1 node (default: a tenth of the budget)."`
 	Summary        int      `group:"Folding" placeholder:"TOKENS" help:"The most that a summary may take (default: a fortieth)."`
 	Head           *int     `group:"Folding" placeholder:"TOKENS" help:"Room for the messages before the first reply; with 0 they fold too (default: a quarter)."`
@@ -56,7 +57,7 @@ func (f *foldFlags) config() engine.Config {
 			s.Head = -1
 		}
 	}
-	return engine.Config{Settings: s, Wait: f.Wait}
+	return engine.Config{Strategy: engine.Strategy(f.Strategy), Settings: s, Wait: f.Wait}
 }
 
 // Validate is called by the flag parser.

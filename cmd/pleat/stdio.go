@@ -50,7 +50,7 @@ func (c *stdioCmd) Run(ctx context.Context, con *console) error {
 	}
 	s := c.config().Settings
 	config := pleat.Config{
-		Store: c.Store, Tenant: c.Tenant, Wait: c.Wait,
+		Store: c.Store, Tenant: c.Tenant, Strategy: pleat.Strategy(c.Strategy), Wait: c.Wait,
 		Settings: pleat.Settings{
 			Chunk: s.Chunk, Summary: s.Summary, Head: s.Head, Recent: s.Recent, MergeThreshold: s.MergeThreshold,
 			LowWater: s.LowWater, Shadow: s.Shadow, Pins: s.Pins,

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/wire"
@@ -121,6 +122,10 @@ type Remainder struct {
 
 // Forget forgets conversations, and tells what is left of them.
 func (c *Catalog) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, Remainder, error) {
+	conversations, err := engine.WithCompacted(ctx, c.store, conversations)
+	if err != nil {
+		return store.Forgotten{}, Remainder{}, err
+	}
 	remains := map[ident.ID]bool{}
 	for _, v := range conversations {
 		body, err := c.body(ctx, v)

@@ -82,6 +82,8 @@ type gauge struct {
 	scale, offset float64
 	// budget is in the provider's tokens.
 	budget int
+	// window is the room for input that an overflow stated, or 0.
+	window int
 	// stated is the requested budget in uncalibrated tokens. learned is less
 	// where other requests have overflowed.
 	stated, learned int
@@ -115,7 +117,10 @@ func (m *model) gauge(budget int, last *Step, now time.Time) gauge {
 
 	g.stated = uncalibrated(budget)
 	g.learned = g.stated
-	if c.Window > 0 && c.Window < budget && now.Sub(c.WindowAt) < windowLifetime {
+	if now.Sub(c.WindowAt) < windowLifetime {
+		g.window = c.Window
+	}
+	if g.window > 0 && g.window < budget {
 		g.budget, g.learned = c.Window, uncalibrated(c.Window)
 	}
 	if c.Guess > 0 && now.Sub(c.GuessAt) < guessLifetime {

@@ -16,15 +16,8 @@ import (
 func (t *turn) commitStep(ctx context.Context, v *View) error {
 	batch := t.batch()
 	last := cmp.Or(t.step, &Step{})
-	step := store.Step{
-		StepKey: store.StepKey{History: v.History, Profile: t.profile, Generation: t.generation + 1},
-		Model:   t.Model, Rehearsal: t.Mode == Rehearsal, Cut: v.Cut, Lead: idsOf(t.lead), Blobs: idsOf(t.Preamble), At: t.now,
-	}
-	for _, m := range t.Preamble {
-		if !slices.Contains(last.Blobs, m.ID) {
-			batch.Blobs = append(batch.Blobs, store.Blob{ID: m.ID, Data: m.Raw})
-		}
-	}
+	step := t.newStep(batch)
+	step.Cut = v.Cut
 	for _, clip := range clipsInOrder(v.Layout) {
 		if step.Blobs = append(step.Blobs, clip.ID); !slices.Contains(last.Blobs, clip.ID) {
 			data, err := pack(clip)
@@ -48,11 +41,11 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 		data := StepData{
 			Length: t.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
 			Preamble: len(t.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(t.history, t.preamble),
-			Shared: t.shared(v),
+			Shared: t.shared(v), Tiered: v.Tiered,
 		}
 		switch {
-		case v.Plan != nil:
-			data.Plan, data.Queued = v.Plan.String(), t.demands
+		case v.Refolded:
+			data.Plan, data.Queued = v.Explain(), t.demands
 		case t.shadow != nil:
 			data.Shadow, data.Queued = t.shadow.String(), t.demands
 		}
@@ -86,6 +79,19 @@ func (t *turn) shared(v *View) int {
 		counted += m.Tokens()
 	}
 	return v.Tokens * min(counted, v.counted) / max(v.counted, 1)
+}
+
+// newStep returns the next step at the history, and adds to batch what the store lacks of its preamble.
+func (t *turn) newStep(batch *store.Batch) store.Step {
+	for _, m := range t.Preamble {
+		if t.step == nil || !slices.Contains(t.step.Blobs, m.ID) {
+			batch.Blobs = append(batch.Blobs, store.Blob{ID: m.ID, Data: m.Raw})
+		}
+	}
+	return store.Step{
+		StepKey: store.StepKey{History: t.trail.tip(), Profile: t.profile, Generation: t.generation + 1},
+		Model:   t.Model, Rehearsal: t.Mode == Rehearsal, Lead: idsOf(t.lead), Blobs: idsOf(t.Preamble), At: t.now,
+	}
 }
 
 func (s *Step) repeatedBy(next store.Step, stale []fold.Span) bool {

@@ -166,22 +166,31 @@ func (e *Engine) View(ctx context.Context, name string, r Request) (*View, error
 
 func (c *conversation) view(ctx context.Context, e *Engine, r Request) (*View, error) {
 	c.history.Format, c.history.Lead = cmp.Or(c.format, r.Format), len(c.lead)
-	move := c.next(e)
-	move.To.Viewed = c.named.History
-	view, err := (&turn{Engine: e, Request: r, lead: c.lead, history: c.history, trail: c.trail, move: move}).take(ctx)
+	compacted, err := e.runHooks(ctx, Request{Format: c.history.Format, Model: r.Model, Preamble: r.Preamble, Budget: r.Budget}, c.lead, c.history.Messages)
 	if err != nil {
 		return nil, err
 	}
-	if view.Step != (store.StepKey{}) {
-		c.named = move.To
+	move := c.next(e)
+	move.To.Viewed = c.named.History
+	view, err := (&turn{Engine: e, Request: r, lead: c.lead, history: c.history, trail: c.trail, move: move}).takeVia(ctx, compacted)
+	if err != nil {
+		return nil, err
+	}
+	if view.Step == (store.StepKey{}) {
+		return view, nil
+	}
+	if c.named, c.trail.last = move.To, c.length; len(e.config.Hooks) == 0 {
 		c.history.Trim(view.Layout.Cut)
-		c.trail.from, c.trail.last, c.trail.chain = c.length, c.length, append(c.trail.chain[:0], c.named.History)
+		c.trail.from, c.trail.chain = c.length, append(c.trail.chain[:0], c.named.History)
 	}
 	return view, nil
 }
 
 // resume loads what the conversation's last view under that profile still needs.
 func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) error {
+	if len(e.config.Hooks) > 0 {
+		return c.reach(ctx, e, nil, fold.Layout{}) // hooks read all of it
+	}
 	found, err := e.store.Find(ctx, []ident.ID{c.named.Viewed})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -33,6 +34,10 @@ const (
 
 // Config holds an Engine's settings. The zero value is good.
 type Config struct {
+	Strategy Strategy
+	// Hooks run in order before each step.
+	Hooks []Hook
+	// Settings and Wait are the pyramid's.
 	Settings fold.Settings
 	// Wait lets a refold wait for the summaries that it demands.
 	Wait    bool
@@ -41,6 +46,9 @@ type Config struct {
 	Now    func() time.Time
 	Logger *slog.Logger
 }
+
+// Validate reports the settings that cannot work.
+func (c Config) Validate() error { return errors.Join(c.Strategy.validate(), c.Settings.Validate()) }
 
 // An Engine folds histories into views. It is safe for concurrent use.
 type Engine struct {
@@ -60,7 +68,7 @@ type Engine struct {
 
 // New returns an Engine over one tenant's records.
 func New(s store.Store, c Config) (*Engine, error) {
-	if err := c.Settings.Validate(); err != nil {
+	if err := c.Validate(); err != nil {
 		return nil, err
 	}
 	settings, err := json.Marshal(c.Settings)
@@ -105,6 +113,10 @@ func (e *Engine) Pending() int { return e.producer.Pending() }
 
 // Forget removes conversations from the store and from memory, and fences the summaries in flight.
 func (e *Engine) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
+	conversations, err := WithCompacted(ctx, e.store, conversations)
+	if err != nil {
+		return store.Forgotten{}, err
+	}
 	forgotten, err := e.store.Forget(ctx, conversations)
 	if err != nil || forgotten.Conversations > 0 {
 		e.dropMemory()

@@ -15,6 +15,7 @@ import (
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/tiered"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -44,6 +45,11 @@ type StepData struct {
 	Shadow string `json:"shadow,omitempty"`
 	// Queued lists the nodes whose summaries that plan demanded.
 	Queued []ident.ID `json:"queued,omitempty"`
+	// Tiered is the decision of that strategy.
+	Tiered *tiered.Decision `json:"tiered,omitempty"`
+	// Compacted, unless zero, is the history that hooks put in this one's stead.
+	// The step that was sent is there, and this one has no view of its own.
+	Compacted ident.ID `json:"compacted,omitzero"`
 }
 
 // DecodeStep reads a stored step.

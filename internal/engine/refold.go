@@ -51,7 +51,7 @@ func (t *turn) refold(ctx context.Context, in *fold.Input, last fold.Layout) (*f
 			return nil, err
 		}
 		t.base = t.trail.tip()
-		t.demand(in)
+		t.demand()
 		if !wait {
 			return nil, err
 		}
@@ -105,9 +105,9 @@ func (t *turn) anticipate(ctx context.Context, in *fold.Input, l fold.Layout, sh
 	return nil
 }
 
-func (t *turn) demand(in *fold.Input) {
+func (t *turn) demand() {
 	if t.Summarizer != nil && len(t.demands) > 0 {
-		t.call.Demand(t.demands, in.Settings.Summary)
+		t.call.Demand(t.demands, t.summaryTokens)
 	}
 }
 

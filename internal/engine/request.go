@@ -11,6 +11,7 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/tiered"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -30,6 +31,9 @@ type Request struct {
 	// Discovered says that Budget follows from the model's window, and so may
 	// differ between requests that should share a cut.
 	Discovered bool
+	// Window is that window, or 0 if it is unknown. The tiered strategy takes its
+	// effective window from it if Budget is Discovered, and is otherwise Budget.
+	Window int
 	// KeepThinking is for providers that need their reasoning back.
 	KeepThinking bool
 	// Summarizer may be nil, and then digests serve.
@@ -60,9 +64,13 @@ type View struct {
 	Unchanged bool
 	// Tokens is the expected size of the whole request, and HistoryTokens about what it would be unfolded.
 	Tokens, Budget, HistoryTokens int
-	// Refolded is set, and Plan is not nil, when this call replaced the layout.
+	// Refolded is set when this call replaced the layout. The pyramid then gives its Plan.
 	Refolded bool
 	Plan     *fold.Plan
+	// Tiered is set for every view of that strategy. Budget is then the effective window.
+	Tiered *tiered.Decision
+	// Compacted is set if hooks replaced the history. History still names the agent's own.
+	Compacted bool
 	// Cut is zero while nothing is folded.
 	History, Cut ident.ID
 	// Clipped and Stripped count the messages that were shortened, and that lost their thinking.
@@ -79,11 +87,30 @@ type View struct {
 	counted int
 }
 
-// Fold returns the view of a whole history, after storing both. Its one refusal
-// is a [*fold.TooLargeError].
+// Explain describes a refold for a person. It is empty for any other view.
+func (v *View) Explain() string {
+	switch {
+	case !v.Refolded:
+		return ""
+	case v.Tiered != nil:
+		return v.Tiered.String()
+	}
+	return v.Plan.String()
+}
+
+func (r *Request) validate() error {
+	if r.Budget <= 0 {
+		return fmt.Errorf("%w: the budget is %d; give the most input tokens that a request may have", ErrInvalid, r.Budget)
+	}
+	return nil
+}
+
+// Fold returns the view of a whole history, after storing both. The pyramid's
+// one refusal is a [*fold.TooLargeError], and the tiered strategy's a
+// [*tiered.ExhaustedError]. A hook can cause a [*HookError].
 func (e *Engine) Fold(ctx context.Context, r Request) (*View, error) {
 	lead, body := splitLead(r.Messages)
-	trail := e.takeTrail(body)
+	trail := e.takeTrail(body, false)
 	defer e.keepTrail(trail)
 	return e.fold(ctx, r, lead, body, trail)
 }
@@ -105,9 +132,13 @@ func (e *Engine) Play(ctx context.Context, r Request, lengths []int) iter.Seq2[*
 }
 
 func (e *Engine) fold(ctx context.Context, r Request, lead, body []*wire.Message, trail *trail) (*View, error) {
+	compacted, err := e.runHooks(ctx, r, lead, body)
+	if err != nil {
+		return nil, err
+	}
 	history := &fold.History{Format: r.Format, Lead: len(lead), Messages: body}
 	return retry(func() (*View, error) {
-		return (&turn{Engine: e, Request: r, lead: lead, history: history, trail: trail}).take(ctx)
+		return (&turn{Engine: e, Request: r, lead: lead, history: history, trail: trail}).takeVia(ctx, compacted)
 	})
 }
 
@@ -123,7 +154,9 @@ func splitLead(messages []*wire.Message) (lead, body []*wire.Message) {
 // goes missing halfway has just been forgotten, which is such a change.
 func retry[T any](attempt func() (T, error)) (result T, err error) {
 	for range maxAttempts {
-		if result, err = attempt(); !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
+		result, err = attempt()
+		_, hook := errors.AsType[*HookError](err)
+		if hook || !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
 			return result, err
 		}
 	}
@@ -139,4 +172,14 @@ func idsOf(messages []*wire.Message) []ident.ID {
 		ids[i] = m.ID
 	}
 	return ids
+}
+
+// count totals the uncalibrated tokens of all the messages.
+func count(lists ...[]*wire.Message) (tokens int) {
+	for _, messages := range lists {
+		for _, m := range messages {
+			tokens += m.Tokens()
+		}
+	}
+	return tokens
 }

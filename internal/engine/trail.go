@@ -25,6 +25,9 @@ type trail struct {
 	// messages holds the IDs of a whole history. A named conversation has no use for them.
 	messages []ident.ID
 
+	// compacted is set for a history that hooks made, which must not pass for a rewriting of its original.
+	compacted bool
+
 	// last is the length of the history at the last step, where the next looks first.
 	last int
 	// rewritten lists where the client has changed that history, whose ID was original.
@@ -40,6 +43,7 @@ type trail struct {
 type trailKey struct {
 	length      int
 	first, last ident.ID
+	compacted   bool
 }
 
 func (t *trail) length() int            { return t.from + len(t.chain) - 1 }
@@ -53,10 +57,10 @@ func (t *trail) extend(messages []*wire.Message) {
 }
 
 // takeTrail returns the trail for a history, built on that of its last step if it can be found.
-func (e *Engine) takeTrail(body []*wire.Message) *trail {
-	t := &trail{chain: make([]ident.ID, 1, len(body)+1)}
+func (e *Engine) takeTrail(body []*wire.Message, compacted bool) *trail {
+	t := &trail{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
 	for n := len(body); n > max(len(body)-trailLookBack, 0); n-- {
-		key := trailKey{n, body[0].ID, body[n-1].ID}
+		key := trailKey{n, body[0].ID, body[n-1].ID, compacted}
 		if old, ok := e.trails.Peek(key); ok && e.claim(key, old) {
 			if old.follow(body) {
 				t = old
@@ -99,6 +103,6 @@ func (t *trail) follow(body []*wire.Message) bool {
 
 func (e *Engine) keepTrail(t *trail) {
 	if n := len(t.messages); n > 0 {
-		e.trails.Add(trailKey{n, t.messages[0], t.messages[n-1]}, t)
+		e.trails.Add(trailKey{n, t.messages[0], t.messages[n-1], t.compacted}, t)
 	}
 }

@@ -24,6 +24,8 @@ type turn struct {
 	trail   *trail
 	// move, for a named conversation, commits the step only if it is still where it was.
 	move *store.Move
+	// detour is set if history is what hooks made of the agent's.
+	detour *detour
 
 	now               time.Time
 	profile, preamble ident.ID
@@ -32,6 +34,8 @@ type turn struct {
 	// nodes are to be stored with the step, and demands made after it.
 	nodes   []store.Node
 	demands []ident.ID
+	// summaryTokens is the most that a demanded summary may take.
+	summaryTokens int
 	// shadow is the plan made ahead of need, or nil.
 	shadow *fold.Plan
 }
@@ -48,16 +52,26 @@ func (e *Engine) profileOf(r Request) ident.ID {
 	if r.Mode == Rehearsal {
 		kind = "rehearsal " + strconv.FormatBool(r.Summarizer != nil)
 	}
+	if e.config.Strategy == Tiered {
+		kind += " tiered"
+	}
 	return ident.Sum("profile", []byte(r.Model), e.settings, fmt.Append(nil, budget, waits), []byte(kind))
 }
 
-func (t *turn) take(ctx context.Context) (*View, error) {
-	if t.Budget <= 0 {
-		return nil, fmt.Errorf("%w: the budget is %d; give the most input tokens that a request may have", ErrInvalid, t.Budget)
-	}
+func (t *turn) begin() {
 	t.now, t.profile, t.preamble = t.config.Now(), t.profileOf(t.Request), preambleID(idsOf(t.Preamble), idsOf(t.lead))
+}
+
+func (t *turn) take(ctx context.Context) (*View, error) {
+	if err := t.validate(); err != nil {
+		return nil, err
+	}
+	t.begin()
 	if err := t.locate(ctx); err != nil {
 		return nil, err
+	}
+	if t.detour != nil {
+		t.disown()
 	}
 	m, err := t.model(ctx, t.Model)
 	if err != nil {
@@ -66,16 +80,36 @@ func (t *turn) take(ctx context.Context) (*View, error) {
 	t.call = t.producer.Begin(t.Summarizer)
 	defer t.call.Close()
 
-	gauge := m.gauge(t.Budget, t.step, t.now)
-	in := t.input(gauge.learned)
+	var v *View
+	if g := m.gauge(t.Budget, t.step, t.now); t.config.Strategy == Tiered {
+		v, err = t.tier(g)
+	} else {
+		v, err = t.pyramid(ctx, g)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t.Mode != Counting && t.history.Len() > 0 {
+		if err := t.commitStep(ctx, v); err != nil {
+			return nil, err
+		}
+		t.demand()
+	}
+	t.trail.layout = v.Layout
+	return v, nil
+}
+
+// pyramid is the default strategy's step.
+func (t *turn) pyramid(ctx context.Context, g gauge) (*View, error) {
+	in := t.input(g.learned)
 	layout, plan, err := t.decide(ctx, in)
-	if _, tooLarge := errors.AsType[*fold.TooLargeError](err); tooLarge && gauge.learned < gauge.stated {
+	if _, tooLarge := errors.AsType[*fold.TooLargeError](err); tooLarge && g.learned < g.stated {
 		// What was learned from other requests is no reason to refuse this one untried.
-		in = t.input(gauge.stated)
+		in = t.input(g.stated)
 		layout, plan, err = t.decide(ctx, in)
 	}
 	if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
-		return nil, gauge.explain(tooLarge)
+		return nil, g.explain(tooLarge)
 	} else if err != nil {
 		return nil, err
 	}
@@ -84,11 +118,17 @@ func (t *turn) take(ctx context.Context) (*View, error) {
 	if err := t.anticipate(ctx, in, layout, shown, plan); err != nil {
 		return nil, err
 	}
+	v := t.view(in, g, layout, shown)
+	v.Refolded, v.Plan = plan != nil, plan
+	return v, nil
+}
+
+func (t *turn) view(in *fold.Input, g gauge, layout fold.Layout, shown fold.View) *View {
 	counted := in.Fixed + shown.Tokens
 	v := &View{
 		Messages: shown.Messages, Stable: shown.Stable, Clipped: shown.Clipped, Stripped: shown.Stripped,
-		Tokens: gauge.tokens(counted), Budget: gauge.budget, HistoryTokens: gauge.tokens(in.Fixed + shown.Whole),
-		Refolded: plan != nil, Plan: plan, Layout: layout, History: t.trail.tip(), Cut: cutID(layout),
+		Tokens: g.tokens(counted), Budget: g.budget, HistoryTokens: g.tokens(in.Fixed + shown.Whole),
+		Layout: layout, History: t.trail.tip(), Cut: cutID(layout),
 		Unchanged: layout.Raw() && shown.Stripped == 0, model: t.Model, counted: counted,
 	}
 	if len(t.lead) > 0 {
@@ -97,14 +137,7 @@ func (t *turn) take(ctx context.Context) (*View, error) {
 			v.Stable.Message += len(t.lead)
 		}
 	}
-	if t.Mode != Counting && t.history.Len() > 0 {
-		if err := t.commitStep(ctx, v); err != nil {
-			return nil, err
-		}
-		t.demand(in)
-	}
-	t.trail.layout = layout
-	return v, nil
+	return v
 }
 
 // input gathers what the planner needs, for a budget in uncalibrated tokens.
@@ -116,18 +149,16 @@ func (t *turn) input(budget int) *fold.Input {
 		nominal /= 2
 	}
 	in := &fold.Input{
-		Settings: t.config.Settings.Resolve(nominal), History: t.history, Budget: budget, Preamble: t.preamble,
-		Previous: t.layout, Written: t.written, KeepThinking: t.KeepThinking, Summarizing: t.Summarizer != nil,
+		Settings: t.config.Settings.Resolve(nominal), History: t.history, Budget: budget, Fixed: count(t.Preamble, t.lead),
+		Preamble: t.preamble, Previous: t.layout, Written: t.written, KeepThinking: t.KeepThinking, Summarizing: t.Summarizer != nil,
 	}
-	for _, m := range slices.Concat(t.Preamble, t.lead) {
-		in.Fixed += m.Tokens()
-	}
+	t.summaryTokens = in.Settings.Summary
 	if t.step == nil {
 		return in
 	}
 	in.Seen = t.step.Length
 	// A history that goes out raw keeps whatever its client did to it.
-	bound := !t.KeepThinking && !t.layout.Raw()
+	bound := !t.KeepThinking && (!t.layout.Raw() || t.detour != nil)
 	switch {
 	case t.step.Outcome.Refusal == store.StaleThinking, bound && t.step.preambleID() != t.preamble:
 		in.Previous = in.Previous.Strip(t.history, 0)

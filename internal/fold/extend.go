@@ -1,6 +1,9 @@
 package fold
 
 import (
+	"iter"
+	"maps"
+
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/wire"
 )
@@ -72,4 +75,29 @@ func (in *Input) Extend() (Layout, bool) {
 
 func (in *Input) clippable(i int) bool {
 	return !in.History.At(i).Has(wire.Lasting) && !in.pinned(i)
+}
+
+// Edit returns the layout that folds nothing and gives those messages new
+// texts, by piece, and whether that changes the view that was last sent. It is
+// for a policy that decides anew at each step. The previous layout has no cut.
+func (in *Input) Edit(edits iter.Seq2[int, map[int]string]) (l Layout, changed bool) {
+	h, previous := in.History, in.Previous
+	l = Layout{Clips: map[int]*Clip{}, Stale: previous.Stale}
+	first := in.Seen
+	for i, texts := range edits {
+		if old := previous.Clips[i]; old != nil && maps.Equal(old.Texts, texts) {
+			l.Clips[i] = old
+		} else {
+			l.Clips[i], first = newClip(i, h.At(i).ID, texts), min(first, i)
+		}
+	}
+	for i := range previous.Clips {
+		if l.Clips[i] == nil {
+			first = min(first, i)
+		}
+	}
+	if changed = first < in.Seen; changed && !in.KeepThinking {
+		l = l.Strip(h, first)
+	}
+	return in.vet(l), changed
 }

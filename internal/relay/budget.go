@@ -69,7 +69,8 @@ func newBudgets(c Config) *budgets {
 }
 
 // find returns the budget for a request: the window, less room for the reply.
-func (b *budgets) find(request *http.Request, route api.Route, model string, outputCap int) int {
+// It also returns the window that the upstream told, or 0.
+func (b *budgets) find(request *http.Request, route api.Route, model string, outputCap int) (budget, told int) {
 	key := modelKey{request.URL.Host, api.Route{Format: route.Format, Base: route.Base}, model}
 	w, ok := b.windows.Get(key)
 	if !ok {
@@ -97,7 +98,7 @@ func (b *budgets) find(request *http.Request, route api.Route, model string, out
 	}
 	tokens := cmp.Or(w.tokens, DefaultWindowTokens)
 	// Agents ask for large replies whatever the window, and seldom get them.
-	return tokens - min(cmp.Or(w.outputCap, min(defaultOutputTokens, tokens/4)), tokens/2)
+	return tokens - min(cmp.Or(w.outputCap, min(defaultOutputTokens, tokens/4)), tokens/2), w.tokens
 }
 
 // discover asks the upstream of a request, with its credentials, for a window.

@@ -13,6 +13,7 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/summarize"
+	"github.com/pleat/pleat/internal/tiered"
 	"github.com/pleat/pleat/internal/wire"
 	"github.com/pleat/pleat/internal/wire/api"
 )
@@ -132,7 +133,7 @@ func (x *exchange) prepare() {
 		KeepThinking: c.Thinking == ThinkingKeep || c.Thinking != ThinkingStrip && api.KeepsThinking(x.request.URL.Hostname(), d.Model),
 	}
 	if c.Budget == 0 {
-		x.fold.Budget = x.t.budgets.find(x.request, x.route, d.Model, x.settings.OutputCap)
+		x.fold.Budget, x.fold.Window = x.t.budgets.find(x.request, x.route, d.Model, x.settings.OutputCap)
 	}
 	if x.route.Purpose == api.Count {
 		x.fold.Mode = engine.Counting
@@ -153,6 +154,9 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 		return nil, x.explain(err)
 	}
 	x.view, x.action = view, actionOf(view)
+	if view.Tiered != nil && view.Tiered.FailOpen {
+		x.t.warnOnce("the model's window is unknown or too small, so the tiered strategy shortens nothing: set a budget", slog.Int("reserve", tiered.ReserveTokens))
+	}
 
 	var out *http.Request
 	if view.Unchanged {
@@ -197,6 +201,14 @@ func (x *exchange) explain(err error) error {
 		x.t.config.Logger.Warn("refused a request that no fold can fit", "model", x.fold.Model, "needed", tooLarge.Needed, "budget", tooLarge.Budget)
 		return refusal{api.Problem{Status: http.StatusBadRequest, Code: "pleat_cannot_fold", Message: tooLarge.Error()}}
 	}
+	if exhausted, ok := errors.AsType[*tiered.ExhaustedError](err); ok {
+		x.t.config.Logger.Warn("refused a request that no tier can fit", "model", x.fold.Model, "estimate", exhausted.Estimate, "budget", exhausted.Effective)
+		return refusal{api.Problem{Status: http.StatusBadRequest, Code: "pleat_cannot_fold", Message: exhausted.Error()}}
+	}
+	if hook, ok := errors.AsType[*engine.HookError](err); ok {
+		x.t.config.Logger.Error("a hook failed", "error", hook)
+		return refusal{api.Problem{Status: http.StatusInternalServerError, Code: "pleat_hook_failed", Message: hook.Error()}}
+	}
 	// The store's error may name hosts and users, so only the log has it.
 	x.t.config.Logger.Error("the store failed", "error", err)
 	return refusal{api.Problem{
@@ -215,6 +227,10 @@ func (x *exchange) recover(failure *api.Failure) (retry bool, err error) {
 	var recovery Recovery
 	switch failure.Cause {
 	case api.Overflow:
+		// The tiered strategy stays open unless the overflow tells it a window that it can work with.
+		if d := x.view.Tiered; d != nil && d.FailOpen && (x.fold.Window > 0 || tiered.Effective(failure.Limit) == 0) {
+			return false, nil
+		}
 		if x.count(FromOverflow) == maxOverflowRetries {
 			log.Error("the provider still reports an overflow: set a lower budget", "model", x.fold.Model, "view_tokens", x.view.Tokens)
 			return false, nil

@@ -17,6 +17,7 @@ const (
 	CutHeader           = "Pleat-Cut"
 	ClippedHeader       = "Pleat-Clipped"
 	StrippedHeader      = "Pleat-Stripped"
+	TierHeader          = "Pleat-Tier"
 	RecoveredHeader     = "Pleat-Recovered"
 )
 
@@ -72,6 +73,9 @@ func (x *exchange) describe(header http.Header) {
 		if count > 0 {
 			header.Set(name, strconv.Itoa(count))
 		}
+	}
+	if v.Tiered != nil {
+		header.Set(TierHeader, v.Tiered.String())
 	}
 	if !v.Cut.IsZero() {
 		header.Set(CutHeader, v.Cut.String())

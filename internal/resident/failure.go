@@ -47,6 +47,8 @@ func failureOf(err error) *failure {
 	switch tooLarge, ok := errors.AsType[*pleat.TooLargeError](err); {
 	case ok:
 		f.Code, f.Needed, f.Fixed, f.Budget = codeTooLarge, tooLarge.Needed, &tooLarge.Fixed, tooLarge.Budget
+	case errors.As(err, new(*pleat.ExhaustedError)):
+		f.Code = codeTooLarge
 	case errors.Is(err, pleat.ErrInvalid):
 		f.Code = codeInvalidRequest
 	case errors.Is(err, pleat.ErrNotFound):

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/tiered"
+)
+
+// A Strategy is how histories become views.
+type Strategy string
+
+// The strategies. The empty one means Pyramid.
+const (
+	Pyramid Strategy = "pyramid"
+	Tiered  Strategy = "tiered"
+)
+
+func (s Strategy) validate() error {
+	if s != "" && s != Pyramid && s != Tiered {
+		return fmt.Errorf("there is no strategy %q; choose %s or %s", s, Pyramid, Tiered)
+	}
+	return nil
+}
+
+// tier is the tiered strategy's step. Its edits become clips, so that steps are
+// stored, and thinking is judged, as they are for the pyramid.
+func (t *turn) tier(g gauge) (*View, error) {
+	in := t.input(g.stated)
+	policy := tiered.Input{Messages: slices.Concat(t.Preamble, t.lead, t.history.Messages), Effective: t.Budget}
+	if t.Discovered {
+		policy.Effective = tiered.Effective(cmp.Or(t.Window, g.window))
+	}
+	policy.Actual, policy.Refused = t.lastCall()
+	decision, err := tiered.Decide(policy)
+	if err != nil {
+		return nil, err
+	}
+	layout, changed := in.Edit(decision.Edits(t.history.Messages))
+	v := t.view(in, g, layout, layout.Render(t.history))
+	v.Budget, v.Refolded, v.Tiered = policy.Effective, changed, &decision
+	return v, nil
+}
+
+// lastCall returns the input tokens of the conversation's last call, or its
+// decision if it was refused as too long. Both are zero if nothing is known.
+func (t *turn) lastCall() (actual int, refused *tiered.Decision) {
+	last := t.step
+	if last == nil || last.Tiered == nil {
+		return 0, nil
+	}
+	again := last.History == t.trail.tip()
+	switch {
+	case last.Outcome.Refusal == store.TooLong && again && t.now.Sub(last.At) < refusalLifetime:
+		return 0, last.Tiered
+	case last.Outcome.Input > 0:
+		return last.Outcome.Input, nil
+	case again && last.Tiered.Basis == tiered.ByActual:
+		// The call never came about, so the one before it is still the last.
+		return last.Tiered.Tokens, nil
+	case again && last.Tiered.Basis == tiered.ByOverflow:
+		// Nor did this retry. It starts over from the mildest emergency.
+		return 0, &tiered.Decision{}
+	case !again && t.Mode == Rehearsal:
+		return last.Tokens, nil
+	}
+	return 0, nil
+}
