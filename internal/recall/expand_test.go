@@ -78,7 +78,7 @@ func TestRawKeepsBytesAndLines(t *testing.T) {
 	h := f.add(start,
 		wiretest.Parse(`{ "content": "\u00e9 <b>",  "role": "user" }`),
 		wiretest.Parse("{\r\n  \"role\": \"user\",\r\n  \"content\": \"a  \\u00e9\\n\", \"n\": 1.0\r\n}"))
-	f.Equal(f.raw(h.ID.String()), `{ "content": "\u00e9 <b>",  "role": "user" }`+"\n"+`{"role":"user","content":"a  \u00e9\n","n":1.0}`+"\n")
+	f.Equal(f.raw(h.ID.String()), `{ "content": "\u00e9 <b>",  "role": "user" }`+"\n"+`{"role": "user","content": "a  \u00e9\n", "n": 1.0}`+"\n")
 }
 
 func TestReadableMessages(t *testing.T) {

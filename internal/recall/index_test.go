@@ -19,13 +19,6 @@ import (
 	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
-func (f fixture) catalog() store.Catalog {
-	f.Helper()
-	catalog, err := f.Store.Catalog(f.Context(), MaxLimit)
-	f.OK(err)
-	return catalog
-}
-
 // pages returns every page of the index.
 func (f fixture) pages() [][]byte {
 	f.Helper()
@@ -62,7 +55,7 @@ func TestHitsDoNotDependOnHowTheIndexGrew(t *testing.T) {
 		scoped := query
 		scoped.Handle = h.ID.String()
 		f.Equal(f.search(scoped), want)
-		if catalog := f.catalog(); len(catalog.Backlog) > 0 || len(catalog.Segments) < 5 || len(catalog.Segments) > 15 {
+		if catalog := f.Catalog(); len(catalog.Backlog) > 0 || len(catalog.Segments) < 5 || len(catalog.Segments) > 15 {
 			f.Errorf("%d segments, and %d messages in the backlog", len(catalog.Segments), len(catalog.Backlog))
 		}
 	})
@@ -118,7 +111,7 @@ func TestForgottenIsNotFound(t *testing.T) {
 
 func TestForgettingErasesTheIndexFromTheFiles(t *testing.T) {
 	folder := t.TempDir()
-	f := newFixture(t, openFile(t, filepath.Join(folder, "pleat.db")))
+	f := newFixture(t, openAt(t, filepath.Join(folder, "pleat.db")))
 	onDisk := func(sample []byte) bool {
 		files, err := filepath.Glob(filepath.Join(folder, "*"))
 		f.OK(err)
@@ -174,10 +167,10 @@ func TestFollowerIndexesAfterEachChange(t *testing.T) {
 		defer followed.Stop()
 		f.Store = followed
 		caughtUp := func(backlog int) {
-			f.Equal(len(f.catalog().Backlog), backlog)
+			f.Equal(len(f.Catalog().Backlog), backlog)
 			time.Sleep(indexDelay)
 			synctest.Wait()
-			f.Equal(len(f.catalog().Backlog), 0)
+			f.Equal(len(f.Catalog().Backlog), 0)
 		}
 		f.say(start, "a quokka")
 		passing := f.say(start, "a wombat")

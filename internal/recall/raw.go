@@ -1,12 +1,11 @@
 package recall
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"io"
-	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/pleat/pleat/internal/wire"
 )
 
 // WriteRaw writes every message that a handle stands for, one to a line.
@@ -23,23 +22,13 @@ func (r *Recall) WriteRaw(ctx context.Context, w io.Writer, handle string) error
 		if err != nil {
 			return err
 		}
-		line, err := oneLine(m.Raw)
+		message, err := wire.Parse(m.Raw)
 		if err != nil {
-			return err
+			return fmt.Errorf("message %s: %w", m.ID, err)
 		}
-		if _, err := w.Write(append(slices.Clip(line), '\n')); err != nil {
+		if _, err := w.Write(append(message.AppendLine(nil), '\n')); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// oneLine returns a message's bytes, less their layout if it takes several lines.
-func oneLine(raw []byte) ([]byte, error) {
-	if !bytes.ContainsAny(raw, "\r\n") {
-		return raw, nil
-	}
-	line := jsontext.Value(raw).Clone()
-	err := line.Compact()
-	return line, err
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
-	"github.com/pleat/pleat/internal/store/sqlite"
+	"github.com/pleat/pleat/internal/store/postgres/pgtest"
+	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/store/storetest"
 	"github.com/pleat/pleat/internal/wire"
 	"github.com/pleat/pleat/internal/wire/wiretest"
@@ -27,19 +28,27 @@ func newFixture(t testing.TB, s store.Store) fixture {
 
 func inMemory(t testing.TB) fixture { return newFixture(t, memory.New()) }
 
-func openFile(t testing.TB, path string) store.Store {
-	s, err := sqlite.Open(t.Context(), path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = s.Close() })
-	return s
+// on returns the store's fixture for a subtest.
+func (f fixture) on(t testing.TB) *storetest.Fixture {
+	return &storetest.Fixture{TB: t, Store: f.Store}
+}
+
+func openAt(t testing.TB, location string) store.Store {
+	s, err := stores.Open(t.Context(), location)
+	return storetest.Opened(t, s, err).Store
+}
+
+var storeKinds = map[string]func(testing.TB) store.Store{
+	"memory":   func(testing.TB) store.Store { return memory.New() },
+	"sqlite":   func(t testing.TB) store.Store { return openAt(t, filepath.Join(t.TempDir(), "pleat.db")) },
+	"postgres": func(t testing.TB) store.Store { return openAt(t, pgtest.URL(t)) },
 }
 
 // onEachStore runs a test on each kind of store.
 func onEachStore(t *testing.T, test func(fixture)) {
-	t.Run("memory", func(t *testing.T) { test(inMemory(t)) })
-	t.Run("sqlite", func(t *testing.T) { test(newFixture(t, openFile(t, filepath.Join(t.TempDir(), "pleat.db")))) })
+	for kind, open := range storeKinds {
+		t.Run(kind, func(t *testing.T) { test(newFixture(t, open(t))) })
+	}
 }
 
 // extend returns the batch that adds messages to base.

@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pleat/pleat"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 const testBudget = 2000
@@ -141,6 +143,8 @@ const (
 	rankRequest = `{"schema":"riido-short-behavior-claim-v1","request":"b","provenance":"p","candidates":[{"id":"a","text":"a"},{"id":"b","text":"b"}]}`
 )
 
+var helloHandle = wiretest.User(wire.Chat, "hello").ID.String()
+
 // exchanges are lines with the id, the code and a part of the reply that they get.
 var exchanges = []struct{ line, id, code, has string }{
 	{``, `null`, codeInvalidJSON, ""},
@@ -169,6 +173,17 @@ var exchanges = []struct{ line, id, code, has string }{
 	{`{"id":15,"op":"rank","baseline":"fixed_order","request":` + rankRequest + `}`, `15`, "", `"verification_order":[{"id":"a"`},
 	{`{"id":16,"op":"rank","baseline":"best","request":` + rankRequest + `}`, `16`, codeInvalidRequest, "baseline"},
 	{`{"id":17,"op":"rank","request":{"schema":"","schema":""}}`, `17`, codeInvalidRequest, "duplicate_key"},
+	{`{"id":18,"op":"search","conversation":"c","query":"Hello!"}`, `18`, "", `{"hits":[{"index":0,"handle":"pleat:`},
+	{`{"id":19,"op":"search","query":"lost"}`, `19`, "", `{"hits":[]}`},
+	{`{"id":20,"op":"search","query":"(","regexp":true}`, `20`, codeInvalidRequest, "RE2"},
+	{`{"id":21,"op":"search","conversation":"d","query":"hello"}`, `21`, codeNotFound, ""},
+	{`{"id":22,"op":"expand","handle":"` + helloHandle + `"}`, `22`, "", `"kind":"user","index":0,"text":"hello"}]}`},
+	{`{"id":23,"op":"expand","raw":true,"handle":"` + helloHandle + `"}`, `23`, "", `"text":"{\"role\":`},
+	{`{"id":24,"op":"expand"}`, `24`, codeInvalidRequest, "handle"},
+	{`{"id":25,"op":"forget"}`, `25`, codeInvalidRequest, "conversation"},
+	{`{"id":26,"op":"forget","conversation":"c"}`, `26`, "", "{}"},
+	{`{"id":27,"op":"forget","conversation":"c"}`, `27`, codeNotFound, ""},
+	{`{"id":28,"op":"expand","handle":"` + helloHandle + `"}`, `28`, codeNotFound, "forgotten"},
 }
 
 func TestOneProcessOutlivesEveryBadLine(t *testing.T) {

@@ -41,6 +41,11 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"forget leaves no handle dangling", testForgetCuts},
 		{"forget fences", testForgetFences},
 		{"forget beside writers", testForgetConcurrently},
+		{"the index covers each message once", testIndex},
+		{"the index keeps to its tenant", testIndexTenants},
+		{"restored messages await the index", testIndexRestored},
+		{"forget takes messages out of the index", testIndexForget},
+		{"indexers beside writers", testIndexRaces},
 		{"random use agrees with the memory store", testRandomUse},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(&Fixture{t, open(t)}) })

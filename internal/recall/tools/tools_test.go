@@ -1,0 +1,117 @@
+package tools
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/store/storetest"
+	"github.com/pleat/pleat/internal/token"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+// A model has the tools over HTTP.
+type model struct {
+	*storetest.Fixture
+	session *mcp.ClientSession
+}
+
+func newModel(t *testing.T) model {
+	m := model{Fixture: &storetest.Fixture{TB: t, Store: memory.New()}}
+	server := httptest.NewServer(Handler(recall.New(m.Store)))
+	t.Cleanup(server.Close)
+	var err error
+	m.session, err = mcp.NewClient(&mcp.Implementation{Name: "agent"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: server.URL}, nil)
+	m.OK(err)
+	t.Cleanup(func() { m.OK(m.session.Close()) })
+	return m
+}
+
+// view folds a conversation with a fact in its middle, and returns what the model sees and the handle to search with.
+func (m model) view(fact string) (text, cut string) {
+	var messages []*wire.Message
+	for i := range 100 {
+		report := fmt.Sprint("Pump ", i, strings.Repeat(" runs 良く 🜁𐍈", 20))
+		if i == 50 {
+			report += " " + fact
+		}
+		messages = append(messages, wiretest.User(wire.Chat, fmt.Sprint("Check room ", i)), wiretest.Assistant(wire.Chat, report))
+	}
+	e, err := engine.New(m.Store, engine.Config{})
+	m.OK(err)
+	defer e.Close()
+	view, err := e.Fold(m.Context(), engine.Request{Messages: messages, Budget: 3000})
+	m.OK(err)
+	return string(wiretest.Lines(view.Messages)), view.Cut.String()
+}
+
+type arguments = map[string]any
+
+func (m model) call(tool string, with arguments) (text string, failed bool) {
+	m.Helper()
+	result, err := m.session.CallTool(m.Context(), &mcp.CallToolParams{Name: tool, Arguments: with})
+	m.OK(err)
+	return result.Content[0].(*mcp.TextContent).Text, result.IsError
+}
+
+func TestTheViewNamesTheTools(t *testing.T) {
+	m := newModel(t)
+	view, _ := m.view("")
+	var offered []string
+	for tool, err := range m.session.Tools(t.Context(), nil) {
+		m.OK(err)
+		offered = append(offered, tool.Name)
+	}
+	m.Equal(slices.Sorted(slices.Values(regexp.MustCompile(`pleat_\w+`).FindAllString(view, -1))), offered)
+}
+
+func TestAFactComesBackFromItsOwnBranch(t *testing.T) {
+	m := newModel(t)
+	_, left := m.view("The gasket is cracked.")
+	m.view("The gasket is missing.")
+	hits, _ := m.call(recall.SearchTool, arguments{"query": "gaskets", "handle": left})
+	if !strings.Contains(hits, "cracked") || strings.Contains(hits, "missing") {
+		t.Fatalf("got %s", hits)
+	}
+	whole, _ := m.call(recall.ExpandTool, arguments{"handle": regexp.MustCompile(`pleat:\w+`).FindString(hits)})
+	if !strings.Contains(whole, "message 101, assistant]\nPump 50 ") || !strings.Contains(whole, "cracked") {
+		t.Errorf("got %s", whole)
+	}
+}
+
+func TestNoAnswerOverflowsTheWindow(t *testing.T) {
+	m := newModel(t)
+	_, cut := m.view("")
+	for tool, with := range map[string]arguments{
+		recall.SearchTool: {"handle": cut, "query": "pump", "limit": 1e6},
+		recall.ExpandTool: {"handle": cut, "originals": true, "max_tokens": 1e6},
+	} {
+		if text, _ := m.call(tool, with); token.Count(text) > MaxTokens || token.Count(text) < MaxTokens*9/10 {
+			t.Errorf("%s gave %d tokens, want nearly %d", tool, token.Count(text), MaxTokens)
+		}
+	}
+}
+
+func TestAMistakeIsExplainedToTheModel(t *testing.T) {
+	m := newModel(t)
+	_, cut := m.view("")
+	for want, with := range map[string]arguments{
+		"handle":              {"query": "pump"},
+		"end of the pleat-re": {"query": "pump", "handle": ""},
+		"copied exactly":      {"query": "pump", "handle": storetest.ID("unknown").String()},
+		"choose one":          {"query": "pump", "handle": cut, "exact": true, "regexp": true},
+	} {
+		if text, failed := m.call(recall.SearchTool, with); !failed || !strings.Contains(text, want) {
+			t.Errorf("%v gave %q, want an error with %q", with, text, want)
+		}
+	}
+}
