@@ -33,8 +33,9 @@ func (c *Catalog) body(ctx context.Context, v store.Conversation) ([]ident.ID, e
 	return ids, err
 }
 
-func (c *Catalog) parsed(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
-	stored, err := c.store.Messages(ctx, ids)
+// Parsed reads stored messages, in the order asked.
+func Parsed(ctx context.Context, s store.Store, ids []ident.ID) ([]*wire.Message, error) {
+	stored, err := s.Messages(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (c *Catalog) Write(ctx context.Context, v store.Conversation, w io.Writer) 
 	}
 	out := bufio.NewWriter(w)
 	for page := range slices.Chunk(slices.Concat(v.Lead, body), pageMessages) {
-		messages, err := c.parsed(ctx, page)
+		messages, err := Parsed(ctx, c.store, page)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,12 @@ func (c *Catalog) Opening(ctx context.Context, v store.Conversation) (string, er
 	if err != nil {
 		return "", err
 	}
-	messages, err := c.parsed(ctx, body[:min(len(body), openingMessages)])
+	return Opening(ctx, c.store, body)
+}
+
+// Opening is [Catalog.Opening] for the messages after a conversation's lead.
+func Opening(ctx context.Context, s store.Store, body []ident.ID) (string, error) {
+	messages, err := Parsed(ctx, s, body[:min(len(body), openingMessages)])
 	var opening string
 	for _, m := range messages {
 		for _, piece := range m.Pieces() {

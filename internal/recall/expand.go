@@ -140,7 +140,7 @@ func (r *Recall) nodesBelow(ctx context.Context, t *target) ([]Entry, error) {
 	default:
 		return nil, nil
 	}
-	nodes, err := r.nodes(ctx, ids)
+	nodes, err := store.NodesInOrder(ctx, r.store, ids)
 	entries := make([]Entry, len(nodes))
 	for i, n := range nodes {
 		entries[i] = nodeEntry(n)

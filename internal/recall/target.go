@@ -58,7 +58,7 @@ func (r *Recall) findCut(ctx context.Context, id ident.ID) (*target, error) {
 }
 
 func (r *Recall) findNode(ctx context.Context, id ident.ID) (*target, error) {
-	nodes, err := r.nodes(ctx, []ident.ID{id})
+	nodes, err := store.NodesInOrder(ctx, r.store, []ident.ID{id})
 	if err != nil {
 		return nil, err
 	}
@@ -80,26 +80,6 @@ func (r *Recall) findNamed(ctx context.Context, name string) (*target, error) {
 	return &target{history: named.History, lead: named.Lead}, err
 }
 
-// nodes returns the nodes in the order asked.
-func (r *Recall) nodes(ctx context.Context, ids []ident.ID) ([]store.Node, error) {
-	found, err := r.store.Nodes(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	byID := make(map[ident.ID]store.Node, len(found))
-	for _, n := range found {
-		byID[n.ID] = n
-	}
-	nodes := make([]store.Node, len(ids))
-	for i, id := range ids {
-		var ok bool
-		if nodes[i], ok = byID[id]; !ok {
-			return nil, store.Missing("node", id)
-		}
-	}
-	return nodes, nil
-}
-
 // messagesOf lists, in order, the messages that t stands for.
 func (r *Recall) messagesOf(ctx context.Context, t *target) ([]ident.ID, error) {
 	switch {
@@ -118,7 +98,7 @@ func (r *Recall) appendLeaves(ctx context.Context, leaves []ident.ID, node *stor
 	if node.Level <= 1 {
 		return append(leaves, node.Members...), nil
 	}
-	members, err := r.nodes(ctx, node.Members)
+	members, err := store.NodesInOrder(ctx, r.store, node.Members)
 	for i := 0; i < len(members) && err == nil; i++ {
 		leaves, err = r.appendLeaves(ctx, leaves, &members[i])
 	}
