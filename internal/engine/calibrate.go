@@ -159,6 +159,10 @@ func (e *Engine) Report(ctx context.Context, v *View, u Usage) error {
 	})
 }
 
+// NotTokens is the limit of an overflow of something else, such as bytes, which
+// says nothing of the model's window.
+const NotTokens = -1
+
 // Overflowed records that the provider called a view too long, so that the next
 // Fold of that request gives a smaller one. The view's size and the room for
 // input are each 0 if the provider did not state them.
@@ -169,7 +173,7 @@ func (e *Engine) Overflowed(ctx context.Context, v *View, tokens, limit int) err
 		switch {
 		case limit > 0:
 			c.Window, c.WindowAt = limit, e.config.Now()
-		case c.Accepted > 2*v.counted:
+		case limit == NotTokens, c.Accepted > 2*v.counted:
 			// This request held something that pleat underpriced. It says nothing of the window.
 		default:
 			if c.Accepted < v.counted {

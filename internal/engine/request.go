@@ -36,6 +36,8 @@ type Request struct {
 	Window int
 	// KeepThinking is for providers that need their reasoning back.
 	KeepThinking bool
+	// RestoreThinking, with KeepThinking, also brings back what earlier views dropped.
+	RestoreThinking bool
 	// Summarizer may be nil, and then digests serve.
 	Summarizer produce.Summarizer
 	Mode       Mode

@@ -160,6 +160,8 @@ func (t *turn) input(budget int) *fold.Input {
 	// A history that goes out raw keeps whatever its client did to it.
 	bound := !t.KeepThinking && (!t.layout.Raw() || t.detour != nil)
 	switch {
+	case t.KeepThinking && t.RestoreThinking:
+		in.Previous.Stale = nil
 	case t.step.Outcome.Refusal == store.StaleThinking, bound && t.step.preambleID() != t.preamble:
 		in.Previous = in.Previous.Strip(t.history, 0)
 	case bound && t.edited >= 0:

@@ -66,8 +66,9 @@ func (m *metrics) forTenant(name string) *tenantMetrics {
 		addedLatency:  histogram("pleat_added_latency_seconds", "Time from having a request to sending its view.", 0.00025),
 	}
 	// A series that starts at its first event hides that event from rate().
-	t.retries.WithLabelValues(string(relay.FromOverflow))
-	t.retries.WithLabelValues(string(relay.FromStaleThinking))
+	for _, cause := range relay.Recoveries {
+		t.retries.WithLabelValues(string(cause))
+	}
 	t.summaries.WithLabelValues(string(produce.Failed))
 	t.Used(api.Usage{})
 	t.Spent(api.Usage{})

@@ -70,8 +70,7 @@ func newBudgets(c Config) *budgets {
 
 // find returns the budget for a request: the window, less room for the reply.
 // It also returns the window that the upstream told, or 0.
-func (b *budgets) find(request *http.Request, route api.Route, model string, outputCap int) (budget, told int) {
-	key := modelKey{request.URL.Host, api.Route{Format: route.Format, Base: route.Base}, model}
+func (b *budgets) find(request *http.Request, key modelKey, purpose api.Purpose, outputCap int) (budget, told int) {
 	w, ok := b.windows.Get(key)
 	if !ok {
 		fresh := new(window)
@@ -93,13 +92,20 @@ func (b *budgets) find(request *http.Request, route api.Route, model string, out
 		}
 		w.mu.Lock()
 	}
-	if route.Purpose == api.Generate {
+	if purpose == api.Generate {
 		w.outputCap = outputCap
 	}
-	tokens := cmp.Or(w.tokens, DefaultWindowTokens)
-	// Agents ask for large replies whatever the window, and seldom get them.
-	return tokens - min(cmp.Or(w.outputCap, min(defaultOutputTokens, tokens/4)), tokens/2), w.tokens
+	return inputRoom(cmp.Or(w.tokens, DefaultWindowTokens), w.outputCap), w.tokens
 }
+
+// inputRoom returns a window less the room for a reply, whose cap may be 0.
+func inputRoom(window, outputCap int) int {
+	return window - min(cmp.Or(outputCap, min(defaultOutputTokens, window/4)), maxOutputRoom(window))
+}
+
+// maxOutputRoom is the most of a window that is set aside for a reply. Agents
+// ask for large replies whatever the window, and seldom get them.
+func maxOutputRoom(window int) int { return window / 2 }
 
 // discover asks the upstream of a request, with its credentials, for a window.
 func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target url.URL, header http.Header) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
@@ -18,13 +17,8 @@ import (
 	"github.com/pleat/pleat/internal/wire/api"
 )
 
-const (
-	// maxOverflowRetries is enough for an overflow that gives no numbers, after
-	// which each view is a fraction of the last. A refused request is not billed.
-	maxOverflowRetries = 4
-	// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
-	recordTimeout = 5 * time.Second
-)
+// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
+const recordTimeout = 5 * time.Second
 
 // An exchange is one request with a conversation, through all its attempts.
 type exchange struct {
@@ -41,7 +35,11 @@ type exchange struct {
 	settings api.Request
 	fold     engine.Request
 
+	// quirks are those of the request's model.
+	quirks quirks
+
 	view       *engine.View
+	sentBytes  int
 	action     Action
 	recoveries []Recovery
 }
@@ -127,13 +125,15 @@ func (x *exchange) pass(reason string) (*http.Response, error) {
 // prepare makes the request to the folder.
 func (x *exchange) prepare() {
 	c, d := &x.t.config, x.document
+	x.quirks = x.t.quirks.of(x.modelKey())
 	x.fold = engine.Request{
 		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
 		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts,
-		KeepThinking: c.Thinking == ThinkingKeep || c.Thinking != ThinkingStrip && api.KeepsThinking(x.request.URL.Hostname(), d.Model),
+		KeepThinking: c.Thinking == ThinkingKeep ||
+			c.Thinking != ThinkingStrip && (x.quirks.needsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}
 	if c.Budget == 0 {
-		x.fold.Budget, x.fold.Window = x.t.budgets.find(x.request, x.route, d.Model, x.settings.OutputCap)
+		x.fold.Budget, x.fold.Window = x.t.budgets.find(x.request, x.modelKey(), x.route.Purpose, x.settings.OutputCap)
 	}
 	if x.route.Purpose == api.Count {
 		x.fold.Mode = engine.Counting
@@ -144,6 +144,26 @@ func (x *exchange) prepare() {
 			Model: d.Model, CapField: x.settings.CapField, Transport: c.Base, Spent: c.Observer.Spent,
 		})
 	}
+}
+
+func (x *exchange) modelKey() modelKey {
+	return modelKey{x.request.URL.Host, api.Route{Format: x.route.Format, Base: x.route.Base}, x.document.Model}
+}
+
+// outgoing returns the request that carries a view.
+func (x *exchange) outgoing(view *engine.View) *http.Request {
+	lowered := x.quirks.maxOutput > 0 && x.settings.OutputCap > x.quirks.maxOutput
+	if view.Unchanged && !lowered {
+		x.lent = true
+		return withBody(x.request, x.arrived.Bytes())
+	}
+	body := x.document.Render(api.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block))
+	if lowered {
+		body = x.settings.WithOutputCap(body, x.quirks.maxOutput)
+	}
+	out := withBody(x.request, body)
+	out.Header.Del("Content-Encoding")
+	return out
 }
 
 // send folds the request and sends its view.
@@ -158,14 +178,8 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 		x.t.warnOnce("the model's window is unknown or too small, so the tiered strategy shortens nothing: set a budget", slog.Int("reserve", tiered.ReserveTokens))
 	}
 
-	var out *http.Request
-	if view.Unchanged {
-		out, x.lent = withBody(x.request, x.arrived.Bytes()), true
-	} else {
-		messages := api.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block)
-		out = withBody(x.request, x.document.Render(messages))
-		out.Header.Del("Content-Encoding")
-	}
+	out := x.outgoing(view)
+	x.sentBytes = int(out.ContentLength)
 	// The reply has to be read, so the base transport picks an encoding that it can undo.
 	if out.Header.Del("Accept-Encoding"); x.settings.Stream {
 		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
@@ -198,6 +212,12 @@ func (x *exchange) explain(err error) error {
 		return cause
 	}
 	if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
+		if x.count(FromBulk) > 0 {
+			return refusal{api.Problem{
+				Status: http.StatusRequestEntityTooLarge, Code: "pleat_cannot_fold",
+				Message: "the provider refuses this request for its bytes or images, and it cannot be folded further. Remove the largest attachment.",
+			}}
+		}
 		x.t.config.Logger.Warn("refused a request that no fold can fit", "model", x.fold.Model, "needed", tooLarge.Needed, "budget", tooLarge.Budget)
 		return refusal{api.Problem{Status: http.StatusBadRequest, Code: "pleat_cannot_fold", Message: tooLarge.Error()}}
 	}
@@ -215,56 +235,6 @@ func (x *exchange) explain(err error) error {
 		Status: http.StatusServiceUnavailable, Code: "pleat_store_unavailable",
 		Message: "the store could not record this request, so it was not sent. Try again; pleat's log has the cause.",
 	}}
-}
-
-// recover tells the folder of a failure that another view could avoid, and
-// reports whether to send one.
-func (x *exchange) recover(failure *api.Failure) (retry bool, err error) {
-	if failure == nil || x.route.Purpose == api.Count {
-		return false, nil
-	}
-	ctx, log := x.request.Context(), x.t.config.Logger
-	var recovery Recovery
-	switch failure.Cause {
-	case api.Overflow:
-		// The tiered strategy stays open unless the overflow tells it a window that it can work with.
-		if d := x.view.Tiered; d != nil && d.FailOpen && (x.fold.Window > 0 || tiered.Effective(failure.Limit) == 0) {
-			return false, nil
-		}
-		if x.count(FromOverflow) == maxOverflowRetries {
-			log.Error("the provider still reports an overflow: set a lower budget", "model", x.fold.Model, "view_tokens", x.view.Tokens)
-			return false, nil
-		}
-		log.Warn("the provider reported an overflow: folding further", "model", x.fold.Model,
-			"view_tokens", x.view.Tokens, "provider_tokens", failure.Tokens, "provider_limit", failure.Limit)
-		// A request for the server to compact has to fit as well.
-		recovery, x.fold.Hold = FromOverflow, false
-		err = x.t.folder.Overflowed(ctx, x.view, failure.Tokens, failure.Limit)
-	case api.StaleThinking:
-		if x.count(FromStaleThinking) > 0 {
-			return false, nil
-		}
-		log.Warn("the provider called thinking bound to a different conversation: dropping the thinking so far, and sending again", "model", x.fold.Model)
-		recovery, x.fold.KeepThinking = FromStaleThinking, false
-		err = x.t.folder.Unbind(ctx, x.view)
-	case api.MissingThinking:
-		if x.view.Stripped > 0 {
-			x.t.warnOnce("the provider wants its thinking back after a fold: use --thinking keep", slog.Any("api", x.route.Format))
-		}
-		return false, nil
-	default:
-		return false, nil
-	}
-	if err != nil {
-		return false, x.explain(err)
-	}
-	x.recoveries = append(x.recoveries, recovery)
-	x.t.config.Observer.Recovered(recovery)
-	return true, nil
-}
-
-func (x *exchange) count(r Recovery) int {
-	return len(slices.DeleteFunc(slices.Clone(x.recoveries), func(other Recovery) bool { return other != r }))
 }
 
 // report records what a reply said of its request.

@@ -42,9 +42,15 @@ type Recovery string
 
 // The recoveries.
 const (
-	FromOverflow      Recovery = "overflow"
-	FromStaleThinking Recovery = "stale-thinking"
+	FromOverflow        Recovery = "overflow"
+	FromOutputCap       Recovery = "output-cap"
+	FromBulk            Recovery = "bulk"
+	FromStaleThinking   Recovery = "stale-thinking"
+	FromMissingThinking Recovery = "missing-thinking"
 )
+
+// Recoveries lists them all.
+var Recoveries = []Recovery{FromOverflow, FromOutputCap, FromBulk, FromStaleThinking, FromMissingThinking}
 
 func actionOf(v *engine.View) Action {
 	switch {

@@ -30,7 +30,9 @@ func TestHookedRequestsAreValidAndFit(t *testing.T) {
 	hooks := map[string]func([]*wire.Message) []*wire.Message{
 		"sliding": func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n - 3 }) },
 		"newest":  func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n - 1 }) },
-		"stepped": func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return (n - 1) / 5 * 5 }) },
+		"stepped": func(m []*wire.Message) []*wire.Message {
+			return keepRounds(m, func(n int) int { return (n - 1) / 5 * 5 })
+		},
 		"fitful":  func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n % 3 }) },
 		"too big": func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return min(n-1, 2) }) },
 		"edits":   tiered.Decision{Tier: tiered.Light, Keep: 4}.Apply,

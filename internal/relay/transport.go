@@ -95,6 +95,7 @@ type Transport struct {
 	folder  Folder
 	config  Config
 	budgets *budgets
+	quirks  quirkCache
 	// warned holds the warnings that have been logged, each of which is logged once.
 	warned sync.Map
 }
@@ -108,7 +109,7 @@ func New(folder Folder, c Config) *Transport {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.Observer = cmp.Or[Observer](c.Observer, unobserved{})
-	return &Transport{folder: folder, config: c, budgets: newBudgets(c)}
+	return &Transport{folder: folder, config: c, budgets: newBudgets(c), quirks: newQuirkCache()}
 }
 
 // RoundTrip implements http.RoundTripper.

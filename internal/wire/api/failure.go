@@ -21,6 +21,8 @@ const (
 	OtherCause Cause = iota
 	// Overflow means that the input does not fit the model's window.
 	Overflow
+	// Bulk means that the request has too many bytes or images, whatever its tokens.
+	Bulk
 	// StaleThinking means that a block is bound to a different conversation.
 	StaleThinking
 	// MissingThinking means that the provider wants its reasoning back.
@@ -34,9 +36,10 @@ type Failure struct {
 	Cause Cause
 	// Message is the provider's own. It may quote the request's key.
 	Message string
-	// Tokens is the size of an input that overflowed, and Limit is the room
-	// that there was for it. Each is 0 if the provider did not say.
-	Tokens, Limit int
+	// Tokens is the size of an input that overflowed, Limit is the window, and
+	// Output is the output cap if the provider counted that against the window
+	// too. Each is 0 if the provider did not say.
+	Tokens, Limit, Output int
 }
 
 const (
@@ -54,13 +57,16 @@ const (
 var overflowWordings = compileAll(
 	`prompt is too long: (?P<input>#) tokens > (?P<limit>#)`,
 	`exceed context limit: (?P<input>#) \+ (?P<output>#) > (?P<limit>#)`,
+	`is too large: (?P<output>#)\..*?maximum context length is (?P<limit>#) tokens and your request has (?P<input>#) input`,
+	`tokens=(?P<output>#) cannot be greater than max_model_len=(?:max_total_tokens=)?(?P<limit>#)`,
 	// vLLM stops counting at the limit, so its "at least" is not the input's size.
 	`maximum context length is (?P<limit>#) tokens.*?requested (?P<output>#) output tokens`,
 	`maximum context length is (?P<limit>#) tokens.*?requested (?:about )?(?P<total>#) tokens(?:.*?(?P<output>#) (?:in|for) the (?:completion|output))?`,
 	`(?:maximum context length is|configured limit of) (?P<limit>#) tokens(?:.*?(?:resulted in|request has) (?P<input>#) (?:input )?tokens)?`,
 	`\((?P<input>#)(?: tokens)?\) exceeds the (?:available context size|maximum number of tokens allowed|model.{1,6}s maximum context length) \((?P<limit>#)`,
-	`prompt is too long|exceeds the context window|exceeds the available context size|longer than the context length`,
-	`context_length_exceeded|exceed_context_size_error`,
+	`maximum prompt length is (?P<limit>#) but the request contains (?P<input>#)`,
+	`prompt is too long|exceeds the context window|exceeds the available context size|(?:longer|greater) than the context length`,
+	`reduce the length of the messages|context_length_exceeded|exceed_context_size_error`,
 )
 
 var otherWordings = []struct {
@@ -68,7 +74,8 @@ var otherWordings = []struct {
 	pattern *regexp.Regexp
 }{
 	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation`)},
-	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature`)},
+	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature|Expected .thinking. or .redacted_thinking.`)},
+	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many images and documents`)},
 	{OutOfCredit, regexp.MustCompile(`insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error`)},
 }
 
@@ -168,12 +175,8 @@ func ReadFailure(body []byte) *Failure {
 				}
 				return 0
 			}
-			limit, output := cmp.Or(number("limit"), text.window), number("output")
-			if limit > 0 && output >= limit {
-				break // the output cap alone is too large, and no fold can help
-			}
-			failure.Cause, failure.Limit = Overflow, max(limit-output, 0)
-			failure.Tokens = cmp.Or(number("input"), max(number("total")-output, 0), text.tokens)
+			failure.Cause, failure.Limit, failure.Output = Overflow, cmp.Or(number("limit"), text.window), number("output")
+			failure.Tokens = cmp.Or(number("input"), max(number("total")-failure.Output, 0), text.tokens)
 			break
 		}
 	}

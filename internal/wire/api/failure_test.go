@@ -9,10 +9,10 @@ import (
 	"github.com/pleat/pleat/internal/wire"
 )
 
-// wordings holds each message with the input and the room for it that it states.
+// wordings holds each message with the numbers that it states.
 var wordings = map[string]Failure{
 	"prompt is too long: 210000 tokens > 200000 maximum":                                                             {Cause: Overflow, Tokens: 210000, Limit: 200000},
-	"input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000, decrease input length":             {Cause: Overflow, Tokens: 190000, Limit: 168000},
+	"input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000, decrease input length":             {Cause: Overflow, Tokens: 190000, Limit: 200000, Output: 32000},
 	"This model's maximum context length is 8192 tokens. However, your messages resulted in 9000 tokens.":            {Cause: Overflow, Tokens: 9000, Limit: 8192},
 	"This model's maximum context length is 8,192 tokens. However, your request has 9,000 input tokens.":             {Cause: Overflow, Tokens: 9000, Limit: 8192},
 	"Input tokens exceed the configured limit of 272000 tokens. Your messages resulted in 300000 tokens.":            {Cause: Overflow, Tokens: 300000, Limit: 272000},
@@ -29,11 +29,20 @@ var wordings = map[string]Failure{
 	"Request exceeds the maximum allowed size of 32 MB":                                                              {},
 	"1 validation error, in " + strings.Repeat("the user's text, ", 50) + "prompt is too long: 9 tokens > 8 maximum": {},
 
-	"This model's maximum context length is 8192 tokens. However, you requested 9100 tokens (8000 in the messages, 100 in the functions, and 1000 in the completion).": {Cause: Overflow, Tokens: 8100, Limit: 7192},
-	"This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains at least 7193 input tokens":                {Cause: Overflow, Limit: 7192},
-	"This endpoint's maximum context length is 8192 tokens. However, you requested about 9500 tokens (8000 of text input, 500 of tool input, 1000 in the output).":     {Cause: Overflow, Tokens: 8500, Limit: 7192},
-	// No fold makes room for this output.
-	"This model's maximum context length is 8192 tokens. However, you requested 32010 tokens (10 in the messages, 32000 in the completion).": {},
+	"This model's maximum context length is 8192 tokens. However, you requested 9100 tokens (8000 in the messages, 100 in the functions, and 1000 in the completion).":            {Cause: Overflow, Tokens: 8100, Limit: 8192, Output: 1000},
+	"This model's maximum context length is 8192 tokens. However, you requested 1000 output tokens and your prompt contains at least 7193 input tokens":                           {Cause: Overflow, Limit: 8192, Output: 1000},
+	"This endpoint's maximum context length is 8192 tokens. However, you requested about 9500 tokens (8000 of text input, 500 of tool input, 1000 in the output).":                {Cause: Overflow, Tokens: 8500, Limit: 8192, Output: 1000},
+	"This model's maximum context length is 8192 tokens. However, you requested 32010 tokens (10 in the messages, 32000 in the completion).":                                      {Cause: Overflow, Tokens: 10, Limit: 8192, Output: 32000},
+	"'max_tokens' or 'max_completion_tokens' is too large: 1000. This model's maximum context length is 8192 tokens and your request has 8000 input tokens (1000 > 8192 - 8000).": {Cause: Overflow, Tokens: 8000, Limit: 8192, Output: 1000},
+
+	"max_tokens=32000 cannot be greater than max_model_len=max_total_tokens=8192. Please request fewer output tokens.": {Cause: Overflow, Limit: 8192, Output: 32000},
+	"This model's maximum prompt length is 8192 but the request contains 9000 tokens":                                  {Cause: Overflow, Tokens: 9000, Limit: 8192},
+	"Please reduce the length of the messages or completion.":                                                          {Cause: Overflow},
+	"The number of tokens to keep from the initial prompt is greater than the context length":                          {Cause: Overflow},
+	"messages.1.content.0.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`.":                     {Cause: MissingThinking},
+	"At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels":                {Cause: Bulk},
+	"Too much media: 0 document pages + 101 images > 100":                                                              {Cause: Bulk},
+	"max_tokens is too large: 32768. This model supports at most 4096 completion tokens":                               {},
 }
 
 func TestReadFailureFindsEveryWordingInEveryWrapping(t *testing.T) {
@@ -65,10 +74,10 @@ func TestReadFailureFindsEveryWordingInEveryWrapping(t *testing.T) {
 
 func TestReadFailureReadsFields(t *testing.T) {
 	for body, want := range map[string]Failure{
-		`{"error":{"message":"no","code":"context_length_exceeded"}}`:                                   {Overflow, "no", 0, 0},
-		`{"error":{"message":"no","type":"exceed_context_size_error","n_prompt_tokens":50,"n_ctx":40}}`: {Overflow, "no", 50, 40},
-		`{"error":{"message":"no","details":{"error_code":"enforced_spend_limit_reached"}}}`:            {OutOfCredit, "no", 0, 0},
-		`{"error":{"message":"no","input":"prompt is too long"}}`:                                       {OtherCause, "no", 0, 0},
+		`{"error":{"message":"no","code":"context_length_exceeded"}}`:                                   {Overflow, "no", 0, 0, 0},
+		`{"error":{"message":"no","type":"exceed_context_size_error","n_prompt_tokens":50,"n_ctx":40}}`: {Overflow, "no", 50, 40, 0},
+		`{"error":{"message":"no","details":{"error_code":"enforced_spend_limit_reached"}}}`:            {OutOfCredit, "no", 0, 0, 0},
+		`{"error":{"message":"no","input":"prompt is too long"}}`:                                       {OtherCause, "no", 0, 0, 0},
 	} {
 		if got := *ReadFailure([]byte(body)); got != want {
 			t.Errorf("%s: got %+v, want %+v", body, got, want)

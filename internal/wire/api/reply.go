@@ -113,7 +113,11 @@ func ReadWhole(format wire.Format, status int, body []byte) (Usage, *Failure) {
 
 func (m *meter) readWhole(status int, body []byte) *Failure {
 	if status >= http.StatusMultipleChoices {
-		return ReadFailure(body)
+		failure := ReadFailure(body)
+		if status == http.StatusRequestEntityTooLarge && failure.Cause == OtherCause {
+			failure.Cause = Bulk
+		}
+		return failure
 	}
 	whole := decode[eventFields](body)
 	if m.read(&whole.replyFields); present(whole.Error) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -42,6 +44,20 @@ func ReadRequest(route Route, d *wire.Document) Request {
 		}
 	}
 	return r
+}
+
+// WithOutputCap returns a request's body with another number in its CapField.
+func (r Request) WithOutputCap(body []byte, tokens int) []byte {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient)
+	if !enter(decoder, r.CapField) {
+		return body
+	}
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return body
+	}
+	end := int(decoder.InputOffset())
+	return slices.Concat(body[:end-len(value)], encode(tokens), body[end:])
 }
 
 func heldBy(format wire.Format, d *wire.Document) string {
