@@ -53,9 +53,10 @@ func (p *pattern) mayMatch(raw []byte) bool {
 	return bytes.Contains(raw, p.needle) || asciiEscape.Match(raw)
 }
 
-// scan returns every message of the layout that matches.
-func (p *pattern) scan(ctx context.Context, s store.Store, l *layout) ([]candidate, error) {
-	var all, matches []candidate
+// scan returns the finalists for limit hits.
+func (p *pattern) scan(ctx context.Context, s store.Store, l *layout, limit int) ([]candidate, error) {
+	best, w := newShortlist(limit), l.weigher()
+	var all []candidate
 	var ids []ident.ID
 	for _, part := range l.parts {
 		for i, place := range part.places {
@@ -74,11 +75,11 @@ func (p *pattern) scan(ctx context.Context, s store.Store, l *layout) ([]candida
 			continue
 		}
 		if count := len(p.FindAllStringIndex(read(m.Raw).searchable(), maxCounted)); count > 0 {
-			c.score = l.weigh(c.Document, count)
-			matches = append(matches, c)
+			c.score = w.weigh(c.Document, count)
+			best.offer(c)
 		}
 	}
-	return matches, nil
+	return best.finalists(), nil
 }
 
 // locate returns the first match in a text that has one.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/pleat/pleat/internal/recall/segment"
 )
@@ -40,57 +41,84 @@ func compareCandidates(a, b candidate) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.place, a.place))
 }
 
-// weigh is BM25's score for a term of rarity 1.
-func (l *layout) weigh(d *segment.Document, count int) float32 {
-	relativeLength := float32(d.Length) * float32(l.messages) / float32(max(l.tokens, 1))
-	weight := float32(count) * (bm25K1 + 1) / (float32(count) + bm25K1*(1-bm25B+bm25B*relativeLength))
+// A weigher gives BM25's score for a term of rarity 1.
+type weigher struct{ perToken float32 }
+
+func (l *layout) weigher() weigher {
+	return weigher{bm25K1 * bm25B * float32(l.messages) / float32(max(l.tokens, 1))}
+}
+
+func (w weigher) weigh(d *segment.Document, count int) float32 {
+	weight := float32(count) * (bm25K1 + 1) / (float32(count) + bm25K1*(1-bm25B) + w.perToken*float32(d.Length))
 	if d.Typed {
 		weight *= typedBoost
 	}
 	return weight
 }
 
-// match appends the messages that hold a term, scored for it alone, and gives its rarity.
-func (l *layout) match(matches []candidate, postings []segment.Postings) ([]candidate, float32) {
+// A holder is a message that holds a term, weighed for that term alone.
+type holder struct {
+	place  int32
+	weight float32
+}
+
+// scratch is the memory of one scoring, which grows with the layout.
+type scratch struct {
+	// line has a score for each place.
+	line    []float32
+	holders []holder
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// holders appends the messages that hold a term.
+func (l *layout) holders(holders []holder, postings []segment.Postings) []holder {
+	w := l.weigher()
 	for i, p := range l.parts {
-		for document, count := range postings[i].All(len(p.Documents)) {
-			if place := p.places[document]; place != outside {
-				d := &p.Documents[document]
-				matches = append(matches, candidate{d, p.base + int(place), l.weigh(d, count)})
+		documents, places, base := p.Documents, p.places, int32(p.base)
+		for document, count := range postings[i].All(len(documents)) {
+			if place := places[document]; place != outside {
+				holders = append(holders, holder{base + place, w.weigh(&documents[document], count)})
 			}
 		}
 	}
-	holders := float64(len(matches))
-	return matches, float32(math.Log(1 + (float64(l.messages)-holders+0.5)/(holders+0.5)))
+	return holders
 }
 
 // score returns the finalists for limit hits, and each term's rarity. For each
 // term a finalist scores the greater of its own weight and what it can borrow,
 // since a message often leaves unsaid the subject that its neighbours name.
 func (l *layout) score(terms [][]segment.Postings, limit int) (finalists []candidate, rarities []float32) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	s.line = slices.Grow(s.line[:0], l.length)[:l.length]
+	line := s.line
+
+	clear(line)
 	rarities = make([]float32, len(terms))
-	line := make([]float32, l.length)
-	var matches, all []candidate
 	for t, postings := range terms {
-		matches, rarities[t] = l.match(matches[:0], postings)
-		all = slices.Grow(all, len(matches))
-		for _, m := range matches {
-			if line[m.place] == 0 {
-				all = append(all, m)
-			}
-			line[m.place] += rarities[t] * m.score
+		s.holders = l.holders(s.holders[:0], postings)
+		n := float64(len(s.holders))
+		rarities[t] = float32(math.Log(1 + (float64(l.messages)-n+0.5)/(n+0.5)))
+		for _, h := range s.holders {
+			line[h.place] += rarities[t] * h.weight
 		}
 	}
-	for i := range all {
-		all[i].score = line[all[i].place]
+	best := newShortlist(limit)
+	for _, p := range l.parts {
+		for i, place := range p.places {
+			if place != outside && line[p.base+int(place)] > best.floor {
+				best.offer(candidate{&p.Documents[i], p.base + int(place), line[p.base+int(place)]})
+			}
+		}
 	}
-	finalists = shortlist(all, limit)
+	finalists = best.finalists()
 
 	clear(line)
 	for t, postings := range terms {
-		matches, _ = l.match(matches[:0], postings)
-		for _, m := range matches {
-			line[m.place] = m.score
+		s.holders = l.holders(s.holders[:0], postings)
+		for _, h := range s.holders {
+			line[h.place] = h.weight
 		}
 		for i := range finalists {
 			f := &finalists[i]
@@ -100,34 +128,35 @@ func (l *layout) score(terms [][]segment.Postings, limit int) (finalists []candi
 			}
 			f.score += rarities[t] * (best - line[f.place])
 		}
-		for _, m := range matches {
-			line[m.place] = 0
+		for _, h := range s.holders {
+			line[h.place] = 0
 		}
 	}
 	return finalists, rarities
 }
 
-// shortlist returns the finalists for limit hits, without sorting the rest.
-func shortlist(all []candidate, limit int) []candidate {
-	size := max(minFinalists, finalistsPerHit*limit)
-	var best []candidate
-	trimmed := false
-	trim := func() {
-		slices.SortFunc(best, compareCandidates)
-		best = best[:min(size, len(best))]
+// A shortlist keeps the best of the candidates that it is offered.
+type shortlist struct {
+	size int
+	best []candidate
+	// floor is a score that cannot get in.
+	floor float32
+}
+
+func newShortlist(limit int) *shortlist {
+	return &shortlist{size: max(minFinalists, finalistsPerHit*limit)}
+}
+
+func (s *shortlist) offer(c candidate) {
+	if s.best = append(s.best, c); len(s.best) == 2*s.size {
+		s.best = s.finalists()
+		s.floor = math.Nextafter32(s.best[s.size-1].score, 0)
 	}
-	// Ties go to the latest, so going backwards lets few of them in.
-	for _, c := range slices.Backward(all) {
-		if trimmed && compareCandidates(c, best[size-1]) > 0 {
-			continue
-		}
-		if best = append(best, c); len(best) == 2*size {
-			trim()
-			trimmed = true
-		}
-	}
-	trim()
-	return best
+}
+
+func (s *shortlist) finalists() []candidate {
+	slices.SortFunc(s.best, compareCandidates)
+	return s.best[:min(s.size, len(s.best))]
 }
 
 // spread picks the hits one by one, each of which lowers the scores around it.

@@ -155,11 +155,11 @@ func (s *search) run(ctx context.Context) ([]Hit, error) {
 		return nil, err
 	}
 	if s.pattern != nil {
-		matches, err := s.pattern.scan(ctx, s.store, l)
+		finalists, err := s.pattern.scan(ctx, s.store, l, s.limit)
 		if err != nil {
 			return nil, err
 		}
-		return s.describe(ctx, spread(shortlist(matches, s.limit), s.limit), s.pattern.locate)
+		return s.describe(ctx, spread(finalists, s.limit), s.pattern.locate)
 	}
 	finalists, rarities := l.score(postings, s.limit)
 	return s.describe(ctx, spread(finalists, s.limit), newLocator(s.terms, rarities).locate)

@@ -192,6 +192,18 @@ func TestScopedIndexIsInThatHistory(t *testing.T) {
 	})
 }
 
+func TestScopeThatGrewEqualsANewOne(t *testing.T) {
+	f := inMemory(t)
+	f.say(start, "quokka stored elsewhere first")
+	trunk := f.say(start, "quokka one", "two")
+	left := f.say(trunk, "quokka left", "quokka one")
+	right := f.say(trunk, "quokka right", "three", "four", "quokka stored elsewhere first")
+	for _, h := range []store.History{trunk, left, right, trunk, right, f.say(left, "quokka again"), left} {
+		q := Query{Text: "quokka", Handle: h.ID.String()}
+		f.Equal(f.search(q), newFixture(t, f.Store).search(q))
+	}
+}
+
 func TestTenantsNeverCross(t *testing.T) {
 	onEachStore(t, func(f fixture) {
 		h := f.say(start, "a quokka")

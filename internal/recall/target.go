@@ -18,6 +18,7 @@ type target struct {
 	node    *store.Node
 	cut     *store.Cut
 	history ident.ID
+	length  int // of the history
 	lead    []ident.ID
 }
 
@@ -67,7 +68,7 @@ func (r *Recall) findNode(ctx context.Context, id ident.ID) (*target, error) {
 
 func (r *Recall) findHistory(ctx context.Context, id ident.ID) (*target, error) {
 	history, _, err := r.store.Transcript(ctx, id, math.MaxInt32)
-	return &target{history: id, lead: history.Lead}, err
+	return &target{history: id, length: history.Length, lead: history.Lead}, err
 }
 
 func (r *Recall) findMessage(ctx context.Context, id ident.ID) (*target, error) {
@@ -77,7 +78,12 @@ func (r *Recall) findMessage(ctx context.Context, id ident.ID) (*target, error) 
 
 func (r *Recall) findNamed(ctx context.Context, name string) (*target, error) {
 	named, err := r.store.Named(ctx, name)
-	return &target{history: named.History, lead: named.Lead}, err
+	t := new(target)
+	if err == nil && !named.History.IsZero() {
+		t, err = r.findHistory(ctx, named.History)
+	}
+	t.lead = named.Lead
+	return t, err
 }
 
 // messagesOf lists, in order, the messages that t stands for.

@@ -113,10 +113,13 @@ func (p Postings) All(documents int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		in := reader{rest: p}
 		for document := uint64(0); len(in.rest) > 0; {
-			step, repeated := in.flagged()
-			count := uint64(1)
-			if repeated {
-				count = in.number()
+			var step, count uint64
+			if p := in.rest; len(p) > 1 && p[0]|p[1] < 0x80 {
+				// A common term's numbers take a byte each. Whether a count follows is too random to branch on.
+				repeated := p[0] & 1
+				step, count, in.rest = uint64(p[0]>>1), uint64(1+repeated*(p[1]-1)), p[1+repeated:]
+			} else {
+				step, count = in.posting()
 			}
 			if document += step; document >= uint64(documents) || !yield(int(document), int(count)) {
 				return
@@ -151,6 +154,14 @@ func (r *reader) number() uint64 {
 func (r *reader) flagged() (uint64, bool) {
 	n := r.number()
 	return n >> 1, n&1 == 1
+}
+
+func (r *reader) posting() (step, count uint64) {
+	step, repeated := r.flagged()
+	if repeated {
+		return step, r.number()
+	}
+	return step, 1
 }
 
 func (r *reader) bytes(n uint64) []byte {
