@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/wire"
 	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // holdTime is how long a 200 may be held back while it has said nothing of the
 // answer. A provider may still refuse the request then, and if it does so in
 // time the client sees nothing of that attempt. If it does so later, the next
-// attempt's reply carries on from the keep-alives that the client already has.
+// attempt's reply carries on from the opening that the client already has.
 const holdTime = 250 * time.Millisecond
 
 // maxHeldBytes ends the hold sooner if the opening is this long.
@@ -122,9 +123,11 @@ type replyBody struct {
 	// ready is what the client has yet to read, and err is what follows it.
 	ready []byte
 	err   error
-	// answered is set by the first frame that is not idle. Until then another
+	// answered is set by the first frame beyond the opening. Until then another
 	// attempt can take this one's place.
 	answered bool
+	// opener is the attempt whose opening the client has. It gets no second one.
+	opener *attempt
 
 	mu       sync.Mutex // guards the rest against a Close during a Read
 	attempt  *attempt
@@ -154,6 +157,9 @@ func (b *replyBody) hold() (retry bool, err error) {
 		}
 		b.accept(arrived)
 		held = append(held, arrived.Raw...)
+		if arrived.Stage == api.Opening && b.x.route.Format != wire.Responses {
+			break // only on that API does a refusal follow an opening as a rule
+		}
 	}
 	b.ready = held
 	return false, nil
@@ -162,7 +168,12 @@ func (b *replyBody) hold() (retry bool, err error) {
 // accept makes a frame ready for the client.
 func (b *replyBody) accept(arrived arrival) {
 	b.ready, b.err = arrived.Raw, arrived.err
-	if !b.answered && (arrived.Stage != api.Idle || arrived.err != nil) {
+	if arrived.Stage == api.Opening {
+		if b.opener = cmp.Or(b.opener, b.attempt); b.opener != b.attempt {
+			b.ready = nil
+		}
+	}
+	if !b.answered && (arrived.Stage > api.Opening || arrived.err != nil) {
 		b.answered = true
 		b.x.release()
 	}

@@ -129,6 +129,7 @@ func TestOverflowUnderA200(t *testing.T) {
 	}{
 		"within the hold":   {[]script{stream(prompt, created, overflow), stream(prompt, created, delta)}, created + delta},
 		"after the hold":    {[]script{stream(late, keepAlive, overflow), stream(late, created, delta)}, keepAlive + created + delta},
+		"after the opening": {[]script{stream(late, created, overflow), stream(late, created, delta)}, created + delta},
 		"then as a 400":     {[]script{stream(late, keepAlive, overflow), whole(400, tooLong), stream(late, delta)}, keepAlive + delta},
 		"after the answer":  {[]script{stream(prompt, created, delta, overflow)}, created + delta + overflow},
 		"after blank lines": {[]script{whole(200, "\n", tooLong), whole(200, "{}")}, "\n{}"},
@@ -142,6 +143,20 @@ func TestOverflowUnderA200(t *testing.T) {
 			got, err := io.ReadAll(response.Body)
 			if want, open := strings.CutSuffix(c.want, "…"); err != nil || string(got) != want && (!open || !strings.HasPrefix(string(got), want)) {
 				t.Errorf("%s: got %q, %v, want %q", name, got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestOverflowAfterAnOpeningThatWasNotHeld(t *testing.T) {
+	const role = `data: {"choices":[{"delta":{"role":"assistant","content":""}}]}` + "\n\n"
+	for path, opening := range map[string]string{"/v1/messages": started, "/v1/chat/completions": role} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			response, _ := play(t, path, stream(time.Second, opening, overflow), stream(time.Second, opening, stopped)) //nolint:bodyclose // play does
+			held := time.Since(start)
+			if got, err := io.ReadAll(response.Body); err != nil || string(got) != opening+stopped || held > 0 {
+				t.Errorf("%s: got %q, %v, held for %v", path, got, err, held)
 			}
 		})
 	}

@@ -18,9 +18,10 @@ type Stage uint8
 
 // The stages of a reply.
 const (
-	// Idle frames say nothing of the answer: keep-alives, and the events with
-	// which a Responses stream opens before the request has been checked.
+	// Idle frames are keep-alives.
 	Idle Stage = iota
+	// Opening frames announce a reply, which a server may do before it has checked the request.
+	Opening
 	Content
 	// Final frames end the reply. Its usage is complete.
 	Final
@@ -49,6 +50,8 @@ type Reply struct {
 	frame    []byte
 	// overlong is set while the rest of a frame beyond maxFrameBytes goes by.
 	overlong bool
+	// begun is set by the first event with content.
+	begun bool
 }
 
 // NewReply reads a response whose body is not compressed. Some servers leave a
@@ -184,10 +187,13 @@ func (r *Reply) readEvent() Frame {
 	case name == "response.failed":
 		frame.Stage, frame.Failure = Failed, ReadFailure(event.Response.Error)
 	case name == "message_start":
+		frame.Stage = Opening
 		r.meter.read(new(decode[replyFields](event.Message)))
 	case name == "message_stop", name == "response.completed", name == "response.incomplete", string(data) == "[DONE]":
 		frame.Stage = Final
-	case name == "ping", name == "keepalive", name == "response.created", name == "response.queued", name == "response.in_progress":
+	case name == "response.created", name == "response.queued", name == "response.in_progress", !r.begun && onlyRole(data):
+		frame.Stage = Opening
+	case name == "ping", name == "keepalive":
 		frame.Stage = Idle
 	case len(data) == 0:
 		frame.Stage = Idle
@@ -196,7 +202,27 @@ func (r *Reply) readEvent() Frame {
 			frame.Stage, frame.Failure = Failed, ReadFailure(bare.Error)
 		}
 	}
+	r.begun = r.begun || frame.Stage == Content
 	return frame
+}
+
+// onlyRole reports whether a Chat chunk says who speaks, and nothing more.
+func onlyRole(chunk []byte) bool {
+	choices := decode[struct {
+		Choices []struct {
+			Delta  map[string]jsontext.Value `json:"delta"`
+			Finish string                    `json:"finish_reason"`
+		} `json:"choices"`
+	}](chunk).Choices
+	if len(choices) != 1 || choices[0].Finish != "" || !present(choices[0].Delta["role"]) {
+		return false
+	}
+	for name, value := range choices[0].Delta {
+		if name != "role" && present(value) && string(value) != `""` {
+			return false
+		}
+	}
+	return true
 }
 
 // splitEvent returns the name and the data of a server-sent event.

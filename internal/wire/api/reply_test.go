@@ -27,28 +27,30 @@ var replies = []struct {
 }{
 	{"whole", wire.Anthropic, `{"usage":{"input_tokens":5,"cache_read_input_tokens":90,"cache_creation_input_tokens":null,"output_tokens":7}}`, []Stage{Final}, Usage{95, 90, 0, 7}, 0},
 	{"later fields overwrite", wire.Anthropic, events(`{"type":"ping"}`, anthropicStart, `{"type":"message_delta","usage":{"input_tokens":6,"output_tokens":7}}`, `{"type":"message_stop"}`),
-		[]Stage{Idle, Content, Content, Final}, Usage{101, 90, 5, 7}, 0},
+		[]Stage{Idle, Opening, Content, Final}, Usage{101, 90, 5, 7}, 0},
 	{"server tools in a stream", wire.Anthropic, events(anthropicStart, `{"type":"content_block_start","content_block":{"type":"server_tool_use"}}`, `{"type":"message_delta","usage":{"input_tokens":9000,"output_tokens":7}}`),
-		[]Stage{Content, Content, Content}, Usage{100, 90, 5, 7}, 0},
+		[]Stage{Opening, Content, Content}, Usage{100, 90, 5, 7}, 0},
 	{"server tools", wire.Anthropic, `{"usage":{"input_tokens":9000,"output_tokens":7,"server_tool_use":{"web_search_requests":1}}}`, []Stage{Final}, Usage{Output: 7}, 0},
 	{"iterations", wire.Anthropic, `{"usage":{"input_tokens":900,"output_tokens":7,"iterations":[{"type":"message","input_tokens":100},{"type":"message","input_tokens":800}]}}`, []Stage{Final}, Usage{100, 0, 0, 7}, 0},
 	{"compacted", wire.Anthropic, `{"usage":{"input_tokens":9,"output_tokens":7,"iterations":[{"type":"compaction","input_tokens":900},{"type":"message","input_tokens":9}]}}`, []Stage{Final}, Usage{Output: 7}, 0},
-	{"dropped thinking", wire.Anthropic, events(`{"type":"message_start","message":{"input_transformations":[{"reason":"prefix_binding_mismatch"},{"reason":"model_binding_mismatch"}]}}`), []Stage{Content}, Usage{}, 1},
-	{"failure midway", wire.Anthropic, events(anthropicStart) + "event: error\r\ndata: {\"error\":\r\ndata: {\"message\":\"Overloaded\"}}\r\n\r\n", []Stage{Content, Failed}, Usage{100, 90, 5, 1}, 0},
+	{"dropped thinking", wire.Anthropic, events(`{"type":"message_start","message":{"input_transformations":[{"reason":"prefix_binding_mismatch"},{"reason":"model_binding_mismatch"}]}}`), []Stage{Opening}, Usage{}, 1},
+	{"failure midway", wire.Anthropic, events(anthropicStart) + "event: error\r\ndata: {\"error\":\r\ndata: {\"message\":\"Overloaded\"}}\r\n\r\n", []Stage{Opening, Failed}, Usage{100, 90, 5, 1}, 0},
 
 	{"usage chunk", wire.Chat, ": keep-alive\n" + events(`{"choices":[{}],"usage":null}`, `{"usage":{"prompt_tokens":100,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":90,"cache_write_tokens":5}}}`, "[DONE]"),
 		[]Stage{Idle, Content, Content, Final}, Usage{100, 90, 5, 7}, 0},
+	{"role alone", wire.Chat, events(`{"choices":[{"delta":{"role":"assistant","content":"","refusal":null}}]}`, `{"choices":[{"delta":{"role":"assistant","content":"a"}}]}`, `{"choices":[{"delta":{"role":"assistant"}}]}`),
+		[]Stage{Opening, Content, Content}, Usage{}, 0},
 	{"DeepSeek", wire.Chat, `{"usage":{"prompt_cache_hit_tokens":90,"prompt_cache_miss_tokens":10,"completion_tokens":7}}`, []Stage{Final}, Usage{100, 90, 0, 7}, 0},
 	{"llama.cpp", wire.Chat, events(`{"timings":{"prompt_n":10,"cache_n":90,"predicted_n":7}}`), []Stage{Content}, Usage{100, 90, 0, 7}, 0},
 	{"late error", wire.Chat, "\n{\"error\":{\"message\":\"no\"}}", []Stage{Idle, Failed}, Usage{}, 0},
 
 	{"completed", wire.Responses, events(`{"type":"response.created","response":{"error":null,"usage":null}}`,
 		`{"type":"response.completed","response":{"usage":{"input_tokens":100,"output_tokens":7,"input_tokens_details":{"cached_tokens":90}},"input_transformations":[{"reason":"prefix_mismatch"}]}}`),
-		[]Stage{Idle, Final}, Usage{100, 90, 0, 7}, 1},
+		[]Stage{Opening, Final}, Usage{100, 90, 0, 7}, 1},
 	{"fields of other types", wire.Responses, `{"context_management":[],"content":"x","usage":{"input_tokens_details":0,"input_tokens":9}}`, []Stage{Final}, Usage{Input: 9}, 0},
 	{"hosted tool", wire.Responses, `{"error":null,"output":[{"type":"web_search_call"}],"usage":{"input_tokens":9000,"output_tokens":7}}`, []Stage{Final}, Usage{Output: 7}, 0},
 	{"failed", wire.Responses, events(`{"type":"response.in_progress"}`, `{"type":"error","code":"x","message":"no"}`, `{"type":"response.failed","response":{"error":{"message":"no"}}}`),
-		[]Stage{Idle, Failed, Failed}, Usage{}, 0},
+		[]Stage{Opening, Failed, Failed}, Usage{}, 0},
 }
 
 // drain reads a reply to its end, and checks that its frames are its bytes.
