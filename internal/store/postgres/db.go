@@ -20,10 +20,12 @@ const (
 	maxAttempts = 16
 	// retryPause times the attempts so far bounds the random pause before the next.
 	retryPause = time.Millisecond
-	// maxRequestWait bounds a round trip of a Lookup or a Write, so that a server
-	// that has vanished without closing its connections fails requests too.
-	maxRequestWait = 30 * time.Second
 )
+
+// maxRequestWait bounds the wait for a connection, and a round trip of a Lookup
+// or a Write, so that a server that has vanished without closing its
+// connections fails requests too. Tests shorten it.
+var maxRequestWait = 10 * time.Second
 
 // A db is a [sqlstore.DB] in one schema of a PostgreSQL database.
 type db struct {
@@ -60,9 +62,9 @@ func begin(t *tx, mode sqlstore.Mode, tenant []byte) {
 func (d *db) Transact(ctx context.Context, mode sqlstore.Mode, tenant []byte, work func(sqlstore.Tx) error) error {
 	reconnected := false
 	for attempt := 1; ; attempt++ {
-		conn, err := d.pool.Acquire(ctx)
+		conn, err := d.acquire(ctx)
 		if err != nil {
-			return d.explain(ctx, err)
+			return err
 		}
 		t := &tx{ctx: ctx, conn: conn}
 		err = t.run(mode, tenant, work)
@@ -85,6 +87,17 @@ func (d *db) Transact(ctx context.Context, mode sqlstore.Mode, tenant []byte, wo
 		}
 		return d.explain(ctx, err)
 	}
+}
+
+// acquire bounds the pool's wait for a free connection, and its check of an idle one.
+func (d *db) acquire(ctx context.Context) (*pgxpool.Conn, error) {
+	bounded, cancel := context.WithTimeout(ctx, maxRequestWait)
+	defer cancel()
+	conn, err := d.pool.Acquire(bounded)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return nil, d.unavailable(fmt.Errorf("no connection within %v", maxRequestWait))
+	}
+	return conn, d.explain(ctx, err)
 }
 
 // Purge does nothing. Deleted rows stay in the server's files until it vacuums

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -108,14 +109,20 @@ func hangUp(t *testing.T) string {
 	return l.address
 }
 
-func TestOutage(t *testing.T) {
+// openLinked opens a store whose connections all go through one link.
+func openLinked(t *testing.T) (*storetest.Fixture, *link) {
 	u, err := url.Parse(pgtest.URL(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	l := newLink(t, u.Host)
 	u.Host = l.address
-	ctx, f := t.Context(), openFixture(t, u.String())
+	return openFixture(t, u.String()), l
+}
+
+func TestOutage(t *testing.T) {
+	f, l := openLinked(t)
+	ctx := t.Context()
 	h := f.Say(store.History{}, 0, "before")
 
 	l.set(false)
@@ -134,12 +141,33 @@ func TestOutage(t *testing.T) {
 	f.Is(f.Store.Ping(cancelled), context.Canceled)
 }
 
+func TestAServerThatFallsSilentIsUnavailable(t *testing.T) {
+	f, l := openLinked(t)
+	usual := maxRequestWait
+	// The pool checks a connection that has been idle for a second before it hands it out.
+	for i, idle := range []time.Duration{0, 1100 * time.Millisecond} {
+		f.Say(store.History{}, i, "before")
+		time.Sleep(idle)
+		ctx, cancel := context.WithTimeout(t.Context(), usual)
+		l.silence.Lock()
+		maxRequestWait = 100 * time.Millisecond
+		err := f.Store.Commit(ctx, storetest.Extend(store.History{}, 9, "during"))
+		maxRequestWait = usual
+		l.set(true)
+		l.silence.Unlock()
+		cancel()
+		f.Is(err, store.ErrUnavailable)
+	}
+}
+
 // A link carries connections to a server while it is up.
 type link struct {
 	address string
 	mu      sync.Mutex
 	down    bool
 	conns   []net.Conn
+	// silence, while it is locked, holds up all bytes.
+	silence sync.RWMutex
 }
 
 func newLink(t *testing.T, server string) *link {
@@ -170,17 +198,24 @@ func (l *link) carry(client net.Conn, address string) {
 	if !l.down {
 		if server, err := net.Dial("tcp", address); err == nil {
 			l.conns = append(l.conns, client, server)
-			go pump(client, server)
-			go pump(server, client)
+			go l.pump(client, server)
+			go l.pump(server, client)
 			return
 		}
 	}
 	_ = client.Close()
 }
 
-func pump(to, from net.Conn) {
-	_, _ = io.Copy(to, from)
+func (l *link) pump(to, from net.Conn) {
+	_, _ = io.Copy(io.MultiWriter(l, to), from)
 	_ = to.Close()
+}
+
+// Write waits out a silence.
+func (l *link) Write(p []byte) (int, error) {
+	l.silence.RLock()
+	defer l.silence.RUnlock()
+	return len(p), nil
 }
 
 // set drops every connection, and says whether to carry new ones.
