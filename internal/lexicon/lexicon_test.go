@@ -53,6 +53,9 @@ func TestSpellingsOfOneWordShareItsTerm(t *testing.T) {
 		{"ガス", "カ\u3099ス", "ｶﾞｽ"},
 		{"서울", "\u1109\u1165\u110b\u116e\u11af"},
 		{"connect", "connected", "Connections"},
+		{"write", "wrote", "Written"},
+		{"index", "indexes", "indices"},
+		{"failed", "\x1b[1;31mFAILED\x1b[0m"},
 	} {
 		want := Query(spellings[0])
 		for _, spelling := range spellings[1:] {

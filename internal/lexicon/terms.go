@@ -1,6 +1,7 @@
 package lexicon
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -122,7 +123,7 @@ func stem(word string) string {
 	if strings.ContainsFunc(word, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return word
 	}
-	env := snowballstem.NewEnv(word)
+	env := snowballstem.NewEnv(cmp.Or(irregular[word], word))
 	english.Stem(env)
 	return env.Current()
 }
