@@ -54,6 +54,14 @@ func (c *calibration) observe(counted, reported int) {
 	}
 }
 
+func (c *calibration) scale() float64 {
+	return min(max((c.Reported+priorTokens)/(c.Counted+priorTokens), minScale), maxScale)
+}
+
+// understated reports whether a count is less than any tokenizer explains. Its
+// server truncated the request, left out what it had cached, or does not count.
+func understated(counted, reported int) bool { return float64(reported) < minScale*float64(counted) }
+
 type model struct {
 	mu sync.Mutex
 	calibration
@@ -96,8 +104,8 @@ func (m *model) gauge(budget int, last *Step, now time.Time) gauge {
 	c := m.calibration
 	m.mu.Unlock()
 
-	g := gauge{scale: min(max((c.Reported+priorTokens)/(c.Counted+priorTokens), minScale), maxScale), budget: budget}
-	anchored := last != nil && last.Outcome.Input > 0 && last.Counted > 0
+	g := gauge{scale: c.scale(), budget: budget}
+	anchored := last != nil && last.Counted > 0 && !understated(last.Counted, last.Outcome.Input)
 	if anchored {
 		// A server that truncates in silence reports too little, so this is trusted only so far.
 		g.offset = max(float64(last.Outcome.Input)-g.scale*float64(last.Counted), -float64(budget)/10)
@@ -154,7 +162,12 @@ type Usage struct {
 func (e *Engine) Report(ctx context.Context, v *View, u Usage) error {
 	outcome := store.Outcome{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output}
 	return e.settle(ctx, v, outcome, func(c *calibration) {
-		c.observe(v.counted, u.Input)
+		reported := u.Input
+		if reported > 0 && understated(v.counted, reported) {
+			// That also casts doubt on its earlier figures, where they were low.
+			reported = int(max(c.scale(), 1) * float64(v.counted))
+		}
+		c.observe(v.counted, reported)
 		c.Accepted = max(c.Accepted, v.counted)
 	})
 }

@@ -89,3 +89,19 @@ func TestCountingAndRehearsalLeaveNoCutForLiveRequests(t *testing.T) {
 		t.Errorf("live: %v\ncounted: %v", live.Plan, counted.Plan)
 	}
 }
+
+func TestUsageThatMeasuresNothingDoesNotRaiseTheBudget(t *testing.T) {
+	const budget = 8000
+	for _, always := range []int{1, 100, 1000} {
+		r := newRig(t, wire.Chat, budget, Config{})
+		history := r.user(task)
+		for range 80 {
+			view := r.view(history)
+			if size := sizeOf(view.Messages); size > budget {
+				t.Fatalf("after reports of %d tokens, a view has %d", always, size)
+			}
+			must(0, r.Report(t.Context(), view, Usage{Input: always}))
+			history = append(history, r.toolRound("", r.prose(150))...)
+		}
+	}
+}
