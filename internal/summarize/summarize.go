@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/token"
 	"github.com/pleat/pleat/internal/wire"
 	"github.com/pleat/pleat/internal/wire/api"
 )
@@ -30,6 +31,8 @@ const (
 	minOutputTokens = 64
 	// maxReplyBytes bounds a reply. A summary takes a few thousand.
 	maxReplyBytes = 4 << 20
+	// minInputTokens is the least that a request's text is shortened to.
+	minInputTokens = 1000
 	// minSecretBytes is the length from which a header's value may be a key.
 	minSecretBytes = 8
 )
@@ -65,6 +68,9 @@ type Caller struct {
 	Model     string
 	CapField  string
 	Transport http.RoundTripper
+	// Budget, unless 0, is the request's. The text to summarize is held to half of
+	// it, which is more than a view shows of any message that it clips.
+	Budget int
 	// Spent, unless nil, is told the usage of each reply, good or bad.
 	Spent func(api.Usage)
 }
@@ -102,7 +108,7 @@ func New(c Config) (*Client, error) {
 }
 
 // For returns the summarizer for one request, or nil if there is none. Where
-// the client has a URL of its own, only the caller's Model and Spent count.
+// the client has a URL of its own, only the caller's Model, Budget and Spent count.
 func (c *Client) For(caller Caller) produce.Summarizer {
 	if c == nil {
 		return nil
@@ -110,7 +116,7 @@ func (c *Client) For(caller Caller) produce.Summarizer {
 	s := &summarizer{client: c, to: caller}
 	if c.own != nil {
 		s.to = *c.own
-		s.to.Model, s.to.Spent = caller.Model, caller.Spent
+		s.to.Model, s.to.Budget, s.to.Spent = caller.Model, caller.Budget, caller.Spent
 	}
 	if c.config.Model != SameModel {
 		s.to.Model = c.config.Model
@@ -130,6 +136,9 @@ type summarizer struct {
 }
 
 func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, error) {
+	if s.to.Budget > 0 {
+		r.Text = shorten(r.Text, max(s.to.Budget/2, minInputTokens))
+	}
 	// The cap leaves room for a tokenizer that counts more than pleat's does.
 	prompt := api.Prompt{Model: s.to.Model, CapField: s.to.CapField, OutputCap: max(r.MaxTokens*3/2, minOutputTokens)}
 	prompt.System, prompt.User = prompts(r)
@@ -138,7 +147,11 @@ func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, 
 		prompt.OutputCap += thinkingTokens
 	}
 	answer, err := s.ask(ctx, prompt)
-	switch {
+	refusal, refused := errors.AsType[*upstreamError](err)
+	switch half := token.Estimate(r.Text) / 2; {
+	case refused && refusal.overflow && half >= minInputTokens:
+		r.Text = shorten(r.Text, half) // the summarizer's window is smaller than the agent's
+		return s.Summarize(ctx, r)
 	case err != nil:
 		return "", err
 	case answer.Refused:
@@ -150,6 +163,17 @@ func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, 
 		return "", fmt.Errorf("%s, with a cap of %d tokens: %w", s.to.Model, prompt.OutputCap, produce.ErrCutOff)
 	}
 	return answer.Text, nil
+}
+
+// shorten leaves out the middle of a text that is over about so many tokens.
+// Only a giant message makes one so long, and it is most of that middle.
+func shorten(text string, tokens int) string {
+	size := token.Estimate(text)
+	if size <= tokens {
+		return text
+	}
+	end := len(text) * tokens / size / 2
+	return strings.ToValidUTF8(text[:end]+"\n[… left out …]\n"+text[len(text)-end:], "")
 }
 
 func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, error) {
@@ -180,6 +204,7 @@ func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, er
 			text:      fmt.Sprintf("%s answered %d for %s: %s", s.to.URL.Host, response.StatusCode, s.to.Model, s.safe(response.StatusCode, failure.Message)),
 			pause:     api.RetryAfter(response.Header, time.Now()),
 			permanent: !api.Retryable(response.StatusCode, response.Header, failure),
+			overflow:  failure.Cause == api.Overflow,
 		}
 	}
 	return api.ReadAnswer(body), nil
@@ -207,6 +232,7 @@ type upstreamError struct {
 	text      string
 	pause     time.Duration
 	permanent bool
+	overflow  bool
 }
 
 func (e *upstreamError) Error() string             { return e.text }

@@ -136,3 +136,18 @@ func TestNoModelMeansNoSummarizer(t *testing.T) {
 		t.Error("a URL without a model was accepted")
 	}
 }
+
+func TestAGiantMessageIsShortenedToTheSummarizersWindow(t *testing.T) {
+	const window = 6000
+	giant := produce.Request{Level: 1, Text: "FIRST " + strings.Repeat("all is well with the naïve work ", 3000) + "LAST", MaxTokens: 200}
+	for budget, maxCalls := range map[int]int{window: 1, 100 * window: 4} {
+		p := fake.New(fake.Config{Window: window, Model: relaytest.Model})
+		to := caller("/v1/messages", p)
+		to.Budget = budget
+		_, err := newSummarizer(t, Config{Model: SameModel}, to).Summarize(t.Context(), giant)
+		calls := p.Calls()
+		if last := calls[len(calls)-1]; err != nil || len(calls) > maxCalls || !last.Contains("FIRST") || !last.Contains("LAST") {
+			t.Errorf("a budget of %d: %v after %d calls", budget, err, len(calls))
+		}
+	}
+}
