@@ -27,6 +27,8 @@ const (
 	// A window is asked for again in the background, since a local server may be
 	// restarted with another.
 	windowLifetime = 5 * time.Minute
+	// rediscoveryDelay doubles, up to windowLifetime, while an upstream is in no state to tell.
+	rediscoveryDelay = time.Second
 	// maxModels bounds the windows that are remembered.
 	maxModels = 1024
 	// maxProbeBytes holds OpenRouter's list of models many times over.
@@ -54,6 +56,8 @@ type window struct {
 	// known is closed when the latest discovery has ended.
 	known   chan struct{}
 	expires time.Time
+	// delay is the last wait for another discovery after one that got no answer.
+	delay time.Duration
 	// settled is set once requests need not wait for a discovery.
 	settled bool
 	// logged is the window that was last logged.
@@ -113,11 +117,13 @@ func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target 
 	ctx, cancel := context.WithTimeout(context.Background(), discoveryTimeout)
 	defer cancel()
 	var tokens int
-	var soon bool
+	var soon, unanswered bool
 	for _, probe := range api.Probes(target.Hostname(), key.route, key.model) {
 		target.RawPath = probe.Path
 		target.Path, _ = url.PathUnescape(probe.Path) // Probes escaped it
-		if tokens, soon = probe.Read(b.get(ctx, target, header)); tokens > 0 || soon {
+		body, answered := b.get(ctx, target, header)
+		unanswered = unanswered || !answered
+		if tokens, soon = probe.Read(body); tokens > 0 || soon {
 			break
 		}
 	}
@@ -128,6 +134,9 @@ func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target 
 	w.tokens = cmp.Or(tokens, w.tokens)
 	if w.settled = w.tokens > 0 || !soon; !w.settled {
 		w.expires = time.Time{}
+	} else if w.tokens == 0 && unanswered {
+		w.delay = min(max(2*w.delay, rediscoveryDelay), windowLifetime)
+		w.expires = time.Now().Add(w.delay)
 	}
 	if size := cmp.Or(w.tokens, DefaultWindowTokens); size != w.logged {
 		if w.logged = size; w.tokens > 0 {
@@ -138,17 +147,18 @@ func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target 
 	}
 }
 
-// get returns the body of a 200, or nil. It follows no redirect.
-func (b *budgets) get(ctx context.Context, target url.URL, header http.Header) []byte {
+// get returns the body of a 200, or nil, and whether the answer would be the
+// same at another time and with another key. It follows no redirect.
+func (b *budgets) get(ctx context.Context, target url.URL, header http.Header) (body []byte, answered bool) {
 	request := &http.Request{Method: http.MethodGet, URL: &target, Header: header}
 	response, err := b.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		return nil
+		return nil, false
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil
+	if status := response.StatusCode; status != http.StatusOK {
+		return nil, status != http.StatusUnauthorized && !api.Retryable(status, response.Header, &api.Failure{})
 	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxProbeBytes)) // a part of it is not JSON, and tells nothing
-	return body
+	body, err = io.ReadAll(io.LimitReader(response.Body, maxProbeBytes)) // a part of it is not JSON, and tells nothing
+	return body, err == nil
 }

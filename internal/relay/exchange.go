@@ -17,8 +17,12 @@ import (
 	"github.com/pleat/pleat/internal/wire/api"
 )
 
-// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
-const recordTimeout = 5 * time.Second
+const (
+	// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
+	recordTimeout = 5 * time.Second
+	// shortfallTokens keeps a small request's miscount from being taken for truncation.
+	shortfallTokens = 1000
+)
 
 // An exchange is one request with a conversation, through all its attempts.
 type exchange struct {
@@ -141,7 +145,7 @@ func (x *exchange) prepare() {
 	if c.Summarizer != nil {
 		x.fold.Summarizer = c.Summarizer(summarize.Caller{
 			Route: x.route, URL: x.request.URL, Header: x.request.Header,
-			Model: d.Model, CapField: x.settings.CapField, Transport: c.Base, Spent: c.Observer.Spent,
+			Model: d.Model, CapField: x.settings.CapField, Budget: x.fold.Budget, Transport: c.Base, Spent: c.Observer.Spent,
 		})
 	}
 }
@@ -244,6 +248,10 @@ func (x *exchange) report(view *engine.View, usage api.Usage, unbound int) {
 	}
 	if usage == (api.Usage{}) || x.route.Purpose != api.Generate {
 		return
+	}
+	if usage.Input > 0 && view.Tokens > 2*usage.Input+shortfallTokens {
+		x.t.warnOnce("the provider counted under half of a request: if it cuts long prompts in silence, as Ollama does, set a budget within its window",
+			slog.Any("api", x.route.Format))
 	}
 	x.t.config.Observer.Used(usage)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)

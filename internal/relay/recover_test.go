@@ -1,13 +1,17 @@
 package relay
 
 import (
+	"bytes"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fake"
@@ -91,5 +95,39 @@ func TestAHistoryOverTheLimitOnBytesIsFolded(t *testing.T) {
 	got, ok := errors.AsType[*fake.Error](relaytest.NewAgent("cy", fake.Anthropic, baseURL, transport).Step(t.Context()))
 	if !ok || !strings.HasPrefix(got.Message, "Request exceeds") {
 		t.Errorf("a small request got %v, want the provider's refusal", got)
+	}
+}
+
+func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
+	for status, want := range map[int]string{
+		http.StatusServiceUnavailable: "3072", http.StatusUnauthorized: "3072", http.StatusNotFound: "111616",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			transport := newTransport(t, Config{Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+				if r.Method == http.MethodPost {
+					return echo(r)
+				}
+				return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(`{"data":[{"id":"m","max_model_len":4096}]}`))}, nil
+			})})
+			var got string
+			for range 3 {
+				got = do(t, transport, post(t, "/v1/chat/completions", hello)).header.Get(BudgetHeader)
+				time.Sleep(rediscoveryDelay)
+				status = http.StatusOK
+			}
+			if got != want {
+				t.Errorf("a budget of %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+func TestSilentTruncationIsLogged(t *testing.T) {
+	var log bytes.Buffer
+	p := newProvider(fake.Config{Dialect: fake.Ollama, HideWindow: true})
+	a := relaytest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
+	a.ResultLines = 500
+	if a.Run(t, 4); strings.Count(log.String(), "counted under half") != 1 {
+		t.Errorf("the log:\n%s", &log)
 	}
 }
