@@ -21,6 +21,11 @@ const (
 // commands holds what each command's file registers.
 var commands []kong.Option
 
+type cli struct {
+	// PLEAT_VERSION is how a container file chooses its download.
+	ShowVersion versionFlag `name:"version" env:"-" help:"Print the version."`
+}
+
 // A console is the process's standard streams.
 type console struct {
 	in       io.Reader
@@ -46,7 +51,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, con *console) int {
-	parser := kong.Must(&struct{}{}, append([]kong.Option{
+	parser := kong.Must(&cli{}, append([]kong.Option{
 		kong.Name("pleat"),
 		kong.Description("Keep an LLM agent's conversation inside its context window."),
 		kong.DefaultEnvars("PLEAT"),

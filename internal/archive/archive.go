@@ -19,8 +19,8 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// version is that of the format.
-const version = 1
+// Version is that of the format.
+const Version = 1
 
 // A header is the first line.
 type header struct {

@@ -34,7 +34,7 @@ func Export(ctx context.Context, s store.Store, tenants []string, w io.Writer) (
 		return nil
 	}
 
-	if err := json.MarshalEncode(enc, header{version}); err != nil {
+	if err := json.MarshalEncode(enc, header{Version}); err != nil {
 		return totals, err
 	}
 	for _, tenant := range tenants {

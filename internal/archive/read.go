@@ -87,8 +87,8 @@ func readHeader(line []byte) error {
 	switch err := json.Unmarshal(line, &h); {
 	case err != nil || h.Version < 1:
 		return errNotArchive
-	case h.Version > version:
-		return fmt.Errorf("the archive has format version %d, and this pleat reads up to %d: upgrade pleat", h.Version, version)
+	case h.Version > Version:
+		return fmt.Errorf("the archive has format version %d, and this pleat reads up to %d: upgrade pleat", h.Version, Version)
 	}
 	return nil
 }
