@@ -48,8 +48,14 @@ type calibration struct {
 	Accepted int       `json:"accepted,omitzero"`
 }
 
+// outlier reports whether a count is more than any tokenizer explains. Its request
+// held something that pleat underpriced, or else the server is mistaken.
+func outlier(counted, reported int) bool {
+	return float64(reported) > maxScale*float64(counted)+priorTokens
+}
+
 func (c *calibration) observe(counted, reported int) {
-	if reported > 0 {
+	if reported > 0 && !outlier(counted, reported) {
 		c.Counted, c.Reported = c.Counted*decay+float64(counted), c.Reported*decay+float64(reported)
 	}
 }
@@ -93,7 +99,7 @@ type gauge struct {
 	// window is the room for input that an overflow stated, or 0.
 	window int
 	// stated is the requested budget in uncalibrated tokens. learned is less
-	// where other requests have overflowed.
+	// where other requests have overflowed, or the last one was an outlier.
 	stated, learned int
 }
 
@@ -125,6 +131,10 @@ func (m *model) gauge(budget int, last *Step, now time.Time) gauge {
 
 	g.stated = uncalibrated(budget)
 	g.learned = g.stated
+	if anchored && outlier(last.Counted, last.Outcome.Input) {
+		// A refused request is never reported on, so nothing would correct the figure.
+		g.stated = int(min(float64(budget)*(1-margin)/g.scale, math.MaxInt32))
+	}
 	if now.Sub(c.WindowAt) < windowLifetime {
 		g.window = c.Window
 	}

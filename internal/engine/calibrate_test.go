@@ -71,6 +71,18 @@ func TestOneUnderpricedRequestDoesNotShrinkOthers(t *testing.T) {
 	}
 }
 
+func TestOneWildCountWedgesNothing(t *testing.T) {
+	r := newRig(t, wire.Chat, 8000, Config{})
+	history := r.user(task)
+	must(0, r.Report(t.Context(), r.view(history), Usage{Input: 99_000_000}))
+	if !r.view(append(history, r.toolRound("", r.prose(150))...)).Unchanged {
+		t.Error("the next request was changed, though it fits")
+	}
+	if !r.view(r.user(r.prose(6000))).Unchanged {
+		t.Error("another conversation was folded, though it fits")
+	}
+}
+
 func TestCountingAndRehearsalLeaveNoCutForLiveRequests(t *testing.T) {
 	r := newRig(t, wire.Chat, window, Config{})
 	history := r.user(task)
