@@ -152,22 +152,3 @@ func TestDocumentsRenderAsTheyCame(t *testing.T) {
 		}
 	})
 }
-
-func FuzzReadDocument(f *testing.F) {
-	f.Add([]byte(fullBody))
-	for _, seeds := range []map[string]string{savedForms, badDocuments} {
-		for text := range seeds {
-			f.Add([]byte(text[:min(len(text), 300)]))
-		}
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		d, err := wire.ReadDocument(data)
-		if err != nil {
-			return
-		}
-		wire.Faults(d.Messages)
-		if again := read(t, string(d.Render(d.Messages))); !sameIDs(again.Messages, d.Messages) || wire.Rounds(d.Messages)[0] != 0 {
-			t.Fatalf("%q renders as %q", data, d.Render(d.Messages))
-		}
-	})
-}

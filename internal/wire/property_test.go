@@ -2,9 +2,6 @@ package wire_test
 
 import (
 	"bytes"
-	"math/rand/v2"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -71,81 +68,4 @@ func checkMessage(t *testing.T, m *wire.Message) {
 	if !bytes.Equal(raw, m.Raw) {
 		t.Fatalf("%s was changed in place to %s", raw, m.Raw)
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	for _, raw := range knownMessages() {
-		f.Add([]byte(raw))
-	}
-	f.Fuzz(func(t *testing.T, raw []byte) {
-		m, err := wire.Parse(raw)
-		if err != nil {
-			return
-		}
-		if !jsontext.Value(raw).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
-			t.Fatalf("accepted %q", raw)
-		}
-		checkMessage(t, m)
-	})
-}
-
-// TestGraftedMessages puts the parts of known messages where they do not belong,
-// which changes of single bytes seldom do.
-func TestGraftedMessages(t *testing.T) {
-	type site struct {
-		raw        string
-		start, end int
-	}
-	var sites []site
-	var names []string
-	for _, raw := range knownMessages() {
-		d := jsontext.NewDecoder(strings.NewReader(raw), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-		var opened []int
-		for {
-			parent, length := d.StackIndex(d.StackDepth())
-			kind := d.PeekKind()
-			if kind == '"' && parent == '{' && length%2 == 0 {
-				name, _ := d.ReadToken()
-				names = append(names, strconv.Quote(name.String()))
-			} else if kind == '}' || kind == ']' {
-				_, _ = d.ReadToken()
-				sites = append(sites, site{raw, opened[len(opened)-1], int(d.InputOffset())})
-				opened = opened[:len(opened)-1]
-			} else if kind == '{' || kind == '[' {
-				_, _ = d.ReadToken()
-				opened = append(opened, int(d.InputOffset())-1)
-			} else if v, err := d.ReadValue(); err == nil {
-				sites = append(sites, site{raw, int(d.InputOffset()) - len(v), int(d.InputOffset())})
-			} else {
-				break
-			}
-		}
-	}
-
-	r, accepted := rand.New(rand.NewPCG(1, 0)), 0
-	const trials = 4000
-	for range trials {
-		stock, scion := sites[r.IntN(len(sites))], sites[r.IntN(len(sites))]
-		graft := scion.raw[scion.start:scion.end]
-		if stock.raw[stock.start] == '{' && r.IntN(2) == 0 { // as one more member
-			graft = stock.raw[stock.start:stock.end-1] + "," + names[r.IntN(len(names))] + ":" + graft + "}"
-		}
-		if m, err := wire.Parse([]byte(stock.raw[:stock.start] + graft + stock.raw[stock.end:])); err == nil {
-			accepted++
-			checkMessage(t, m)
-		}
-	}
-	if accepted < trials/2 {
-		t.Errorf("only %d of %d grafts were messages", accepted, trials)
-	}
-}
-
-func knownMessages() (known []string) {
-	for _, s := range shapes {
-		known = append(known, s.raw)
-	}
-	for _, r := range replacements {
-		known = append(known, strings.ReplaceAll(r.raw, "BIG", strings.Repeat("a b ", 110)))
-	}
-	return known
 }

@@ -111,25 +111,3 @@ func TestBadRequests(t *testing.T) {
 		t.Errorf("a request with no input did not pass: %v", err)
 	}
 }
-
-func FuzzRequest(f *testing.F) {
-	f.Add([]byte(fullBody), []byte(`{"messages":[`+question+` , `+answer+`],"system":"be brief"}`))
-	f.Add([]byte(`{"messages":[`+question+`],"messages":[]}`), []byte(`{"tools":[1],"tools":2,"messages":[`+question+`]}`))
-	outcome := func(d *wire.Document, err error) string {
-		if err != nil {
-			return "refused"
-		}
-		return fmt.Sprintf("%q %q %q %q", d.Model, wiretest.Lines(d.Preamble), wiretest.Lines(d.Messages), d.Render(nil))
-	}
-	f.Fuzz(func(t *testing.T, earlier, body []byte) {
-		r := wire.NewReader(2000)
-		_, _ = r.Request(wire.Chat, earlier) // valid or not, it must leave no trace
-		got := outcome(r.Request(wire.Chat, body))
-		if want := outcome(wire.NewReader(0).Request(wire.Chat, body)); got != want {
-			t.Fatalf("after %q, %q reads as %s, want %s", earlier, body, got, want)
-		}
-		if d, err := wire.ReadDocument(body); err == nil && d.Field("messages") != nil && got != "refused" && got != outcome(d, nil) {
-			t.Fatalf("%q reads as %s, but from a file as %s", body, got, outcome(d, nil))
-		}
-	})
-}

@@ -1,5 +1,7 @@
 package wire
 
+import "slices"
+
 // A link is one half of a pair: a call, or its answer.
 type link struct {
 	kind linkKind
@@ -15,7 +17,18 @@ const (
 	serverAnswers
 )
 
+// speakers lists who can make each kind of link.
+var speakers = [...][]Role{
+	asks: {Assistant}, answers: {User, Tool},
+	serverAsks: {Assistant, Tool}, serverAnswers: {Assistant, Tool},
+}
+
+// link notes a call or an answer. In a message of another role it pairs with
+// nothing, and so a view can carry or join that message like any of its role.
 func (s *shape) link(kind linkKind, id value) {
+	if !slices.Contains(speakers[kind], s.role) {
+		return
+	}
 	s.links = append(s.links, link{kind, id.str()})
 	switch kind {
 	case asks:

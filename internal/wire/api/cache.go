@@ -131,14 +131,13 @@ func MarkStable(d *wire.Document, view []*wire.Message, message, block int) []*w
 // markBlock returns the bytes of m with a member added to one block of its
 // content, or nil if that block cannot take a mark or already has one.
 func markBlock(format wire.Format, m *wire.Message, block int, member string) []byte {
-	if m.Role != wire.User && format != wire.Anthropic {
+	if m.Blocks() == 0 || m.Role != wire.User && format != wire.Anthropic {
 		return nil
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(m.Raw), lenient)
-	if !enter(decoder, "content") {
-		return nil
-	}
-	if decoder.PeekKind() == '[' {
+	start, _ := findMember(m.Raw, "content")
+	whole := !m.InBlocks()
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(m.Raw[start:]), lenient)
+	if !whole {
 		_, _ = decoder.ReadToken() // a fault shows in the next read
 		for range block {
 			_ = decoder.SkipValue()
@@ -148,11 +147,8 @@ func markBlock(format wire.Format, m *wire.Message, block int, member string) []
 	if err != nil {
 		return nil
 	}
-	end := int(decoder.InputOffset())
-	if value.Kind() == '"' {
-		if decode[string](value) == "" {
-			return nil
-		}
+	end := start + int(decoder.InputOffset())
+	if whole {
 		kind := "text"
 		if format == wire.Responses {
 			kind = "input_text"
@@ -170,20 +166,4 @@ func markBlock(format wire.Format, m *wire.Message, block int, member string) []
 		return nil
 	}
 	return slices.Concat(m.Raw[:end-1], []byte(","+member), m.Raw[end-1:])
-}
-
-// enter advances a decoder, from the start of an object, to the value of one member.
-func enter(decoder *jsontext.Decoder, name string) bool {
-	if _, err := decoder.ReadToken(); err != nil {
-		return false
-	}
-	for decoder.PeekKind() == '"' {
-		if key, err := decoder.ReadToken(); err != nil || key.String() == name {
-			return err == nil
-		}
-		if decoder.SkipValue() != nil {
-			return false
-		}
-	}
-	return false
 }

@@ -29,6 +29,8 @@ func TestMarkStable(t *testing.T) {
 		{"an hour precedes", wire.Anthropic, `"system":[{TEXT,1H}]`, `[{TEXT},{TEXT}]`, `[{TEXT,5M}]`, `[{TEXT},{TEXT,5M}]`},
 		{"already marked", wire.Anthropic, `5M`, `[{TEXT},{TEXT,5M}]`, `"u"`, ""},
 		{"empty text", wire.Anthropic, `5M`, `[{TEXT},{"type":"text","text":""}]`, `"u"`, ""},
+		{"a string among blocks", wire.Anthropic, `5M`, `[{TEXT},"t"]`, `"u"`, ""},
+		{"content twice", wire.Anthropic, `5M`, `"t","content":[{TEXT},{TEXT}]`, `"u"`, `"t","content":[{TEXT},{TEXT,5M}]`},
 		{"no such block", wire.Anthropic, `5M`, `[{TEXT}]`, `"u"`, ""},
 		{"a string, through a router", wire.Chat, `"n":1`, `"t"`, `[{TEXT,5M}]`, `[{TEXT,5M}]`},
 		{"implicit", wire.Responses, `"prompt_cache_options":{"ttl":"12h"}`, `"t"`, `"u"`, `[{"type":"input_text","text":"t",OPENAI}]`},

@@ -128,7 +128,7 @@ func (t *errorText) gather(value jsontext.Value, depth int) {
 		}
 	case '{':
 		f := decode[errorFields](value)
-		t.tokens, t.window = max(t.tokens, f.PromptTokens), max(t.window, f.Window)
+		t.tokens, t.window = max(t.tokens, countOrZero(f.PromptTokens)), max(t.window, countOrZero(f.Window))
 		for _, part := range []jsontext.Value{f.Error, f.Message, f.Detail, f.Metadata, f.Raw, f.Details, f.Code, f.ErrorCode, f.Type} {
 			t.gather(part, depth+1)
 		}
@@ -170,7 +170,7 @@ func ReadFailure(body []byte) *Failure {
 			number := func(name string) int {
 				if i := wording.SubexpIndex(name); i >= 0 {
 					if n, err := strconv.ParseInt(strings.ReplaceAll(match[i], ",", ""), 10, 32); err == nil {
-						return int(n)
+						return countOrZero(int(n))
 					}
 				}
 				return 0

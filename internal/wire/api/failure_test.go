@@ -85,19 +85,6 @@ func TestReadFailureReadsFields(t *testing.T) {
 	}
 }
 
-func FuzzReadFailure(f *testing.F) {
-	for message := range wordings {
-		f.Add(Problem{Message: message}.Body(wire.Chat))
-	}
-	f.Add([]byte(`[{"error":{"type":"exceed_context_size_error","n_ctx":-1,"metadata":{"raw":"\"\\\"\\\"\""}}}]`))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		got := ReadFailure(body)
-		if got.Tokens < 0 || got.Limit < 0 || got.Cause != Overflow && got.Tokens+got.Limit > 0 || len(got.Message) > wordingBytes {
-			t.Errorf("%+v", got)
-		}
-	})
-}
-
 func TestRetryAdvice(t *testing.T) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, c := range []struct {

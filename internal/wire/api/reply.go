@@ -138,7 +138,7 @@ func (r *Reply) nextEvent() (Frame, error) {
 		if !whole && !errors.Is(err, bufio.ErrBufferFull) {
 			return r.readEvent(), err
 		}
-		if line := r.frame[start:]; whole && (len(bytes.TrimSpace(line)) == 0 || start == 0 && line[0] == ':') {
+		if whole && endsFrame(r.frame[start:], start == 0) {
 			frame := r.readEvent()
 			r.overlong = false
 			return frame, nil
@@ -151,6 +151,11 @@ func (r *Reply) nextEvent() (Frame, error) {
 			start = len(r.frame)
 		}
 	}
+}
+
+// endsFrame reports whether a line is the empty one after an event, or by itself a keep-alive.
+func endsFrame(line []byte, first bool) bool {
+	return string(line) == "\n" || string(line) == "\r\n" || first && (line[0] == ':' || len(bytes.TrimSpace(line)) == 0)
 }
 
 // eventFields is the union of the three APIs' events.

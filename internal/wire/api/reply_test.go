@@ -42,6 +42,9 @@ var replies = []struct {
 		[]Stage{Opening, Content, Content}, Usage{}, 0},
 	{"DeepSeek", wire.Chat, `{"usage":{"prompt_cache_hit_tokens":90,"prompt_cache_miss_tokens":10,"completion_tokens":7}}`, []Stage{Final}, Usage{100, 90, 0, 7}, 0},
 	{"llama.cpp", wire.Chat, events(`{"timings":{"prompt_n":10,"cache_n":90,"predicted_n":7}}`), []Stage{Content}, Usage{100, 90, 0, 7}, 0},
+	{"more cached than sent", wire.Chat, `{"usage":{"prompt_tokens":9,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":90}}}`, []Stage{Final}, Usage{Output: 7}, 0},
+	{"-1 without its sign", wire.Chat, `{"usage":{"prompt_tokens":4294967295,"completion_tokens":4294967295}}`, []Stage{Final}, Usage{}, 0},
+	{"spaces within an event", wire.Chat, " \ndata: {\"usage\":\n \ndata: {\"prompt_tokens\":9}}\n\n", []Stage{Idle, Content}, Usage{Input: 9}, 0},
 	{"late error", wire.Chat, "\n{\"error\":{\"message\":\"no\"}}", []Stage{Idle, Failed}, Usage{}, 0},
 
 	{"completed", wire.Responses, events(`{"type":"response.created","response":{"error":null,"usage":null}}`,
@@ -94,19 +97,4 @@ func TestReplyReadsOnAfterAnOverlongEvent(t *testing.T) {
 	if len(stages) != 3 || reply.Usage().Input != 3 {
 		t.Errorf("got %v and %+v", stages, reply.Usage())
 	}
-}
-
-func FuzzReply(f *testing.F) {
-	for _, c := range replies {
-		f.Add(uint8(c.format), []byte(c.body), strings.Contains(c.body, "data:"))
-	}
-	f.Fuzz(func(t *testing.T, n uint8, body []byte, streamed bool) {
-		format := wire.Format(n % 4)
-		atOnce, _ := drain(t, format, body, bytes.NewReader(body), streamed)
-		trickled, _ := drain(t, format, body, iotest.OneByteReader(bytes.NewReader(body)), streamed)
-		u := atOnce.Usage()
-		if u != trickled.Usage() || min(u.Input, u.CacheRead, u.CacheWrite, u.Output) < 0 {
-			t.Errorf("%+v at once, and %+v byte by byte", u, trickled.Usage())
-		}
-	})
 }

@@ -38,7 +38,7 @@ func ReadRequest(route Route, d *wire.Document) Request {
 		Compacts: route.Purpose == Compact || compacts(route.Format, d),
 	}
 	for _, field := range []string{maxOutputTokensField, maxCompletionTokensField, maxTokensField} {
-		if tokens := decode[int](d.Field(field)); tokens > 0 {
+		if tokens := countOrZero(decode[int](d.Field(field))); tokens > 0 {
 			r.OutputCap, r.CapField = tokens, field
 			break
 		}
@@ -48,16 +48,27 @@ func ReadRequest(route Route, d *wire.Document) Request {
 
 // WithOutputCap returns a request's body with another number in its CapField.
 func (r Request) WithOutputCap(body []byte, tokens int) []byte {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient)
-	if !enter(decoder, r.CapField) {
+	start, end := findMember(body, r.CapField)
+	if end == 0 {
 		return body
 	}
-	value, err := decoder.ReadValue()
-	if err != nil {
-		return body
+	return slices.Concat(body[:start], encode(tokens), body[end:])
+}
+
+// findMember returns where a member's value lies in an object that has been
+// read, or zeros. Of two with one name the last counts, as it does for a provider.
+func findMember(object []byte, name string) (start, end int) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), lenient)
+	_, _ = decoder.ReadToken()
+	for decoder.PeekKind() == '"' {
+		key, _ := decoder.ReadToken()
+		wanted := key.String() == name
+		if value, _ := decoder.ReadValue(); wanted {
+			end = int(decoder.InputOffset())
+			start = end - len(value)
+		}
 	}
-	end := int(decoder.InputOffset())
-	return slices.Concat(body[:end-len(value)], encode(tokens), body[end:])
+	return start, end
 }
 
 func heldBy(format wire.Format, d *wire.Document) string {

@@ -12,7 +12,7 @@ import (
 type Usage struct {
 	// Input is the size of the request, CacheRead and CacheWrite included. All
 	// three are 0 where the provider's figures measure something else, as when
-	// it ran tools or compacted the history itself.
+	// it ran tools or compacted the history itself, or where they do not add up.
 	Input, CacheRead, CacheWrite int
 	Output                       int
 }
@@ -143,9 +143,21 @@ func (m *meter) readAnthropic(u *usageFields) {
 
 func (m *meter) total() Usage {
 	u := m.usage
-	if m.edited || u.Input < 0 || u.CacheRead < 0 || u.CacheWrite < 0 {
+	if m.edited || !isCount(u.Input) || !isCount(u.CacheRead) || !isCount(u.CacheWrite) || u.CacheRead > u.Input-u.CacheWrite {
 		u = Usage{Output: u.Output}
 	}
-	u.Output = max(u.Output, 0)
+	u.Output = countOrZero(u.Output)
 	return u
+}
+
+// maxTokens is beyond any model's window. A larger count is a server's mistake.
+const maxTokens = 1 << 30
+
+func isCount(tokens int) bool { return tokens >= 0 && tokens <= maxTokens }
+
+func countOrZero(tokens int) int {
+	if !isCount(tokens) {
+		return 0
+	}
+	return tokens
 }

@@ -56,7 +56,7 @@ type modelFields struct {
 func (m modelFields) window() int {
 	least := 0
 	for _, tokens := range []int{m.Anthropic, m.VLLM, m.DeepSeek, m.Length, m.OpenRouter.Length} {
-		if tokens > 0 {
+		if countOrZero(tokens) > 0 {
 			least = min(cmp.Or(least, tokens), tokens)
 		}
 	}
@@ -79,7 +79,7 @@ func listedWindow(body []byte, model string) int {
 
 // llamaWindow reads the size of a slot, which may be far below the training size.
 func llamaWindow(body []byte) (tokens int, soon bool) {
-	return max(0, decode[struct {
+	return countOrZero(decode[struct {
 		Settings struct {
 			Window int `json:"n_ctx"`
 		} `json:"default_generation_settings"`

@@ -1,0 +1,121 @@
+package relay
+
+import (
+	"cmp"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/relay/relaytest"
+	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/api"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+var fuzzedAPIs = []struct {
+	api    fake.API
+	format wire.Format
+}{{fake.Chat, wire.Chat}, {fake.Responses, wire.Responses}, {fake.Anthropic, wire.Anthropic}}
+
+// proseForType matches a type that no real provider takes, and that the fake one counts as text.
+var proseForType = regexp.MustCompile(`"type":"[^"]*[ \\]`)
+
+// FuzzRequest edits a conversation at random. If the strict provider would take
+// it in a large window, it has to take its view in a small one.
+func FuzzRequest(f *testing.F) {
+	var grafters []*wiretest.Grafter
+	for i, c := range fuzzedAPIs {
+		grafters = append(grafters, wiretest.MessageGrafter(c.format))
+		f.Add(uint8(i), uint8(0), []byte{})
+	}
+	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
+		n := int(seed) % len(fuzzedAPIs)
+		c, window := fuzzedAPIs[n], 600+4*int(room)
+		stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), c.format, wiretest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true})
+		list := "messages"
+		if c.format == wire.Responses {
+			list = "input"
+		}
+		body := `{"model":"m","max_tokens":100,"` + list + `":` + grafters[n].Edit(string(wire.AppendArray(nil, stock)), script) + "}"
+		whole := do(t, fake.New(fake.Config{Foreign: true}), post(t, c.api.Path(), body))
+		if len(script) == 0 && whole.status != http.StatusOK {
+			t.Fatalf("the conversation is refused even without edits: %s", whole.body)
+		}
+
+		var sent []byte
+		small := fake.New(fake.Config{Foreign: true, Window: window})
+		base := relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+			sent, _ = io.ReadAll(r.Body)
+			return small.RoundTrip(withBody(r, sent))
+		})
+		got := do(t, newTransport(t, Config{Base: base, Budget: window}), post(t, c.api.Path(), body))
+		switch action := Action(got.header.Get(ActionHeader)); {
+		case action == Passed && string(sent) != body:
+			t.Fatalf("%s was passed on as %s", body, sent)
+		case action == Passed, action == Refused && strings.Contains(got.body, "needs at least"), proseForType.MatchString(body):
+		case whole.status == http.StatusOK && got.status != http.StatusOK:
+			t.Fatalf("%s, and %d: %s\nrequest: %s\nsent: %s", action, got.status, got.body, body, sent)
+		}
+	})
+}
+
+// FuzzResponse has the provider give one edited answer among sound ones. The
+// agent gets it as it came unless it calls for a retry, and an hour later it can go on.
+func FuzzResponse(f *testing.F) {
+	answers := []string{
+		`{"usage":{"prompt_tokens":900,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":90}}}`,
+		`{"usage":{"input_tokens":900,"output_tokens":7,"cache_read_input_tokens":90}}`,
+		`{"usage":{"prompt_tokens":99000000,"input_tokens":99000000}}`,
+		`{"error":{"message":"prompt is too long: 7000 tokens > 6000 maximum"}}`,
+		`{"error":{"type":"exceed_context_size_error","n_prompt_tokens":7000,"n_ctx":6000}}`,
+	}
+	for i := range fuzzedAPIs {
+		for _, answer := range answers {
+			f.Add(uint8(i), i == 1, strings.Contains(answer, "error"), answer, []byte{})
+		}
+	}
+	grafter := wiretest.NewGrafter(answers...)
+	f.Fuzz(func(t *testing.T, n uint8, streamed, failed bool, stock string, script []byte) {
+		odd := result{http.StatusOK, http.Header{"Content-Type": {"application/json"}}, grafter.Edit(stock, script)}
+		if failed {
+			odd.status = http.StatusBadRequest
+		} else if streamed {
+			odd.header.Set("Content-Type", "text/event-stream")
+			odd.body = "data: " + odd.body + "\n\n"
+		}
+		provider, due, now := newProvider(fake.Config{}), false, time.Now()
+		folder := newEngine(t, memory.New(), engine.Config{Now: func() time.Time { return now }})
+		transport := New(folder, Config{Budget: testWindow, Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+			if !due {
+				return provider.RoundTrip(r)
+			}
+			due = false
+			return &http.Response{StatusCode: odd.status, Header: odd.header, Body: io.NopCloser(strings.NewReader(odd.body))}, nil
+		})})
+		agent := relaytest.NewAgent("a", fuzzedAPIs[int(n)%len(fuzzedAPIs)].api, baseURL, transport)
+		agent.Stream = streamed
+		agent.Run(t, 2)
+
+		request, err := agent.NewRequest(t.Context(), agent.History)
+		if err != nil {
+			t.Fatal(err)
+		}
+		due = true
+		got := do(t, transport, request)
+		cause := api.ReadFailure([]byte(odd.body)).Cause
+		if cause != api.Overflow && cause != api.StaleThinking && (got.status != odd.status || got.body != odd.body) {
+			t.Fatalf("the answer %d %q reached the agent as %d %q", odd.status, odd.body, got.status, got.body)
+		}
+		now = now.Add(time.Hour)
+		if err := cmp.Or(agent.Step(t.Context()), agent.Step(t.Context())); err != nil {
+			t.Fatalf("after the answer %d %q: %v", odd.status, odd.body, err)
+		}
+	})
+}
