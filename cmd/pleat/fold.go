@@ -46,6 +46,9 @@ func (c *foldCmd) Run(ctx context.Context, con *console) error {
 			fmt.Fprintf(con.err, " Stored as %s", view.History)
 		}
 		fmt.Fprintln(con.err)
+		if view.Tiered != nil {
+			fmt.Fprintln(con.err, view.Tiered)
+		}
 		return nil
 	})
 }

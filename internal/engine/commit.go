@@ -19,7 +19,8 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 	step := t.newStep(batch)
 	step.Cut = v.Cut
 	for _, clip := range clipsInOrder(v.Layout) {
-		if step.Blobs = append(step.Blobs, clip.ID); !slices.Contains(last.Blobs, clip.ID) {
+		stored := t.layout.Clips[clip.Index]
+		if step.Blobs = append(step.Blobs, clip.ID); stored == nil || stored.ID != clip.ID {
 			data, err := pack(clip)
 			if err != nil {
 				return err

@@ -29,7 +29,12 @@ func (s Strategy) validate() error {
 // stored, and thinking is judged, as they are for the pyramid.
 func (t *turn) tier(g gauge) (*View, error) {
 	in := t.input(g.stated)
-	policy := tiered.Input{Messages: slices.Concat(t.Preamble, t.lead, t.history.Messages), Effective: t.Budget}
+	request := slices.Concat(t.Preamble, t.lead, t.history.Messages)
+	// A client that keeps rewriting its messages must not make the memo grow for ever.
+	if t.trail.memo == nil || len(t.trail.memo) > 2*len(request) {
+		t.trail.memo = tiered.Memo{}
+	}
+	policy := tiered.Input{Messages: request, Effective: t.Budget, Memo: t.trail.memo}
 	if t.Discovered {
 		policy.Effective = tiered.Effective(cmp.Or(t.Window, g.window))
 	}
@@ -38,7 +43,7 @@ func (t *turn) tier(g gauge) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, changed := in.Edit(decision.Edits(t.history.Messages))
+	layout, changed := in.Edit(decision.Edits(t.history.Messages, policy.Memo))
 	v := t.view(in, g, layout, layout.Render(t.history))
 	v.Budget, v.Refolded, v.Tiered = policy.Effective, changed, &decision
 	return v, nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/tiered"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -37,6 +38,8 @@ type trail struct {
 	layout fold.Layout
 	// shadowed is the size of the view when the shadow plan last had nothing to ask for.
 	shadowed int
+	// memo serves the tiered strategy.
+	memo tiered.Memo
 }
 
 // A trailKey is cheap to try for each length of a history.

@@ -8,100 +8,164 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/wire"
 )
 
-// Apply returns the payload for a history, which it leaves as it is.
-func (d Decision) Apply(messages []*wire.Message) []*wire.Message {
-	payload := slices.Clone(messages)
-	for i, texts := range d.Edits(messages) {
-		payload[i] = messages[i].Replace(texts)
-	}
-	return payload
+// A Memo spares the steps of one conversation reading its messages again. It
+// never changes an outcome. The nil Memo remembers nothing.
+type Memo map[ident.ID]reading
+
+// A reading is all that the policy needs to know of a message.
+type reading struct {
+	chars   int
+	results []result
 }
 
-// Edits yields the index of each message that changes, newest first, with its new texts by piece.
-func (d Decision) Edits(messages []*wire.Message) iter.Seq2[int, map[int]string] {
-	return func(yield func(int, map[int]string) bool) {
-		if d.Tier == None {
-			return
+// A result is the answer to one call.
+type result struct {
+	// texts shorten it, by piece, and save that many characters. They are nil if it is short already.
+	texts map[int]string
+	saved int
+}
+
+func (memo Memo) read(m *wire.Message) reading {
+	r, ok := memo[m.ID]
+	if !ok {
+		if r = read(m); memo != nil {
+			memo[m.ID] = r
 		}
+	}
+	return r
+}
+
+func read(m *wire.Message) reading {
+	pieces := m.Pieces()
+	r := reading{chars: chars(pieces)}
+	inResult := func(p wire.Piece) bool {
+		return p.Kind == wire.ResultPiece || p.Kind == wire.MediaPiece && p.CallID != ""
+	}
+	for from, to := 0, 1; from < len(pieces); from, to = to, to+1 {
+		if !inResult(pieces[from]) {
+			continue
+		}
+		for to < len(pieces) && inResult(pieces[to]) && pieces[to].CallID == pieces[from].CallID {
+			to++
+		}
+		var short result
+		// A lasting result defines tools, which a preview would not.
+		if texts, media := shorten(pieces, from, to); texts != nil && !m.Has(wire.Lasting) {
+			if saved := r.chars - chars(m.Replace(texts).Pieces()); saved > 0 || media {
+				short = result{texts, saved}
+			}
+		}
+		r.results = append(r.results, short)
+	}
+	return r
+}
+
+func chars(pieces []wire.Piece) (n int) {
+	for _, p := range pieces {
+		if n += utf8.RuneCountInString(p.Text); p.Kind == wire.CallPiece {
+			n += utf8.RuneCountInString(p.Name)
+		}
+	}
+	return n
+}
+
+// shorten returns new texts for the pieces of one result, or nil, and whether
+// they replace media. The first takes the preview of them all.
+func shorten(pieces []wire.Piece, from, to int) (texts map[int]string, media bool) {
+	var parts []string
+	texts, first := map[int]string{}, to
+	for i := from; i < to; i++ {
+		if p := pieces[i]; !p.Fixed {
+			parts, texts[i] = append(parts, p.Text), ""
+			first, media = min(first, i), media || p.Kind == wire.MediaPiece
+		}
+	}
+	preview, shorter := Preview(strings.Join(parts, "\n"))
+	if !shorter && !media {
+		return nil, false
+	}
+	texts[first] = preview
+	return texts, media
+}
+
+// Preview returns the first PreviewChars characters of a text and a count of
+// the rest, or the text itself and false where that would not be shorter.
+func Preview(text string) (preview string, shorter bool) {
+	length := utf8.RuneCountInString(text)
+	preview = fmt.Sprintf("%.*s… [%d more characters]", PreviewChars, text, length-PreviewChars)
+	if utf8.RuneCountInString(preview) >= length {
+		return text, false
+	}
+	return preview, true
+}
+
+// older yields each message's index, newest first, with those of its results that do not stay whole.
+func (d Decision) older(messages []*wire.Message, memo Memo) iter.Seq2[int, []result] {
+	return func(yield func(int, []result) bool) {
 		whole := d.Keep
 		for i, m := range slices.Backward(messages) {
-			if !m.Has(wire.Result) {
+			if d.Tier == None || !m.Has(wire.Result) {
 				continue
 			}
-			texts := map[int]string{}
-			for _, r := range slices.Backward(resultsOf(m)) {
-				if whole--; whole < 0 {
-					maps.Copy(texts, r.shorten())
-				}
-			}
-			// A lasting result defines tools, which a preview would not.
-			if len(texts) > 0 && !m.Has(wire.Lasting) && !yield(i, texts) {
+			results := memo.read(m).results
+			kept := min(whole, len(results))
+			if whole -= kept; !yield(i, results[:len(results)-kept]) {
 				return
 			}
 		}
 	}
 }
 
-// shortened counts the pieces that the decision changes.
-func (d Decision) shortened(messages []*wire.Message) (pieces int) {
-	for _, texts := range d.Edits(messages) {
-		pieces += len(texts)
+// Edits yields the index of each message that changes, newest first, with its new texts by piece.
+func (d Decision) Edits(messages []*wire.Message, memo Memo) iter.Seq2[int, map[int]string] {
+	return func(yield func(int, map[int]string) bool) {
+		for i, results := range d.older(messages, memo) {
+			texts := map[int]string{}
+			for _, r := range results {
+				maps.Copy(texts, r.texts)
+			}
+			if len(texts) > 0 && !yield(i, texts) {
+				return
+			}
+		}
 	}
-	return pieces
 }
 
-// A result is the answer to one call: neighbouring pieces of a message, from first on.
-type result struct {
-	first  int
-	pieces []wire.Piece
+// Apply returns the payload for a history, which it leaves as it is.
+func (d Decision) Apply(messages []*wire.Message) []*wire.Message {
+	payload := slices.Clone(messages)
+	for i, texts := range d.Edits(messages, nil) {
+		payload[i] = messages[i].Replace(texts)
+	}
+	return payload
 }
 
-func resultsOf(m *wire.Message) (results []result) {
-	for i, p := range m.Pieces() {
-		if p.Kind != wire.ResultPiece && (p.Kind != wire.MediaPiece || p.CallID == "") {
-			continue
-		}
-		if n := len(results); n == 0 || results[n-1].pieces[0].CallID != p.CallID || results[n-1].first+len(results[n-1].pieces) != i {
-			results = append(results, result{first: i})
-		}
-		last := &results[len(results)-1]
-		last.pieces = append(last.pieces, p)
+// measure returns the estimate of the payload, and how many of its results are shortened.
+func (d Decision) measure(messages []*wire.Message, memo Memo) (estimate, shortened int) {
+	total := 0
+	for _, m := range messages {
+		total += memo.read(m).chars
 	}
-	return results
+	for _, results := range d.older(messages, memo) {
+		for _, r := range results {
+			if total -= r.saved; r.texts != nil {
+				shortened++
+			}
+		}
+	}
+	return total / CharsPerToken, shortened
 }
 
-// shorten returns the result's new texts by piece, or nil if it is no longer than they are.
-func (r result) shorten() map[int]string {
-	var parts []string
-	texts, media, first := map[int]string{}, false, -1
-	for n, p := range r.pieces {
-		if p.Fixed {
-			continue
-		}
-		if first < 0 {
-			first = r.first + n
-		}
-		parts, media, texts[r.first+n] = append(parts, p.Text), media || p.Kind == wire.MediaPiece, ""
+// Estimate is the policy's own count of tokens: the characters of all texts,
+// results and calls, over CharsPerToken.
+func Estimate(messages []*wire.Message) int {
+	total := 0
+	for _, m := range messages {
+		total += chars(m.Pieces())
 	}
-	text := strings.Join(parts, "\n")
-	preview, shorter := Preview(text)
-	if !shorter && !media {
-		return nil
-	}
-	texts[first] = preview
-	return texts
-}
-
-// Preview returns the first PreviewChars characters of a text and a count of
-// the rest, or the text itself and false where that would not be shorter.
-func Preview(text string) (preview string, shorter bool) {
-	chars := utf8.RuneCountInString(text)
-	preview = fmt.Sprintf("%.*s… [%d more characters]", PreviewChars, text, chars-PreviewChars)
-	if utf8.RuneCountInString(preview) >= chars {
-		return text, false
-	}
-	return preview, true
+	return total / CharsPerToken
 }

@@ -1,5 +1,5 @@
 // Package tiered is the model-free policy that many agents use: the fuller the
-// window, the fewer tool results stay whole. It has no I/O, clock or memory.
+// window, the fewer tool results stay whole. It has no I/O or clock.
 //
 // It has a known flaw, which is kept. A shortened request reports low usage, so
 // the next goes out whole, and may overflow. See [Input.Refused].
@@ -7,7 +7,6 @@ package tiered
 
 import (
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/wire"
 )
@@ -79,6 +78,8 @@ type Input struct {
 	// Refused, unless nil, is a decision for these messages that the provider
 	// called too long. The next is an emergency that keeps fewer results.
 	Refused *Decision
+	// Memo may be nil.
+	Memo Memo
 }
 
 // A Decision says which results stay whole. The zero Decision keeps them all.
@@ -139,7 +140,8 @@ func Decide(in Input) (Decision, error) {
 		d.Basis, d.Tokens = ByActual, in.Actual
 		d.Tier = d.tierAmong(ActualLightPercent, ActualHeavyPercent, ActualEmergencyPercent)
 	default:
-		d.Basis, d.Tokens = ByEstimate, Estimate(in.Messages)
+		d.Basis = ByEstimate
+		d.Tokens, _ = d.measure(in.Messages, in.Memo)
 		d.Tier = d.tierAmong(EstimateLightPercent, EstimateHeavyPercent, EstimateEmergencyPercent)
 	}
 	switch d.Tier {
@@ -170,26 +172,16 @@ func reaches(tokens, percent, effective int) bool {
 
 func (in Input) emergency(d Decision) (Decision, error) {
 	exhausted := &ExhaustedError{Effective: in.Effective}
+	refused := -1
+	if in.Refused != nil {
+		_, refused = in.Refused.measure(in.Messages, in.Memo)
+	}
 	for _, d.Keep = range []int{EmergencyKeep, LastResortKeep} {
-		exhausted.Estimate = Estimate(d.Apply(in.Messages))
-		exhausted.Overflowed = in.Refused != nil && d.shortened(in.Messages) <= in.Refused.shortened(in.Messages)
+		estimate, shortened := d.measure(in.Messages, in.Memo)
+		exhausted.Estimate, exhausted.Overflowed = estimate, shortened <= refused
 		if !exhausted.Overflowed && !reaches(exhausted.Estimate, ExhaustionPercent, in.Effective) {
 			return d, nil
 		}
 	}
 	return d, exhausted
-}
-
-// Estimate is the policy's own count of tokens: the characters of all texts,
-// results and calls, over CharsPerToken. Real counts are about twice that.
-func Estimate(messages []*wire.Message) int {
-	chars := 0
-	for _, m := range messages {
-		for _, p := range m.Pieces() {
-			if chars += utf8.RuneCountInString(p.Text); p.Kind == wire.CallPiece {
-				chars += utf8.RuneCountInString(p.Name)
-			}
-		}
-	}
-	return chars / CharsPerToken
 }
