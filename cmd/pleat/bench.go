@@ -7,5 +7,6 @@ func init() {
 }
 
 type benchCmd struct {
+	Compare  benchCompareCmd  `cmd:"" help:"Compare pleat with other policies on recorded conversations."`
 	Resident benchResidentCmd `cmd:"" help:"Time round trips to a resident pleat over real pipes."`
 }

@@ -35,7 +35,15 @@ func (f *storeFlags) withExisting(ctx context.Context, do func(store.Store) erro
 
 // foldFlags choose the strategy and shape the pyramid.
 type foldFlags struct {
-	Strategy       string   `group:"Folding" enum:"pyramid,tiered" default:"pyramid" help:"pyramid, or tiered to only shorten old tool results. Tiered takes --budget as its effective window, and may exceed it."`
+	Strategy string `group:"Folding" enum:"pyramid,tiered" default:"pyramid" help:"pyramid, or tiered to only shorten old tool results. Tiered takes --budget as its effective window, and may exceed it."`
+	pyramidFlags
+}
+
+func (f *foldFlags) config() engine.Config {
+	return engine.Config{Strategy: engine.Strategy(f.Strategy), Settings: f.settings(), Wait: f.Wait}
+}
+
+type pyramidFlags struct {
 	Chunk          int      `group:"Folding" placeholder:"TOKENS" help:"History under one level 1 node (default: a tenth of the budget)."`
 	Summary        int      `group:"Folding" placeholder:"TOKENS" help:"The most that a summary may take (default: a fortieth)."`
 	Head           *int     `group:"Folding" placeholder:"TOKENS" help:"Room for the messages before the first reply; with 0 they fold too (default: a quarter)."`
@@ -47,7 +55,7 @@ type foldFlags struct {
 	Wait           bool     `group:"Folding" help:"Let a refold wait for its summaries."`
 }
 
-func (f *foldFlags) config() engine.Config {
+func (f *pyramidFlags) settings() fold.Settings {
 	s := fold.Settings{
 		Chunk: f.Chunk, Summary: f.Summary, Recent: f.Recent, MergeThreshold: f.MergeThreshold,
 		LowWater: f.LowWater, Shadow: f.Shadow, Pins: f.Pin,
@@ -57,8 +65,8 @@ func (f *foldFlags) config() engine.Config {
 			s.Head = -1
 		}
 	}
-	return engine.Config{Strategy: engine.Strategy(f.Strategy), Settings: s, Wait: f.Wait}
+	return s
 }
 
 // Validate is called by the flag parser.
-func (f *foldFlags) Validate() error { return f.config().Settings.Validate() }
+func (f *pyramidFlags) Validate() error { return f.settings().Validate() }

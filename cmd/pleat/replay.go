@@ -37,8 +37,9 @@ type priceFlags struct {
 	CacheRead  float64 `group:"Prices" default:"0.1" help:"What a cache read costs, as a multiple of that."`
 }
 
-func (f *priceFlags) prices() (replay.Prices, error) {
-	for _, price := range []float64{f.Price, f.CacheWrite, f.CacheRead} {
+// prices also checks a command's own.
+func (f *priceFlags) prices(others ...float64) (replay.Prices, error) {
+	for _, price := range append(others, f.Price, f.CacheWrite, f.CacheRead) {
 		if !(price >= 0 && price < 1e12) {
 			return replay.Prices{}, usageError{errors.New("a price must be a number from 0 up")}
 		}

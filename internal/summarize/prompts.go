@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/token"
 )
 
 // sections is the outline that both prompts ask for, so that merges line up.
@@ -49,4 +50,11 @@ func prompts(r produce.Request) (system, user string) {
 	// where a long record cannot bury it.
 	return system, fmt.Sprintf("<record>\n%s\n</record>\n\n%s, in at most %d words. Fewer is better if little happened.",
 		recordTag.ReplaceAllString(r.Text, "&lt;$1"), task, max(r.MaxTokens/2, 1))
+}
+
+// InstructionTokens is what a request costs besides its text.
+func InstructionTokens(r produce.Request) int {
+	r.Text = ""
+	system, user := prompts(r)
+	return token.Count(system) + token.Count(user)
 }
