@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/wire"
 )
 
@@ -26,8 +27,9 @@ func init() {
 type replayCmd struct {
 	conversationFlags
 	priceFlags
-	JSON  bool `xor:"output" help:"Print the figures as JSON."`
-	Views bool `xor:"output" help:"Print each step's view as a line {\"at\":I,\"messages\":[…]}, and the report on standard error."`
+	JSON  bool   `xor:"output" help:"Print the figures as JSON."`
+	Views bool   `xor:"output" help:"Print each step's view as a line {\"at\":I,\"messages\":[…]}, and the report on standard error."`
+	HTML  string `name:"html" placeholder:"FILE" help:"Also write the inspector's page for this replay, as one file that holds the conversation."`
 }
 
 // priceFlags are what input costs.
@@ -52,20 +54,25 @@ func (*replayCmd) Help() string {
 expanded afterwards, but live requests never pick up a replay's views.
 
 Example:
-  pleat replay session.jsonl --budget 16000`
+  pleat replay session.jsonl --budget 16000
+  pleat replay session.jsonl --budget 16000 --html replay.html`
 }
 
 func (c *replayCmd) Run(ctx context.Context, con *console) error {
 	prices, err := c.prices()
-	if err != nil {
+	if err = errors.Join(err, checkPagePath(c.HTML, c.File)); err != nil {
 		return err
 	}
 	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
 		bar := newProgressBar(con.err, len(replay.Points(doc.Messages)))
 		out := bufio.NewWriter(con.out)
 		var line []byte
+		var steps []store.StepKey
 		report, err := replay.Run(ctx, e, r, prices, func(at int, view *engine.View) error {
 			_ = bar.Add(1) // progress is not worth failing for
+			if c.HTML != "" && !view.Step.History.IsZero() {
+				steps = append(steps, view.Step)
+			}
 			if !c.Views {
 				return nil
 			}
@@ -84,7 +91,10 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 		default:
 			fmt.Fprint(out, report)
 		}
-		return errors.Join(err, out.Flush())
+		if err = errors.Join(err, out.Flush()); err != nil || c.HTML == "" {
+			return err
+		}
+		return writePage(ctx, c.HTML, e.Store(), steps, prices)
 	})
 }
 

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pleat/pleat/internal/catalog"
+	"github.com/pleat/pleat/internal/inspect"
+	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/store"
+)
+
+func init() {
+	commands = append(commands, kong.DynamicCommand("inspect", "See in a browser what the model saw.", "", &inspectCmd{}))
+}
+
+type inspectCmd struct {
+	Conversation string `arg:"" optional:"" help:"The name or handle of the one to open. The default is the latest used."`
+	Port         uint16 `placeholder:"N" help:"The port to listen on, at 127.0.0.1. The default is any that is free."`
+	storeFlags
+	priceFlags
+}
+
+func (*inspectCmd) Help() string {
+	return `It prints the page's URL, and serves it until it is interrupted. The URL holds a
+secret that is new each time. A proxy may be using the store meanwhile.
+
+Example:
+  pleat inspect --store agent.db`
+}
+
+func (c *inspectCmd) Run(ctx context.Context, con *console) error {
+	prices, err := c.prices()
+	if err != nil {
+		return err
+	}
+	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer restore()
+	return c.withCatalog(ctx, func(s store.Store, all *catalog.Catalog) error {
+		handler := inspect.NewHandler(s, prices)
+		page := url.URL{Scheme: "http", Path: handler.Path()}
+		if c.Conversation != "" {
+			found, err := all.FindExactly(ctx, c.Conversation)
+			if err != nil {
+				return err
+			}
+			if !found.History.IsZero() {
+				page.Fragment = "history=" + found.History.String()
+			}
+		} else if len(all.Conversations) == 0 {
+			if err := explainEmpty(ctx, s, c.Tenant, con); err != nil {
+				return err
+			}
+		}
+		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(c.Port)})
+		if err != nil {
+			return fmt.Errorf("%w: choose another --port, or leave it out", err)
+		}
+		page.Host = listener.Addr().String()
+		fmt.Fprintln(con.err, "Open this in a browser, and press Ctrl-C here when you are done:")
+		fmt.Fprintln(con.out, page.String())
+
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+		context.AfterFunc(ctx, func() { _ = server.Close() }) // Nothing in flight is worth waiting for.
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+}
+
+// checkPagePath refuses a page that would overwrite its own conversation.
+func checkPagePath(page, conversation string) error {
+	a, _ := os.Stat(page) // A file that is missing is the same as no other.
+	b, _ := os.Stat(conversation)
+	if os.SameFile(a, b) {
+		return usageError{errors.New("--html names the conversation's own file: give another, such as replay.html")}
+	}
+	return nil
+}
+
+// writePage writes the inspector as a file that only its owner can read, like the store.
+func writePage(ctx context.Context, path string, s store.Store, steps []store.StepKey, prices replay.Prices) error {
+	if len(steps) == 0 {
+		return errors.New("--html: no step was stored, so there is no page to write")
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return fmt.Errorf("--html: %w", err)
+	}
+	return errors.Join(inspect.WriteFile(ctx, file, s, steps, prices), file.Close())
+}

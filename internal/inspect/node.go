@@ -1,0 +1,157 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pleat/pleat/internal/catalog"
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// nodeBatch is how many nodes' texts are held at once.
+const nodeBatch = 1024
+
+// A node is a stored node in its place over the history.
+type node struct {
+	ID         ident.ID `json:"id"`
+	Level      int      `json:"level"`
+	From       int      `json:"from"`
+	Length     int      `json:"length"`
+	Summarized bool     `json:"summarized,omitzero"`
+}
+
+// tiles places a cut's nodes, each as the kind that its views show.
+func (r *run) tiles(cut *fold.Cut) []node {
+	nodes, from := make([]node, len(cut.Nodes)), r.lead()+cut.Folded.From
+	for i, t := range cut.Nodes {
+		nodes[i] = node{t.ID, t.Level, from, t.Length, t.Summarized}
+		from += t.Length
+	}
+	return nodes
+}
+
+// pyramid returns a cut's nodes and all below them, each as it is stored now.
+func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
+	record, err := r.store.Cut(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	cut, err := engine.DecodeCut(record)
+	if err != nil {
+		return nil, err
+	}
+	type group struct {
+		from int
+		ids  []ident.ID
+	}
+	var pending []group
+	for _, t := range r.tiles(cut) {
+		pending = append(pending, group{t.From, []ident.ID{t.ID}})
+	}
+	var nodes []node
+	for len(pending) > 0 {
+		var ids []ident.ID
+		taken := 0
+		for ; taken < len(pending) && len(ids) < nodeBatch; taken++ {
+			ids = append(ids, pending[taken].ids...)
+		}
+		records, err := store.NodesInOrder(ctx, r.store, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, g := range pending[:taken] {
+			for i, n := range place(records[:len(g.ids)], g.from) {
+				if nodes = append(nodes, n); n.Level > 1 {
+					pending = append(pending, group{n.From, records[i].Members})
+				}
+			}
+			records = records[len(g.ids):]
+		}
+		pending = pending[taken:]
+	}
+	return nodes, nil
+}
+
+// place puts neighbouring nodes side by side.
+func place(records []store.Node, from int) []node {
+	nodes := make([]node, len(records))
+	for i, n := range records {
+		nodes[i] = node{n.ID, n.Level, from, n.Length, n.Summary != ""}
+		from += n.Length
+	}
+	return nodes
+}
+
+// An unfolding is a node's texts, and what lies one level below it.
+type unfolding struct {
+	Node    node   `json:"node"`
+	Summary string `json:"summary,omitzero"`
+	Digest  string `json:"digest"`
+	// Members is for a merge, and the selection for a node of level 1.
+	Members   []member `json:"members"`
+	selection `json:",inline"`
+}
+
+type member struct {
+	node    `json:",inline"`
+	Opening string `json:"opening"`
+}
+
+func (r *run) unfold(ctx context.Context, id ident.ID, from int) (*unfolding, error) {
+	records, err := store.NodesInOrder(ctx, r.store, []ident.ID{id})
+	if err != nil {
+		return nil, err
+	}
+	record := records[0]
+	u := &unfolding{Node: place(records, from)[0], Summary: record.Summary, Digest: record.Digest}
+	if record.Level > 1 {
+		members, err := store.NodesInOrder(ctx, r.store, record.Members)
+		for i, n := range place(members, from) {
+			u.Members = append(u.Members, member{n, catalog.Shorten(cmp.Or(members[i].Summary, members[i].Digest))})
+		}
+		return u, err
+	}
+	for i, id := range record.Members {
+		if r.holds(from+i, id) {
+			u.addOriginal(from + i)
+			continue
+		}
+		rewritten, err := catalog.Parsed(ctx, r.store, []ident.ID{id})
+		if err != nil {
+			return nil, err
+		}
+		u.addOther(rewritten[0], from+i, sinceRewritten)
+	}
+	return u, nil
+}
+
+// A demand is a summary that was asked for, and what has become of it by now.
+type demand struct {
+	ID       ident.ID `json:"id"`
+	Level    int      `json:"level"`
+	Length   int      `json:"length"`
+	State    string   `json:"state"`
+	Failures int      `json:"failures,omitzero"`
+}
+
+func (r *run) queue(ctx context.Context, ids []ident.ID, now time.Time) ([]demand, error) {
+	records, err := store.NodesInOrder(ctx, r.store, ids)
+	var queue []demand
+	for _, n := range records {
+		d := demand{ID: n.ID, Level: n.Level, Length: n.Length, State: "waiting", Failures: n.Failures}
+		switch {
+		case n.Summary != "":
+			d.State = "written"
+		case n.Leased && n.Busy.After(now):
+			d.State = "in flight"
+		case n.Failures > 0:
+			d.State = "failed"
+		}
+		queue = append(queue, d)
+	}
+	return queue, err
+}

@@ -1,0 +1,72 @@
+// The nodes over the history, and the ribbons from those in view to their share of the request.
+"use strict";
+
+const RIBBON_PIXELS = 44;
+const MESSAGE_ROW_PIXELS = 12;
+const MAX_ROW_PIXELS = 30;
+
+// pyramidRows returns the geometry of a pyramid in a canvas of that height.
+function pyramidRows(run, view, height) {
+  const inView = (view?.bands ?? []).flatMap((band) => band.node ?? []);
+  const levels = [...run.pyramid, ...inView].reduce((top, node) => Math.max(top, node.level), 1);
+  const floor = height - RIBBON_PIXELS - MESSAGE_ROW_PIXELS;
+  const row = Math.min((floor - 4) / levels, MAX_ROW_PIXELS);
+  return { inView, levels, floor, row, top: (level) => floor - level * row, levelAt: (y) => Math.ceil((floor - y) / row) };
+}
+
+function paintPyramid(p, { run, view, step, place, hits }) {
+  const { inView, levels, floor, row, top } = pyramidRows(run, view, p.height);
+  const point = run.steps[step];
+  const every = Math.ceil(13 / row);
+  for (let level = 1; level <= levels; level += every) p.label(`Level ${level}`, top(level) + row / 2 - 1);
+  p.label("History", floor + MESSAGE_ROW_PIXELS / 2 + 1);
+  p.clip();
+
+  function block(node, style, colour = kindOf(node)) {
+    const left = p.within(node.from);
+    const width = p.within(node.from + node.length) - left;
+    if (width <= 0) return 0;
+    const gap = width > 4 ? 1.5 : 0;
+    p.box(colour, left, top(node.level), Math.max(width - gap, 1), row - Math.min(row / 5, 3), { radius: width > 8 ? 3 : 0, ...style });
+    return width;
+  }
+
+  // Neighbours that share a pixel are drawn as one.
+  const drawn = new Set();
+  for (const node of run.pyramid) {
+    const pixel = `${node.level} ${Math.floor(p.x(node.from))} ${Math.floor(p.x(node.from + node.length))}`;
+    if (!drawn.has(pixel)) block(node, { alpha: node.from + node.length > point.at ? 0.07 : 0.24 });
+    drawn.add(pixel);
+  }
+  if (!run.pyramid.length) p.text("soft", "Nothing has been folded", (GUTTER + p.width) / 2, floor / 2);
+  p.box("well", GUTTER, floor, p.width, MESSAGE_ROW_PIXELS);
+
+  const base = floor + MESSAGE_ROW_PIXELS;
+  for (const band of view ? shareBands(view, point) : []) {
+    if (band.to <= band.from) continue;
+    const colour = band.node ? kindOf(band.node) : band.kind === "fixed" ? "fixed" : "raw";
+    const [left, right] = [p.within(band.from), p.within(band.to)];
+    if (right <= left) continue;
+    const [sentLeft, sentRight] = [band.left, band.left + band.width].map((share) => GUTTER + share * (p.width - GUTTER));
+    const middle = base + RIBBON_PIXELS / 2;
+    const edge = Math.max(right - 1.5, left + 0.75);
+    p.shape(colour, (c) => {
+      c.moveTo(left, base);
+      c.bezierCurveTo(left, middle, sentLeft, middle, sentLeft, p.height);
+      c.lineTo(sentRight - 1, p.height);
+      c.bezierCurveTo(sentRight - 1, middle, edge, middle, edge, base);
+    }, { alpha: 0.22 });
+    p.box(colour, left, floor, edge - left, MESSAGE_ROW_PIXELS, { alpha: band.node ? 0.22 : 1 });
+    if (band.node) p.box(colour, left, top(band.node.level), edge - left, floor - top(band.node.level), { alpha: 0.07, radius: [3, 3, 0, 0] });
+  }
+
+  for (const node of inView) {
+    const width = block(node);
+    const label = width > 190 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
+    if (width > 19 && row >= 14) p.text("on-fill", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
+  }
+  const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && node.from === Number(place.from));
+  if (open) block(open, { width: 2 }, "ink");
+  for (const hit of hits ?? []) p.box("budget", p.x(hit.index + 0.5) - 1, floor, 2, MESSAGE_ROW_PIXELS);
+  p.cursor(point.at, base);
+}
