@@ -42,7 +42,7 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 		data := StepData{
 			Length: t.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
 			Preamble: len(t.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(t.history, t.preamble),
-			Shared: t.shared(v), Tiered: v.Tiered,
+			Unfolded: t.unfolded(v), Shared: t.shared(v), Tiered: v.Tiered,
 		}
 		switch {
 		case v.Refolded:
@@ -58,6 +58,23 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 	}
 	batch.Move = t.move
 	return t.store.Commit(ctx, batch)
+}
+
+// unfolded adds the new messages to the last step's count, and counts none that the view did not.
+func (t *turn) unfolded(v *View) int {
+	last := t.step
+	if last == nil || last.Unfolded == 0 || t.edited >= 0 || last.preambleID() != t.preamble {
+		return v.whole
+	}
+	tokens := last.Unfolded
+	for i := last.Length; i < t.history.Len(); i++ {
+		if m := t.history.At(i); i < v.Layout.TailStart() {
+			tokens += m.Weight
+		} else {
+			tokens += m.Tokens()
+		}
+	}
+	return tokens
 }
 
 // shared sizes the start that a view has in common with that of the last step.

@@ -38,6 +38,9 @@ type StepData struct {
 	Preamble int         `json:"preamble,omitzero"`
 	Stale    []fold.Span `json:"stale,omitempty"`
 	Sent     fold.Sent   `json:"sent"`
+	// Unfolded is the whole history as Counted would have it. It is nearer than
+	// HistoryTokens, because it keeps the counts of messages since folded.
+	Unfolded int `json:"unfolded,omitzero"`
 	// Shared is how much of Tokens begins as the step before did, and so could come from a cache.
 	Shared int `json:"shared,omitzero"`
 	// Plan is the printed plan, if the step refolded. Shadow is the one made ahead of need, if any.

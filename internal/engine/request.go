@@ -85,8 +85,8 @@ type View struct {
 	Step store.StepKey
 
 	model string
-	// counted is Tokens before calibration.
-	counted int
+	// counted and whole are Tokens and HistoryTokens before calibration.
+	counted, whole int
 }
 
 // Explain describes a refold for a person. It is empty for any other view.

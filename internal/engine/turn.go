@@ -129,7 +129,7 @@ func (t *turn) view(in *fold.Input, g gauge, layout fold.Layout, shown fold.View
 		Messages: shown.Messages, Stable: shown.Stable, Clipped: shown.Clipped, Stripped: shown.Stripped,
 		Tokens: g.tokens(counted), Budget: g.budget, HistoryTokens: g.tokens(in.Fixed + shown.Whole),
 		Layout: layout, History: t.trail.tip(), Cut: cutID(layout),
-		Unchanged: layout.Raw() && shown.Stripped == 0, model: t.Model, counted: counted,
+		Unchanged: layout.Raw() && shown.Stripped == 0, model: t.Model, counted: counted, whole: in.Fixed + shown.Whole,
 	}
 	if len(t.lead) > 0 {
 		v.Messages = slices.Concat(t.lead, v.Messages)
