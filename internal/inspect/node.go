@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/engine"
@@ -127,31 +126,4 @@ func (r *run) unfold(ctx context.Context, id ident.ID, from int) (*unfolding, er
 		u.addOther(rewritten[0], from+i, sinceRewritten)
 	}
 	return u, nil
-}
-
-// A demand is a summary that was asked for, and what has become of it by now.
-type demand struct {
-	ID       ident.ID `json:"id"`
-	Level    int      `json:"level"`
-	Length   int      `json:"length"`
-	State    string   `json:"state"`
-	Failures int      `json:"failures,omitzero"`
-}
-
-func (r *run) queue(ctx context.Context, ids []ident.ID, now time.Time) ([]demand, error) {
-	records, err := store.NodesInOrder(ctx, r.store, ids)
-	var queue []demand
-	for _, n := range records {
-		d := demand{ID: n.ID, Level: n.Level, Length: n.Length, State: "waiting", Failures: n.Failures}
-		switch {
-		case n.Summary != "":
-			d.State = "written"
-		case n.Leased && n.Busy.After(now):
-			d.State = "in flight"
-		case n.Failures > 0:
-			d.State = "failed"
-		}
-		queue = append(queue, d)
-	}
-	return queue, err
 }

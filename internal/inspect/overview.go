@@ -20,6 +20,8 @@ type overview struct {
 	Profile  ident.ID  `json:"profile,omitzero"`
 	Profiles []profile `json:"profiles"`
 	Steps    []point   `json:"steps"`
+	// Successor is the history that a hook last replaced this one with.
+	Successor ident.ID `json:"successor,omitzero"`
 	// Pyramid holds the nodes of the last cut, and all those below them.
 	Pyramid []node        `json:"pyramid"`
 	Prices  replay.Prices `json:"prices"`
@@ -32,10 +34,11 @@ type overview struct {
 // A point is a step's figures.
 type point struct {
 	// At is the length of its history, and Time is in Unix milliseconds.
-	At      int   `json:"at"`
-	Time    int64 `json:"time"`
-	Budget  int   `json:"budget"`
-	History int   `json:"history"`
+	At   int   `json:"at"`
+	Time int64 `json:"time"`
+	// Budget is 0 where a strategy knew of none.
+	Budget  int `json:"budget"`
+	History int `json:"history"`
 	// Tokens is the size of the request. Read and Written are the parts of it
 	// that came from the cache and went into it. All three are pleat's
 	// estimates, unless Reported.
@@ -55,7 +58,7 @@ var refusals = map[store.Refusal]string{store.TooLong: "too long", store.StaleTh
 func (r *run) overview(ctx context.Context, prices replay.Prices) (*overview, error) {
 	o := &overview{
 		History: r.tip.ID, Format: r.tip.Format, Messages: len(r.messages), Profile: r.profile, Profiles: r.profiles,
-		Steps: make([]point, len(r.steps)), Prices: prices, PageMessages: pageMessages,
+		Steps: make([]point, len(r.steps)), Prices: prices, PageMessages: pageMessages, Successor: r.successor,
 	}
 	var last point // that was accepted
 	for i, step := range r.steps {
@@ -86,15 +89,15 @@ func (r *run) overview(ctx context.Context, prices replay.Prices) (*overview, er
 func (r *run) point(step *engine.Step, prices replay.Prices) point {
 	outcome := step.Outcome
 	p := point{
-		At: r.lead() + step.Length, Time: step.At.UnixMilli(), Budget: step.Budget, History: step.HistoryTokens,
+		At: r.lead() + step.Length, Time: step.At.UnixMilli(), Budget: step.Budget,
 		Tokens: step.Tokens, Read: step.Shared, Written: step.Tokens - step.Shared,
 		Output: outcome.Output, Refold: step.Plan != "", Refused: refusals[outcome.Refusal],
 	}
 	if outcome.Input > 0 {
 		p.Tokens, p.Read, p.Written, p.Reported = outcome.Input, outcome.CacheRead, outcome.CacheWrite, true
-		// The history is scaled alike, so that the two agree while nothing is folded.
-		p.History = max(p.History+outcome.Input-step.Tokens, 0)
 	}
+	// The history is scaled as the view was, so that the two agree while nothing is folded.
+	p.History = int(float64(step.Unfolded) * float64(p.Tokens) / float64(max(step.Counted, 1)))
 	if p.Refused != "" {
 		p.Read, p.Written = 0, 0
 		return p

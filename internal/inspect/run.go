@@ -21,6 +21,8 @@ type run struct {
 	// profiles lists all that have steps on this history, the latest used first.
 	profiles []profile
 	steps    []*engine.Step
+	// successor is the history that a hook last put in this one's place, or zero.
+	successor ident.ID
 }
 
 // A profile is a model and its settings. Steps of different profiles share no cut.
@@ -63,7 +65,13 @@ func loadRun(ctx context.Context, s store.Store, history, wanted ident.ID, keep 
 	if err := r.choose(byProfile, wanted); err != nil {
 		return nil, err
 	}
-	r.steps, err = decodeSteps(byProfile[r.profile])
+	steps, err := decodeSteps(byProfile[r.profile])
+	for _, step := range steps {
+		// A step that a hook compacted sent nothing itself.
+		if r.successor = cmp.Or(step.Compacted, r.successor); step.Compacted.IsZero() {
+			r.steps = append(r.steps, step)
+		}
+	}
 	return r, err
 }
 

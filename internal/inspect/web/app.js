@@ -85,8 +85,8 @@ class App {
 
   fail = (error) => this.#notify(error.message, true);
 
-  #notify(text, error = false) {
-    Object.assign(byId("notice"), { hidden: !text, textContent: text, className: error ? "error" : "" });
+  #notify(content, error = false) {
+    Object.assign(fill(byId("notice"), content), { hidden: !content, className: error ? "error" : "" });
   }
 
   // update catches up with the URL. Calls that come meanwhile are answered by one more round.
@@ -115,7 +115,8 @@ class App {
     }
     await this.#once("run", [place.history, place.profile], () => this.#openRun(place));
     const { run } = this;
-    this.#notify(run.steps.length ? "" : "No view has been taken of this conversation yet. Its messages are under History.");
+    if (run.successor) this.#notify(["A hook has replaced this history. ", h("a.link", { href: `#history=${run.successor}` }, "See what was sent instead")]);
+    else this.#notify(run.steps.length ? "" : "No view has been taken of this conversation yet. Its messages are under History.");
     this.place = { tab: run.steps.length ? "view" : "history", ...place };
     if (run.steps.length) {
       const step = this.wantedStep;

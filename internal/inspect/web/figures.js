@@ -14,8 +14,8 @@ function showTotals(run) {
   const { input, cache_write: write, cache_read: read } = run.prices;
   const total = (name, value, note, title = "") => h("div.card", { title }, h("dt", name), h("dd", h("b", value), h("small", note)));
   fill(byId("totals"),
-    total("History", brief(last.history), `tokens, ${plural(run.messages, "message")}`),
-    total("Largest view", brief(peak), `of a budget of ${brief(last.budget)}`),
+    total("History tokens", brief(last.history), `in ${plural(run.messages, "message")}`),
+    total("Largest view", brief(peak), last.budget ? `of a budget of ${brief(last.budget)}` : "with no budget"),
     total("Refolds", count(refolds), `in ${plural(run.steps.length, "step")}`),
     total("Read from cache", about + percent(sum("read") / (sum("tokens") || 1)), `of ${brief(sum("tokens"))} input tokens`, basis),
     total("Input cost", about + money(sum("cost")), `~${money(run.costUnfolded)} unfolded`,
@@ -27,7 +27,7 @@ function describeStep(step, index) {
   const plain = step.tokens - step.read - step.written;
   return [
     `Step ${count(index + 1)}${step.refold ? ", a refold" : ""}${step.refused ? `, refused: ${step.refused}` : ""}`,
-    `View ${count(step.tokens)} of ${count(step.budget)} tokens`,
+    `View ${count(step.tokens)}${step.budget ? ` of ${count(step.budget)}` : ""} tokens`,
     `History ${count(step.history)} tokens, ${plural(step.at, "message")}`,
     !step.refused && `Cache read ${count(step.read)}, written ${count(step.written)}${plain > 0 ? `, uncached ${count(plain)}` : ""}`,
     !step.refused && `Cost ${money(step.cost)}, ${step.reported ? "from reported usage" : "estimated"}`,
@@ -50,7 +50,8 @@ function verdict(run, index, view) {
   const before = run.steps[index - 1];
   return [
     before?.refused && `The provider refused the last request (${before.refused}).`,
-    step.refold ? (before?.refused ? "This one was folded again." : "The view would not have fitted, so this step refolded.")
+    step.refold ? (before?.refused ? "This one was folded again." : "The view had grown too large, so this step refolded.")
+    : step.budget > 0 && step.tokens > step.budget ? "The request was over the budget."
     : view.refold ? "The view fits, so it only grew at its end."
     : view.clipped ? "The view fits without folding." : "The history fits, so nothing is folded.",
     view.clipped > 0 && `${plural(view.clipped, "message")} clipped.`,
@@ -72,7 +73,7 @@ function showReasons(app) {
       h(`span.tag.${demand.state.replace(" ", "-")}`, demand.state + (demand.state === "failed" ? ` ×${demand.failures}` : "")));
   };
   const idle = (view.shadow ?? view.refold)?.text.split("nothing queued: ")[1] ?? "no refold has asked for a summary yet";
-  fill(byId("queue"), view.queue.length ? h("ul", gradually(view.queue.toReversed(), entry)) : h("p.soft", `Empty: ${idle}.`));
+  fill(byId("queue"), view.queue.length ? h("ul", view.queue.toSorted((a, b) => (a.state === "written") - (b.state === "written")).map(entry)) : h("p.soft", `Empty: ${idle}.`));
 }
 
 const BAND_NAMES = {
@@ -115,6 +116,7 @@ function showBands(app) {
     return button;
   });
   const free = step.budget - step.tokens;
-  fill(strip, buttons, h("span.room", fitting(`${count(free)} free of ${count(step.budget)}`, free / step.budget - 0.02) || fitting(`${brief(free)} free`, free / step.budget - 0.02)));
+  const room = [`${count(free)} free of ${count(step.budget)}`, `${brief(free)} free`].find((text) => fitting(text, free / step.budget - 0.02));
+  fill(strip, buttons, h("span.room", room));
   buttons[Math.min(focused, buttons.length - 1)]?.focus();
 }

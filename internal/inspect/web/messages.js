@@ -65,7 +65,7 @@ function messageElement(app, { message, index, why }, { query, tag }) {
   function show(json) {
     toggle.ariaPressed = String(json);
     fill(body, json
-      ? h("div.piece.json", h("h3.handle", message.id), passage(message.raw))
+      ? h("div.piece.json", !why && h("h3.handle", message.id), passage(message.raw))
       : gradually(message.pieces, (piece) => pieceElement(app, piece, query)));
   }
   show(false);

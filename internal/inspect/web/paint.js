@@ -6,7 +6,7 @@ const GUTTER = 58;
 
 function readPalette() {
   const probe = document.body.appendChild(h("span"));
-  const names = ["card", "well", "rule", "ink", "soft", "on-fill", "accent", "summary", "digest", "raw", "fixed", "budget", "read", "written", "plain"];
+  const names = ["card", "well", "rule", "ink", "soft", "on-fill", "on-digest", "accent", "summary", "digest", "raw", "fixed", "budget", "read", "written", "plain"];
   const palette = Object.fromEntries(names.map((name) => {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];

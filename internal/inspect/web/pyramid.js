@@ -1,7 +1,7 @@
 // The nodes over the history, and the ribbons from those in view to their share of the request.
 "use strict";
 
-const RIBBON_PIXELS = 44;
+const RIBBON_PIXELS = 50;
 const MESSAGE_ROW_PIXELS = 12;
 const MAX_ROW_PIXELS = 30;
 
@@ -50,12 +50,14 @@ function paintPyramid(p, { run, view, step, place, hits }) {
     const [sentLeft, sentRight] = [band.left, band.left + band.width].map((share) => GUTTER + share * (p.width - GUTTER));
     const middle = base + RIBBON_PIXELS / 2;
     const edge = Math.max(right - 1.5, left + 0.75);
-    p.shape(colour, (c) => {
+    const ribbon = (c) => {
       c.moveTo(left, base);
       c.bezierCurveTo(left, middle, sentLeft, middle, sentLeft, p.height);
       c.lineTo(sentRight - 1, p.height);
       c.bezierCurveTo(sentRight - 1, middle, edge, middle, edge, base);
-    }, { alpha: 0.22 });
+    };
+    p.shape(colour, ribbon, { alpha: 0.2 });
+    p.shape(colour, ribbon, { alpha: 0.45, width: 0.75 });
     p.box(colour, left, floor, edge - left, MESSAGE_ROW_PIXELS, { alpha: band.node ? 0.22 : 1 });
     if (band.node) p.box(colour, left, top(band.node.level), edge - left, floor - top(band.node.level), { alpha: 0.07, radius: [3, 3, 0, 0] });
   }
@@ -63,7 +65,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
   for (const node of inView) {
     const width = block(node);
     const label = width > 190 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
-    if (width > 19 && row >= 14) p.text("on-fill", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
+    if (width > 19 && row >= 14) p.text(node.summarized ? "on-fill" : "on-digest", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
   }
   const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && node.from === Number(place.from));
   if (open) block(open, { width: 2 }, "ink");

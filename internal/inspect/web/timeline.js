@@ -30,8 +30,8 @@ const most = (steps, value) => steps.reduce((top, step) => Math.max(top, value(s
 
 function paintSizes(p, steps, selected) {
   const [top, bottom] = [8, p.height - 6];
-  const budget = most(steps, (s) => s.budget);
   const ceiling = most(steps, (s) => Math.max(s.history, s.tokens));
+  const budget = most(steps, (s) => s.budget) || ceiling;
   const bent = ceiling > budget / LINEAR_SHARE;
   const share = (tokens) => !bent ? tokens / Math.max(ceiling, budget)
     : tokens <= budget ? (LINEAR_SHARE * tokens) / budget
@@ -42,8 +42,8 @@ function paintSizes(p, steps, selected) {
     p.rule(y(tokens));
     p.label(brief(tokens), y(tokens));
   }
-  p.label(brief(budget), y(budget), "budget");
-  if (bent) p.text("soft", "log scale", GUTTER - 8, (y(budget) + top) / 2, { align: "right", alpha: 0.7 });
+  p.label(brief(budget), y(budget), selected.budget ? "budget" : "soft");
+  if (bent) p.text("soft", "log", GUTTER - 8, (y(budget) + top) / 2, { align: "right", alpha: 0.7 });
   p.clip();
 
   const groups = columns(p, steps);
@@ -58,7 +58,8 @@ function paintSizes(p, steps, selected) {
   const crowded = refolds.length * 9 > p.width;
   p.line("accent", [[view[0][0], bottom], ...view, [view.at(-1)[0], bottom]], { alpha: 0.1 });
   p.line("fixed", trace("history"), { width: 1.75 });
-  p.line("budget", [[GUTTER, y(groups[0].steps[0].budget)], ...trace("budget"), [p.width, y(groups.at(-1).steps.at(-1).budget)]], { width: 1.25, dash: [5, 4] });
+  const limit = trace("budget");
+  if (selected.budget) p.line("budget", [[GUTTER, limit[0][1]], ...limit, [p.width, limit.at(-1)[1]]], { width: 1.25, dash: [5, 4] });
   p.line("accent", view, { width: crowded ? 1 : 1.75, alpha: crowded ? 0.55 : 1 });
 
   const dot = (colour, [x, y], radius) => p.shape(colour, (c) => c.arc(x, y, radius, 0, 2 * Math.PI));
