@@ -15,7 +15,7 @@ import (
 
 // A machine holds all of a Producer's state and makes all its decisions. Its
 // runner sets now, applies one event, calls dispatch and carries out the
-// effects. Events share their names with the actions of formal/kernel.qnt.
+// effects. Events share their names with the actions of formal/model/kernel.qnt.
 type machine struct {
 	config Config
 	now    time.Time
