@@ -37,10 +37,10 @@ Example:
 }
 
 func (c *expandCmd) Run(ctx context.Context, con *console) error {
-	return withRecall(ctx, &c.storeFlags, func(r *recall.Recall) error {
+	return asUsage(c.withExisting(ctx, func(s store.Store) error {
 		out := bufio.NewWriter(con.out)
-		return errors.Join(c.print(ctx, r, out), out.Flush())
-	})
+		return errors.Join(c.print(ctx, recall.New(s), out), out.Flush())
+	}))
 }
 
 func (c *expandCmd) print(ctx context.Context, r *recall.Recall, out io.Writer) error {
@@ -64,9 +64,8 @@ func (c *expandCmd) print(ctx context.Context, r *recall.Recall, out io.Writer) 
 	return nil
 }
 
-// withRecall opens the store for the length of a command.
-func withRecall(ctx context.Context, flags *storeFlags, use func(*recall.Recall) error) error {
-	err := flags.withExisting(ctx, func(s store.Store) error { return use(recall.New(s)) })
+// asUsage marks a mistake in a search or an expansion as wrong use.
+func asUsage(err error) error {
 	if _, ok := errors.AsType[recall.RequestError](err); ok {
 		return usageError{err}
 	}

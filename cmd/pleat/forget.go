@@ -19,7 +19,7 @@ func init() {
 type forgetCmd struct {
 	Conversations []string `arg:"" optional:"" sep:"none" name:"conversation" help:"A conversation's name or handle, or the handle of a cut in one of its views."`
 	// It has no variable: what is removed must be on the command line.
-	Idle *time.Duration `placeholder:"DURATION" env:"-" help:"Forget every conversation that has not been used for this long, such as 720h."`
+	Idle *period `placeholder:"DURATION" env:"-" help:"Forget every conversation that has not been used for this long, such as 30d."`
 	storeFlags
 }
 
@@ -29,16 +29,13 @@ What other conversations share with them stays. It is safe while a proxy is runn
 
 Examples:
   pleat forget my-agent
-  pleat forget --idle 720h`
+  pleat forget --idle 30d`
 }
 
 // Validate is called by the flag parser.
 func (c *forgetCmd) Validate() error {
-	switch {
-	case (c.Idle == nil) == (len(c.Conversations) == 0):
+	if (c.Idle == nil) == (len(c.Conversations) == 0) {
 		return errors.New(`give either conversations, as "pleat list" shows them, or --idle`)
-	case c.Idle != nil && *c.Idle < 0:
-		return errors.New("--idle must not be negative")
 	}
 	return nil
 }
@@ -46,7 +43,7 @@ func (c *forgetCmd) Validate() error {
 func (c *forgetCmd) Run(ctx context.Context, con *console) error {
 	return c.withCatalog(ctx, func(s store.Store, all *catalog.Catalog) error {
 		if c.Idle != nil {
-			forgotten, err := s.Forget(ctx, all.Idle(time.Now().Add(-*c.Idle)))
+			forgotten, err := s.Forget(ctx, all.Idle(time.Now().Add(-time.Duration(*c.Idle))))
 			return reportForgotten(con, forgotten, err)
 		}
 		chosen := make([]store.Conversation, len(c.Conversations))

@@ -24,10 +24,11 @@ type mcpCmd struct {
 func (*mcpCmd) Help() string {
 	return `The agent starts this command and speaks to it on standard input and output.
 Give it the store that the proxy uses. Its tools are pleat_search and pleat_expand.
+The proxy also serves them over HTTP, at /mcp.
 
-Example:
+Example, in opencode.json:
 
-  claude mcp add pleat -- pleat mcp`
+  {"mcp": {"pleat": {"type": "local", "command": ["pleat", "mcp"]}}}`
 }
 
 func (c *mcpCmd) Run(ctx context.Context, con *console) error {

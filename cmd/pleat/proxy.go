@@ -26,13 +26,13 @@ func init() {
 
 // proxyFlags configure a proxy, wherever it listens.
 type proxyFlags struct {
-	Upstream  string        `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
-	Budget    int           `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
-	Thinking  string        `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
-	MaxBodyMB int64         `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
-	Retain    time.Duration `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 720h. The default is to keep them."`
-	LogLevel  slog.Level    `default:"info" help:"The least that is logged: debug, info, warn or error."`
-	LogFormat string        `enum:"text,json" default:"text" help:"The form of the log: text or json."`
+	Upstream  string     `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
+	Budget    int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
+	Thinking  string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
+	MaxBodyMB int64      `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
+	Retain    period     `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 30d. The default is to keep them."`
+	LogLevel  slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+	LogFormat string     `enum:"text,json" default:"text" help:"The form of the log: text or json."`
 
 	summarizerFlags
 	foldFlags
@@ -70,12 +70,10 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 		return nil, usageError{fmt.Errorf("--upstream %w", err)}
 	case f.Budget < 0:
 		return nil, usageError{errors.New("--budget must be a positive number of tokens")}
-	case f.Retain < 0:
-		return nil, usageError{errors.New("--retain must be a positive duration, such as 720h")}
 	case f.MaxBodyMB < 1 || f.MaxBodyMB > maxBodyMB:
 		return nil, usageError{fmt.Errorf("--max-body-mb must be from 1 to %d", maxBodyMB)}
 	}
-	c.Engine, c.Retain = f.config(), f.Retain
+	c.Engine, c.Retain = f.config(), time.Duration(f.Retain)
 	summarizers, err := f.client()
 	if err != nil {
 		return nil, err

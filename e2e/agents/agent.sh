@@ -6,8 +6,8 @@
 #   agent.sh AGENT API URL COMPACTION [resume]
 #
 # AGENT is pi, opencode, codex or codex-lite. COMPACTION is "off", or the window
-# that the agent should believe it has. With MCP=1, opencode gets pleat mcp
-# as a tool server.
+# that the agent should believe it has. With MCP=stdio, opencode gets pleat mcp
+# as a tool server, and with MCP=http the proxy's own.
 set -euo pipefail
 [[ ${SANDBOXED:-} ]] || { echo "agent.sh: use run.sh, which gives the agent a HOME of its own" >&2; exit 2; }
 
@@ -48,9 +48,10 @@ run_opencode() {
 	anthropic) provider=anthropic sdk=anthropic options='{"thinking": {"type": "enabled", "budgetTokens": 2048}}' ;;
 	chat) provider=local sdk=openai-compatible ;;
 	esac
-	if [[ ${MCP:-} ]]; then
-		mcp='{"pleat": {"type": "local", "command": ["pleat", "mcp"]}}'
-	fi
+	case ${MCP:-} in
+	stdio) mcp='{"pleat": {"type": "local", "command": ["pleat", "mcp"]}}' ;;
+	http) mcp='{"pleat": {"type": "remote", "url": "'$url'/mcp"}}' ;;
+	esac
 	cat >~/opencode.json <<-EOF
 		{
 		  "model": "$provider/$model",

@@ -78,9 +78,11 @@ done
 audit pi-summarized 'failed.size == 0 && run.summaries > 0' \
 	--agent "PLEAT_SUMMARIZER_MODEL=same proxied.sh $proxy 0 agent.sh pi anthropic http://$proxy off"
 
-# A fact that the proxy folded away comes back through pleat mcp.
-audit opencode-recall 'failed.size == 0 && passed.has("fact_recalled")' \
-	--agent "MCP=1 proxied.sh $proxy $budget agent.sh opencode anthropic http://$proxy off"
+# A fact that the proxy folded away comes back through the recall tools.
+for transport in stdio http; do
+	audit "opencode-recall-$transport" 'failed.size == 0 && passed.has("fact_recalled")' \
+		--agent "MCP=$transport proxied.sh $proxy $budget agent.sh opencode anthropic http://$proxy off"
+done
 
 echo "$ran cases, $failed failed; reports are in $out"
 ((ran > 0 && failed == 0))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
@@ -16,6 +17,9 @@ const (
 	DefaultLimit = 10
 	MaxLimit     = 1000
 )
+
+// sparesPerHit is how many candidates are kept for each hit, in case their snippets repeat.
+const sparesPerHit = 3
 
 // A Match is a way of matching a query.
 type Match int
@@ -162,27 +166,39 @@ func (s *search) run(ctx context.Context) ([]Hit, error) {
 		return s.describe(ctx, spread(finalists, s.limit), s.pattern.locate)
 	}
 	finalists, rarities := l.score(postings, s.limit)
-	return s.describe(ctx, spread(finalists, s.limit), newLocator(s.terms, rarities).locate)
+	return s.describe(ctx, spread(finalists, sparesPerHit*s.limit), newLocator(s.terms, rarities).locate)
 }
 
+// describe makes hits of the best candidates. One whose snippet repeats an
+// earlier one's is taken only if there are too few others.
 func (s *search) describe(ctx context.Context, best []candidate, locate func(string) span) ([]Hit, error) {
 	ids := make([]ident.ID, len(best))
 	for i, c := range best {
 		ids[i] = c.Message
 	}
-	hits := make([]Hit, 0, len(best))
+	var hits, repeats []Hit
+	shown := map[string]bool{}
 	for m, err := range readMessages(ctx, s.store, ids) {
 		if err != nil {
 			return nil, err
 		}
 		message := read(m.Raw)
-		c, text := best[len(hits)], message.searchable()
+		c, text := best[len(hits)+len(repeats)], message.searchable()
 		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: snippet(text, locate(text))}
 		hit.Score = math.Round(float64(c.score)*1e4) / 1e4
 		if s.indexed {
 			hit.Index = c.place
 		}
-		hits = append(hits, hit)
+		if shown[hit.Snippet] {
+			repeats = append(repeats, hit)
+			continue
+		}
+		shown[hit.Snippet] = true
+		if hits = append(hits, hit); len(hits) == s.limit {
+			break
+		}
 	}
+	hits = append(hits, repeats[:min(len(repeats), s.limit-len(hits))]...)
+	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
 	return hits, nil
 }

@@ -118,6 +118,12 @@ func TestRanking(t *testing.T) {
 			apart(group{assistant("kiln at a distance")}, group{assistant("kiln one"), assistant("kiln two"), assistant("kiln three")}),
 			"kiln", []int{22, 0},
 		},
+		"a repeated passage gives way": {
+			apart(group{assistant("the kiln, in a longer message")}, group{assistant("kiln one")}, group{assistant("kiln  one")}), "kiln", []int{40, 0},
+		},
+		"a repeated passage is better than none": {
+			apart(group{assistant("kiln one")}, group{assistant("kiln  one")}), "kiln", []int{20, 0},
+		},
 		"an earlier search is no hit": {
 			group{
 				wiretest.Parse(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"mcp__pleat__pleat_search","input":{"query":"kiln"}}]}`),
