@@ -31,7 +31,7 @@ func Install(ctx context.Context, progress io.Writer) (Tool, error) {
 	}
 	fmt.Fprintf(progress, "installing Quint %s in %s\n", Version, home)
 	if err := fetch(ctx, home); err != nil && !tool.installed() { // another run may have been first
-		return Tool{}, fmt.Errorf("cannot install Quint in %s: %w", home, err)
+		return Tool{}, fmt.Errorf("cannot install Quint (if %s is there, it is damaged: remove it): %w", home, err)
 	}
 	return tool, nil
 }
