@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -57,7 +59,7 @@ func (t *turn) commitStep(ctx context.Context, v *View) error {
 		batch.Steps = []store.Step{step}
 	}
 	batch.Move = t.move
-	return t.store.Commit(ctx, batch)
+	return t.commit(ctx, batch)
 }
 
 // unfolded adds the new messages to the last step's count, and counts none that the view did not.
@@ -75,6 +77,23 @@ func (t *turn) unfolded(v *View) int {
 		}
 	}
 	return tokens
+}
+
+// commitWaitPerMessage adds to Request.StoreWait for a history that is mostly new.
+const commitWaitPerMessage = time.Millisecond
+
+func (t *turn) commit(ctx context.Context, batch *store.Batch) error {
+	if t.StoreWait == 0 {
+		return t.store.Commit(ctx, batch)
+	}
+	wait := t.StoreWait + time.Duration(len(batch.Messages))*commitWaitPerMessage
+	bounded, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err := t.store.Commit(bounded, batch)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w: it took no write for %v, as when another process holds it", store.ErrUnavailable, wait)
+	}
+	return err
 }
 
 // shared sizes the start that a view has in common with that of the last step.

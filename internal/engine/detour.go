@@ -76,7 +76,7 @@ func (t *turn) divert(ctx context.Context, compacted ident.ID) (*detour, error) 
 		batch.Steps = []store.Step{step}
 	}
 	batch.Move = t.move
-	return d, t.store.Commit(ctx, batch)
+	return d, t.commit(ctx, batch)
 }
 
 // disown marks the new thinking that a hook has put behind other messages than

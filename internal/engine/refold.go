@@ -47,7 +47,7 @@ func (t *turn) refold(ctx context.Context, in *fold.Input, last fold.Layout) (*f
 		}
 
 		// The producer reads its work from the store.
-		if err := t.store.Commit(ctx, t.batch()); err != nil {
+		if err := t.commit(ctx, t.batch()); err != nil {
 			return nil, err
 		}
 		t.base = t.trail.tip()
@@ -70,7 +70,7 @@ func (t *turn) storeBacklog(ctx context.Context) (wait func() error) {
 	}
 	batch, outcome := t.batch(), make(chan error, 1)
 	t.base = t.trail.tip()
-	go func() { outcome <- t.store.Commit(ctx, batch) }()
+	go func() { outcome <- t.commit(ctx, batch) }()
 	return func() error { return <-outcome }
 }
 

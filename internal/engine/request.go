@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
@@ -44,6 +45,8 @@ type Request struct {
 	// Hold applies the cut in force but makes no new one, even if the view is
 	// then over the budget. It is for requests that ask the server to compact.
 	Hold bool
+	// StoreWait, unless 0, is how long a write may wait for a store that is busy.
+	StoreWait time.Duration
 }
 
 // A Mode says what becomes of a view.

@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	// storeWait gives a client an error that it can retry, well before it would time out.
+	storeWait = 10 * time.Second
 	// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
 	recordTimeout = 5 * time.Second
 	// shortfallTokens keeps a small request's miscount from being taken for truncation.
@@ -132,7 +134,7 @@ func (x *exchange) prepare() {
 	x.quirks = x.t.quirks.of(x.modelKey())
 	x.fold = engine.Request{
 		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
-		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts,
+		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts, StoreWait: storeWait,
 		KeepThinking: c.Thinking == ThinkingKeep ||
 			c.Thinking != ThinkingStrip && (x.quirks.needsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}

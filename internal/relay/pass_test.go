@@ -163,6 +163,22 @@ func TestOwnRefusalsAreInTheProvidersShape(t *testing.T) {
 	})
 }
 
+type lockedStore struct{ store.Store }
+
+func (lockedStore) Commit(ctx context.Context, _ *store.Batch) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestAStoreThatIsHeldFailsARequestPromptly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		transport, start := New(newEngine(t, lockedStore{memory.New()}, engine.Config{}), Config{Base: echo, Budget: testWindow}), time.Now()
+		if got := do(t, transport, post(t, "/v1/messages", hello)); got.status != http.StatusServiceUnavailable || time.Since(start).Round(time.Second) != storeWait {
+			t.Errorf("got %d after %v", got.status, time.Since(start))
+		}
+	})
+}
+
 func TestProviderFailuresReachTheAgent(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		for _, fault := range []fake.Fault{fake.RateLimited, fake.ServerError, fake.Overloaded, fake.StreamError, fake.BrokenStream} {

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"log/slog"
 	"time"
 
@@ -55,16 +56,18 @@ func (x *exchange) recover(failure *api.Failure) (retry bool, err error) {
 	if failure == nil || x.route.Purpose == api.Count {
 		return false, nil
 	}
+	ctx, cancel := context.WithTimeout(x.request.Context(), storeWait)
+	defer cancel()
 	var recovery Recovery
 	switch failure.Cause {
 	case api.Overflow:
 		if recovery = x.lowerOutputCap(failure); recovery == "" {
-			recovery, err = x.foldFurther(failure)
+			recovery, err = x.foldFurther(ctx, failure)
 		}
 	case api.Bulk:
-		recovery, err = x.shedBulk()
+		recovery, err = x.shedBulk(ctx)
 	case api.StaleThinking:
-		recovery, err = x.dropThinking()
+		recovery, err = x.dropThinking(ctx)
 	case api.MissingThinking:
 		recovery = x.restoreThinking()
 	case api.OtherCause, api.OutOfCredit:
@@ -102,7 +105,7 @@ func (x *exchange) lowerOutputCap(failure *api.Failure) Recovery {
 	return FromOutputCap
 }
 
-func (x *exchange) foldFurther(failure *api.Failure) (Recovery, error) {
+func (x *exchange) foldFurther(ctx context.Context, failure *api.Failure) (Recovery, error) {
 	log, room := x.t.config.Logger, failure.Limit
 	switch budget := x.t.config.Budget; {
 	case failure.Limit == 0:
@@ -126,20 +129,20 @@ func (x *exchange) foldFurther(failure *api.Failure) (Recovery, error) {
 	log.Warn("the provider reported an overflow: folding further", "model", x.fold.Model,
 		"view_tokens", x.view.Tokens, "provider_tokens", failure.Tokens, "provider_limit", failure.Limit)
 	x.fold.Hold = false // a request for the server to compact has to fit as well
-	return FromOverflow, x.t.folder.Overflowed(x.request.Context(), x.view, failure.Tokens, room)
+	return FromOverflow, x.t.folder.Overflowed(ctx, x.view, failure.Tokens, room)
 }
 
 // shedBulk folds a history whose images reach a provider's limits before its tokens do.
-func (x *exchange) shedBulk() (Recovery, error) {
+func (x *exchange) shedBulk(ctx context.Context) (Recovery, error) {
 	if x.sentBytes < minBulkBytes || x.count(FromBulk) == maxOverflowRetries || x.view.Tiered != nil && x.view.Tiered.FailOpen {
 		return "", nil
 	}
 	x.t.config.Logger.Warn("the provider refused a request for its bytes or images: folding further", "model", x.fold.Model, "bytes", x.sentBytes)
 	x.fold.Hold = false
-	return FromBulk, x.t.folder.Overflowed(x.request.Context(), x.view, 0, engine.NotTokens)
+	return FromBulk, x.t.folder.Overflowed(ctx, x.view, 0, engine.NotTokens)
 }
 
-func (x *exchange) dropThinking() (Recovery, error) {
+func (x *exchange) dropThinking(ctx context.Context) (Recovery, error) {
 	if x.count(FromStaleThinking) > 0 {
 		return "", nil
 	}
@@ -149,7 +152,7 @@ func (x *exchange) dropThinking() (Recovery, error) {
 		x.remember()
 	}
 	x.fold.KeepThinking = false
-	return FromStaleThinking, x.t.folder.Unbind(x.request.Context(), x.view)
+	return FromStaleThinking, x.t.folder.Unbind(ctx, x.view)
 }
 
 func (x *exchange) restoreThinking() Recovery {
