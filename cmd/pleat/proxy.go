@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -110,6 +111,11 @@ Example:
 }
 
 func (c *proxyCmd) Run(ctx context.Context, con *console) error {
+	if _, _, err := net.SplitHostPort(c.Listen); err != nil {
+		return usageError{fmt.Errorf("--listen %s: want a host and a port, as in 127.0.0.1:8787", c.Listen)}
+	} else if c.Drain < 0 {
+		return usageError{errors.New("--drain must be a positive duration, such as 25s")}
+	}
 	config, err := c.access()
 	if err != nil {
 		return usageError{err}

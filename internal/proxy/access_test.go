@@ -67,6 +67,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 		{open, "/v1/models", "Host: rebound.invalid", http.StatusForbidden},
 		{open, mcpPath, "Host: rebound.invalid", http.StatusForbidden},
 		{open, "/v1/%2e%2e/admin", "", http.StatusForbidden},
+		{open, mcpPath + "/", "Accept: text/event-stream", http.StatusMethodNotAllowed},
 		{open, metricsPath, "", http.StatusOK},
 		{open, ownPrefix + "other", "", http.StatusNotFound},
 

@@ -56,7 +56,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	switch t := s.tenants[name]; {
-	case r.URL.Path == mcpPath:
+	case strings.TrimSuffix(r.URL.Path, "/") == mcpPath:
 		t.mcp.ServeHTTP(w, r)
 	case strings.HasPrefix(r.URL.Path, ownPrefix):
 		fail(w, r, api.Problem{
@@ -121,6 +121,12 @@ func (s *Server) reverseProxy(transport http.RoundTripper, log *slog.Logger) htt
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL, r.Out.Host = api.Resolve(s.config.Upstream, r.In.URL), ""
+			// ReverseProxy drops these, for servers that would trust them. pleat adds none and hides none.
+			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+				if values, ok := r.In.Header[name]; ok {
+					r.Out.Header[name] = values
+				}
+			}
 			// The transport refuses a WebSocket. Any other upgrade, such as Java's to
 			// h2c, is only an offer, and would take the conversation out of its sight.
 			if !strings.EqualFold(r.Out.Header.Get("Upgrade"), "websocket") {

@@ -132,8 +132,8 @@ func TestRequestsPassWithoutTheToken(t *testing.T) {
 	s := start(t, mirror, Config{Tokens: testTokens(t)})
 	for _, path := range []string{"/v1/messages?beta=true", "/v1/files/a%2Fb?x=1"} {
 		status, got := s.fetch(t, http.MethodPost, "/t/"+redToken+path, hello, "X-Api-Key: key", "Anthropic-Beta: a", "Anthropic-Beta: b",
-			TokenHeader+": "+redToken, "X-Original-Uri: /t/"+redToken+path, "Connection: Upgrade", "Upgrade: h2c")
-		for _, want := range []string{"POST " + path + " ", "Host: " + s.upstream.Listener.Addr().String(), "X-Api-Key: key", "Anthropic-Beta: a\r\nAnthropic-Beta: b", hello} {
+			TokenHeader+": "+redToken, "X-Original-Uri: /t/"+redToken+path, "Connection: Upgrade", "Upgrade: h2c", "X-Forwarded-For: 192.0.2.1")
+		for _, want := range []string{"POST " + path + " ", "Host: " + s.upstream.Listener.Addr().String(), "X-Api-Key: key", "Anthropic-Beta: a\r\nAnthropic-Beta: b", "X-Forwarded-For: 192.0.2.1\r\n", hello} {
 			if status != 529 || !strings.Contains(got, want) || strings.Contains(got, redToken) || strings.Contains(got, "Upgrade") {
 				t.Fatalf("want %q and no token, got %d:\n%s", want, status, got)
 			}
