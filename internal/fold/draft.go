@@ -247,6 +247,8 @@ func (d *draft) write(bare bool) Layout {
 	cut.Blocks = slices.ContainsFunc(append(kept, cut.Folded.To), func(i int) bool {
 		return h.At(i).Role == wire.User && h.At(i).InBlocks()
 	})
+	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
+	cut.Blocks = cut.Blocks || h.Format == wire.Chat && slices.ContainsFunc(h.from(cut.Folded.To), func(m *wire.Message) bool { return m.Has(wire.CacheMark) })
 	identity := [][]byte{d.history[:], fmt.Append(nil, cut.Blocks, h.Format, cut.keep)}
 	first := h.Lead + d.start
 	for _, n := range d.shown {

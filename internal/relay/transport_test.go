@@ -255,6 +255,17 @@ func TestStableNodesStayCachedAcrossARefold(t *testing.T) {
 	}
 }
 
+func TestAChatClientThatMarksOnlyItsLastMessageGetsAStableMark(t *testing.T) {
+	turn := `{"role":"user","content":"` + strings.Repeat("word ", 400) + `"},{"role":"assistant","content":"Yes."},`
+	transport := newTransport(t, Config{Base: echo, Budget: testWindow})
+	for mark, want := range map[string]int{`"cache_control":{"type":"ephemeral"}`: 2, `"prompt_cache_breakpoint":{"mode":"explicit"}`: 2, `"novel":1`: 1} {
+		body := `{"model":` + strconv.Quote(mark) + `,"messages":[` + strings.Repeat(turn, 30) + `{"role":"user","content":[{"type":"text","text":"Go.",` + mark + `}]}]}`
+		if got := do(t, transport, post(t, "/v1/chat/completions", body)); strings.Count(got.body, mark) != want {
+			t.Errorf("%s is there %d times, want %d", mark, strings.Count(got.body, mark), want)
+		}
+	}
+}
+
 func TestCountingGetsTheSameView(t *testing.T) {
 	for api, suffix := range map[fake.API]string{fake.Anthropic: "/count_tokens", fake.Responses: "/input_tokens"} {
 		p := newProvider(fake.Config{})
