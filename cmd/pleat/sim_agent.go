@@ -32,11 +32,10 @@ type agentFlags struct {
 	Timeout time.Duration `default:"10m" help:"Stop the agent after this long."`
 	Verbose bool          `help:"Show the agent's output on standard error."`
 	providerFlags
-	reportFlags
 }
 
-func (f *agentFlags) auditAgent(ctx context.Context, con *console) error {
-	limits, err := f.limits(f.Window)
+func (f *agentFlags) auditAgent(ctx context.Context, con *console, reporting reportFlags) error {
+	limits, err := reporting.limits(f.Window)
 	if err != nil {
 		return err
 	}
@@ -61,6 +60,6 @@ func (f *agentFlags) auditAgent(ctx context.Context, con *console) error {
 		if err != nil {
 			return err
 		}
-		return f.print(con, report)
+		return reporting.print(con, report)
 	})
 }

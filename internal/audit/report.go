@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"encoding/xml"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pleat/pleat/internal/junit"
 )
 
 // A Status is the outcome of one invariant.
@@ -140,53 +141,22 @@ func Write(w io.Writer, format string, reports ...*Report) error {
 	return nil
 }
 
-type junitSuites struct {
-	XMLName xml.Name     `xml:"testsuites"`
-	Suites  []junitSuite `xml:"testsuite"`
-}
-
-type junitSuite struct {
-	Name     string      `xml:"name,attr"`
-	Tests    int         `xml:"tests,attr"`
-	Failures int         `xml:"failures,attr"`
-	Skipped  int         `xml:"skipped,attr"`
-	Cases    []junitCase `xml:"testcase"`
-}
-
-type junitCase struct {
-	Name    string        `xml:"name,attr"`
-	Class   string        `xml:"classname,attr"`
-	Failure *junitMessage `xml:"failure"`
-	Skipped *junitMessage `xml:"skipped"`
-	Output  string        `xml:"system-out,omitempty"`
-}
-
-type junitMessage struct {
-	Message string `xml:"message,attr"`
-}
-
 func writeJUnit(w io.Writer, reports []*Report) error {
-	var all junitSuites
-	for _, r := range reports {
-		suite := junitSuite{Name: r.Subject, Tests: len(r.Results), Failures: len(r.Failed())}
+	suites := make([]junit.Suite, len(reports))
+	for i, r := range reports {
+		suites[i].Name = r.Subject
 		for _, result := range r.Results {
-			c := junitCase{Name: result.Invariant, Class: r.Subject}
+			c := junit.Case{Name: result.Invariant, Class: r.Subject}
 			switch result.Status {
 			case Fail:
-				c.Failure = &junitMessage{result.explain()}
+				c.Failure = &junit.Message{Line: result.explain()}
 			case Skip:
-				c.Skipped = &junitMessage{result.explain()}
-				suite.Skipped++
+				c.Skipped = &junit.Message{Line: result.explain()}
 			default:
 				c.Output = result.explain()
 			}
-			suite.Cases = append(suite.Cases, c)
+			suites[i].Cases = append(suites[i].Cases, c)
 		}
-		all.Suites = append(all.Suites, suite)
 	}
-	text, err := xml.MarshalIndent(all, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
-	}
-	return err
+	return junit.Write(w, suites...)
 }

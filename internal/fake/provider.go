@@ -37,6 +37,11 @@ type Config struct {
 	// AllowStale lets Anthropic thinking through when its history has changed,
 	// as older models do. It is still recorded as a tolerated problem.
 	AllowStale bool
+	// AllowUnpaired lets calls without results through, and results without
+	// calls, as many compatible servers do. They are still recorded.
+	AllowUnpaired bool
+	// SharedThinking lets each model read the others' thinking, as those of one family do.
+	SharedThinking bool
 	// Foreign accepts signatures and stored items that another provider issued,
 	// as in captured requests. Such thinking is bound where it is first seen.
 	Foreign bool
@@ -86,7 +91,7 @@ func New(cfg Config) *Provider {
 	return &Provider{
 		cfg:    cfg,
 		cache:  promptCache{CacheConfig: cfg.Cache.withDefaults()},
-		binder: binder{foreign: cfg.Foreign, allowStale: cfg.AllowStale, unbound: cfg.Dialect != Vendor},
+		binder: binder{foreign: cfg.Foreign, allowStale: cfg.AllowStale, shared: cfg.SharedThinking, unbound: cfg.Dialect != Vendor},
 	}
 }
 
@@ -162,6 +167,9 @@ func (p *Provider) judge(c *Call, body []byte) prompt {
 		checkResponses(c)
 	}
 	p.checkDialect(c)
+	if problem := c.Problem(BrokenPair); problem != nil {
+		problem.Tolerated = p.cfg.AllowUnpaired
+	}
 
 	next := p.binder.bind(c, &p.layout)
 	c.id = strconv.FormatUint(next.id>>16, 36)

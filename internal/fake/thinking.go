@@ -73,8 +73,8 @@ const maxAdopted = 1 << 20
 
 // A binder checks thinking against the history that it stands in.
 type binder struct {
-	foreign, allowStale bool
-	unbound             bool // the server signs nothing
+	foreign, allowStale, shared bool
+	unbound                     bool // the server signs nothing
 
 	adopted map[uint64]seal // foreign thinking, by the hash of its signature
 }
@@ -133,7 +133,7 @@ func (bi *binder) admit(c *Call, b *Block, here *seal, at place) bool {
 		c.note(refuse(BadThinking, "%v: `thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "+
 			"These blocks must remain as they were in the original response.", at))
 		return true
-	case s.model != here.model:
+	case s.model != here.model && !bi.shared:
 		cause = "model"
 	case s.prefix != here.prefix, here.previous != 0 && s.previous != here.previous:
 		cause = "prefix"
