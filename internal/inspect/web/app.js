@@ -172,7 +172,8 @@ class App {
     }
     const wanted = panel.querySelector(".wanted");
     panel.scrollTop = wanted ? wanted.offsetTop - 48 : 0;
-    if (focused) (wanted ?? panel).focus({ preventScroll: true });
+    // With the focus on a first member, Enter goes on down to the originals.
+    if (focused) (wanted ?? panel.querySelector("a.node") ?? panel).focus({ preventScroll: true });
   }
 }
 

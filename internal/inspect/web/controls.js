@@ -36,7 +36,10 @@ function bindControls(app) {
       if (!app.place.node && firstNode()) location.hash = app.linkToNode(firstNode());
       toTab("node")();
     }],
-    [["/"], null, () => byId("query").select()],
+    [["/"], null, () => {
+      byId("query").focus();
+      byId("query").select();
+    }],
     [["t"], "theme", () => switchTheme(app)],
     [["r"], "refresh", () => app.refresh().catch(app.fail)],
     [["?"], "keys", () => byId("help").showModal()],

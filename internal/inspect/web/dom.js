@@ -13,7 +13,7 @@ function h(selector, ...children) {
 }
 
 function fill(element, ...children) {
-  element.replaceChildren(...children.flat(2).filter((child) => child != null && child !== false));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return element;
 }
 
@@ -21,9 +21,9 @@ const linkButton = (text, onclick) => h("button.link", { onclick }, text);
 
 const count = new Intl.NumberFormat("en").format;
 const brief = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
-const percent = new Intl.NumberFormat("en", { style: "percent" }).format;
+const percent = new Intl.NumberFormat("en", { style: "percent", roundingMode: "floor" }).format;
 const money = new Intl.NumberFormat("en", { maximumFractionDigits: 2, maximumSignificantDigits: 2, roundingPriority: "morePrecision" }).format;
-const moment = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" }).format;
+const moment = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }).format;
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 

@@ -1,16 +1,16 @@
 // The nodes over the history, and the ribbons from those in view to their share of the request.
 "use strict";
 
-const RIBBON_PIXELS = 50;
+const MIN_RIBBON_PIXELS = 50;
 const MESSAGE_ROW_PIXELS = 12;
-const MAX_ROW_PIXELS = 30;
+const MAX_ROW_PIXELS = 34;
 
 // pyramidRows returns the geometry of a pyramid in a canvas of that height.
 function pyramidRows(run, view, height) {
   const inView = (view?.bands ?? []).flatMap((band) => band.node ?? []);
   const levels = [...run.pyramid, ...inView].reduce((top, node) => Math.max(top, node.level), 1);
-  const floor = height - RIBBON_PIXELS - MESSAGE_ROW_PIXELS;
-  const row = Math.min((floor - 4) / levels, MAX_ROW_PIXELS);
+  const row = Math.min((height - MIN_RIBBON_PIXELS - MESSAGE_ROW_PIXELS - 4) / levels, MAX_ROW_PIXELS);
+  const floor = 4 + levels * row;
   return { inView, levels, floor, row, top: (level) => floor - level * row, levelAt: (y) => Math.ceil((floor - y) / row) };
 }
 
@@ -48,7 +48,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
     const [left, right] = [p.within(band.from), p.within(band.to)];
     if (right <= left) continue;
     const [sentLeft, sentRight] = [band.left, band.left + band.width].map((share) => GUTTER + share * (p.width - GUTTER));
-    const middle = base + RIBBON_PIXELS / 2;
+    const middle = (base + p.height) / 2;
     const edge = Math.max(right - 1.5, left + 0.75);
     const ribbon = (c) => {
       c.moveTo(left, base);
@@ -64,7 +64,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
 
   for (const node of inView) {
     const width = block(node);
-    const label = width > 190 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
+    const label = width > 130 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
     if (width > 19 && row >= 14) p.text(node.summarized ? "on-fill" : "on-digest", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
   }
   const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && node.from === Number(place.from));
