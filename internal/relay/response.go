@@ -127,7 +127,8 @@ type replyBody struct {
 	// attempt can take this one's place.
 	answered bool
 	// opener is the attempt whose opening the client has. It gets no second one.
-	opener *attempt
+	opener  *attempt
+	opening api.Frame
 
 	mu       sync.Mutex // guards the rest against a Close during a Read
 	attempt  *attempt
@@ -168,10 +169,13 @@ func (b *replyBody) hold() (retry bool, err error) {
 // accept makes a frame ready for the client.
 func (b *replyBody) accept(arrived arrival) {
 	b.ready, b.err = arrived.Raw, arrived.err
-	if arrived.Stage == api.Opening {
-		if b.opener = cmp.Or(b.opener, b.attempt); b.opener != b.attempt {
-			b.ready = nil
-		}
+	switch spliced := b.opener != nil && b.opener != b.attempt; {
+	case spliced && arrived.Stage == api.Opening:
+		b.ready = nil
+	case spliced:
+		b.ready = arrived.Continuing(b.opening)
+	case arrived.Stage == api.Opening:
+		b.opener, b.opening = b.attempt, arrived.Frame
 	}
 	if !b.answered && (arrived.Stage > api.Opening || arrived.err != nil) {
 		b.answered = true

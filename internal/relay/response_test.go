@@ -149,13 +149,19 @@ func TestOverflowUnderA200(t *testing.T) {
 }
 
 func TestOverflowAfterAnOpeningThatWasNotHeld(t *testing.T) {
-	const role = `data: {"choices":[{"delta":{"role":"assistant","content":""}}]}` + "\n\n"
-	for path, opening := range map[string]string{"/v1/messages": started, "/v1/chat/completions": role} {
+	chunk := func(id, delta string) string {
+		return `data: {"id":"` + id + `","choices":[{"delta":{` + delta + "}}]}\n\n"
+	}
+	const role, text = `"role":"assistant","content":""`, `"content":"two"`
+	for path, c := range map[string]struct{ opening, retry, want string }{
+		"/v1/messages":         {started, started + stopped, started + stopped},
+		"/v1/chat/completions": {chunk("one", role), chunk("two", role) + chunk("two", text), chunk("one", role) + chunk("one", text)},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
-			response, _ := play(t, path, stream(time.Second, opening, overflow), stream(time.Second, opening, stopped)) //nolint:bodyclose // play does
+			response, _ := play(t, path, stream(time.Second, c.opening, overflow), stream(0, c.retry)) //nolint:bodyclose // play does
 			held := time.Since(start)
-			if got, err := io.ReadAll(response.Body); err != nil || string(got) != opening+stopped || held > 0 {
+			if got, err := io.ReadAll(response.Body); err != nil || string(got) != c.want || held > 0 {
 				t.Errorf("%s: got %q, %v, held for %v", path, got, err, held)
 			}
 		})

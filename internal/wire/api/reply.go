@@ -35,6 +35,17 @@ type Frame struct {
 	Raw     []byte
 	Stage   Stage
 	Failure *Failure // if the stage is Failed
+	// id is the reply's, which each chunk of a Chat stream repeats.
+	id jsontext.Value
+}
+
+// Continuing returns the frame's bytes as part of the stream that another
+// attempt opened. SDKs drop a chunk whose id is not that of the first.
+func (f Frame) Continuing(opening Frame) []byte {
+	if f.id.Kind() != '"' || opening.id.Kind() != '"' {
+		return f.Raw
+	}
+	return bytes.Replace(f.Raw, f.id, opening.id, 1)
 }
 
 // maxFrameBytes bounds the memory for a frame. A longer one is passed on in
@@ -162,6 +173,7 @@ func endsFrame(line []byte, first bool) bool {
 type eventFields struct {
 	replyFields
 	Type     string         `json:"type"`
+	ID       jsontext.Value `json:"id"`
 	Error    jsontext.Value `json:"error"`
 	Message  jsontext.Value `json:"message"` // the reply so far, or an error's text
 	Block    typed          `json:"content_block"`
@@ -179,6 +191,7 @@ func (r *Reply) readEvent() Frame {
 	}
 	name, data := splitEvent(r.frame)
 	event := decode[eventFields](data)
+	frame.id = event.ID
 	if event.Type != "" && name != "error" {
 		name = event.Type
 	}
