@@ -57,8 +57,8 @@ func (s *Store) Pages(ctx context.Context, keys []store.PageKey) ([][]byte, erro
 func (s *Store) AddSegment(ctx context.Context, segment *store.Segment) error {
 	messages := distinct(segment.Messages)
 	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
-		var last int64
-		tx.QueryIn(`SELECT max(key) FROM messages WHERE tenant = $1 AND id {in}`, messages, func(r *Row) error {
+		var last int64 // PostgreSQL would find max(key) by walking back from the newest message.
+		tx.QueryIn(`SELECT key FROM messages WHERE tenant = $1 AND id {in}`, messages, func(r *Row) error {
 			last = max(last, r.Int64())
 			return nil
 		}, s.tenant)
