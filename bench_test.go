@@ -36,6 +36,10 @@ func newStepper(b *testing.B, stored int) *stepper {
 	for s.length < stored {
 		s.step(b, 1000)
 	}
+	// A conversation that grew step by step would not have all its indexing still to do.
+	if _, err := engine.Search(b.Context(), "anything", pleat.SearchOptions{}); err != nil {
+		b.Fatal(err)
+	}
 	s.times = nil
 	return s
 }
