@@ -107,16 +107,18 @@ func TestDamage(t *testing.T) {
 	lines := strings.SplitAfter(clean, "\n")
 	without := func(i int) string { return strings.Replace(clean, lines[i], "", 1) }
 	for archive, cause := range map[string]string{
-		"":                                "not an archive",
-		`{"role":"user","content":"hi"}`:  "pleat fold",
-		`{"role":"pleat_archive"}`:        "not an archive",
-		`{"pleat_archive":2,"more":true}`: "upgrade pleat",
-		lines[0] + lines[1] + `{"mess`:    "line 3: the archive is damaged",
-		lines[0] + `{"novel":{}}`:         "line 2: the archive is damaged",
-		without(1):                        "before any tenant",
-		without(2):                        "not as they were written",
-		without(len(lines) - 2):           "cut short",
-		clean + clean:                     "one archive at a time",
+		"":                                    "not an archive",
+		`{"role":"user","content":"hi"}`:      "pleat fold",
+		`{"role":"pleat_archive"}`:            "not an archive",
+		`{"pleat_archive":2,"more":true}`:     "upgrade pleat",
+		lines[0] + lines[1] + `{"mess`:        "line 3: the archive is damaged",
+		lines[0] + `{"novel":{}}`:             "line 2: the archive is damaged",
+		without(1):                            "before any tenant",
+		without(2):                            "not as they were written",
+		without(len(lines) - 2):               "cut short",
+		"```\n" + clean:                       "has been changed",
+		strings.ReplaceAll(clean, "\n", "\r"): "has been changed",
+		clean + clean:                         "one archive at a time",
 		strings.Replace(clean, "redacted", "retracted", 1): "not as they were written",
 	} {
 		if _, err := Open(strings.NewReader(archive)); err == nil || !strings.Contains(err.Error(), cause) {

@@ -34,7 +34,7 @@ func read(r io.Reader, visit func(e *entry, size int) error) error {
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxHeaderBytes)
 	if start, err := text.Peek(maxHeaderBytes); err != nil && !errors.Is(err, io.EOF) {
 		return err
-	} else if !bytes.Contains(start, []byte(`"pleat_archive"`)) {
+	} else if !bytes.Contains(start, []byte(`"pleat_archive":`)) {
 		return errNotArchive
 	}
 
@@ -86,7 +86,7 @@ func readHeader(line []byte) error {
 	var h header
 	switch err := json.Unmarshal(line, &h); {
 	case err != nil || h.Version < 1:
-		return errNotArchive
+		return errors.New(`the archive has been changed: its first line must be {"pleat_archive":N} alone, as "pleat export" wrote it`)
 	case h.Version > Version:
 		return fmt.Errorf("the archive has format version %d, and this pleat reads up to %d: upgrade pleat", h.Version, Version)
 	}

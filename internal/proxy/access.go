@@ -30,6 +30,7 @@ const (
 )
 
 var (
+	lineEnd = regexp.MustCompile(`\r\n?|\n`)
 	// A token has to survive in a URL.
 	tokenPattern  = regexp.MustCompile(`^[A-Za-z0-9_.~=+-]+$`)
 	tenantPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`)
@@ -54,7 +55,7 @@ func ReadTokens(r io.Reader) (Tokens, error) {
 	}
 	var tokens Tokens
 	lines := map[string]int{}
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range lineEnd.Split(string(text), -1) {
 		line, _, _ = strings.Cut(line, "#")
 		switch fields := strings.Fields(line); {
 		case len(fields) == 0:

@@ -29,7 +29,7 @@ func TestReadTokensAsEditorsSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{"\uFEFF" + strings.ReplaceAll(tokenFile, "\n", "\r\n"), wide, "# teams\n\n  red\t" + redToken + " # since May"} {
+	for _, text := range []string{"\uFEFF" + strings.ReplaceAll(tokenFile, "\n", "\r\n"), wide, "# teams\r" + tokenFile, "# teams\n\n  red\t" + redToken + " # since May"} {
 		tokens, err := ReadTokens(strings.NewReader(text))
 		if tenant, _ := tokens.tenantOf(redToken); err != nil || tenant != "red" {
 			t.Errorf("%q: got %q, %v", text, tenant, err)

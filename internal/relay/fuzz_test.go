@@ -60,10 +60,16 @@ func FuzzRequest(f *testing.F) {
 		case action == Passed && string(sent) != body:
 			t.Fatalf("%s was passed on as %s", body, sent)
 		case action == Passed, action == Refused && strings.Contains(got.body, "needs at least"), proseForType.MatchString(body):
-		case whole.status == http.StatusOK && got.status != http.StatusOK:
+		case whole.status == http.StatusOK && got.status != http.StatusOK && !faulty(c.format, body):
 			t.Fatalf("%s, and %d: %s\nrequest: %s\nsent: %s", action, got.status, got.body, body, sent)
 		}
 	})
+}
+
+// faulty reports whether a request has a fault of structure, which the fake provider may overlook.
+func faulty(format wire.Format, body string) bool {
+	d, err := wire.NewReader(0).Request(format, []byte(body))
+	return err != nil || len(wire.Faults(d.Messages)) > 0
 }
 
 // FuzzResponse has the provider give one edited answer among sound ones. The

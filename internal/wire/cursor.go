@@ -81,6 +81,9 @@ func (c *cursor) list(opening, closing byte, item func() error) error {
 		if !c.take(',') {
 			return c.unexpected(fmt.Sprintf("',' or %q", closing))
 		}
+		if comma := c.at - 1; c.peek() == closing {
+			return &inputError{comma, fmt.Sprintf("not valid JSON: remove the comma before %q", closing)}
+		}
 	}
 }
 

@@ -37,6 +37,8 @@ func utf16(order unicode.Endianness, text string) string {
 
 // savedForms maps ways to save the question and the answer to how the answer alone is rendered.
 var savedForms = map[string]string{
+	question + "\r" + answer + "\r":                         answer + "\n",
+	question + answer:                                       answer + "\n",
 	question + "\n" + answer:                                answer + "\n",
 	"\ufeff\r\n" + question + " \r\n\r\n" + answer + "\r\n": answer + "\n",
 	utf16(unicode.LittleEndian, question+"\r\n"+answer):     answer + "\n",
@@ -117,7 +119,7 @@ var badDocuments = map[string]string{
 	question + "\n\n" + answer[:20] + "\n": "line 3: the JSON ends too soon",
 	"[\n" + question + ",\n" + answer + "\n\n":                       "line 3: the JSON ends too soon",
 	"[\n" + question + "\n" + answer + "]":                           "line 3: not valid JSON: found '{', want ',' or ']'",
-	"[" + question + ",\n]":                                          "line 2: not valid JSON",
+	"[" + question + ",\n]":                                          "line 1: not valid JSON: remove the comma before ']'",
 	"[" + question + "]\n[]":                                         "line 2: not valid JSON: found '[', want nothing more",
 	question + "\n" + answer + ",\n":                                 "line 2: not valid JSON: found ','",
 	question + "\n{'role':'user'}":                                   "line 2: not valid JSON: invalid character '\\''",

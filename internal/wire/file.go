@@ -82,12 +82,12 @@ func (d *Document) read() error {
 		return d.readBody()
 	}
 	d.fields, d.lines = nil, true
-	indented := bytes.IndexByte(d.data[start:c.at], '\n') >= 0
-	c.at = start
-	if indented {
-		return d.parseAll(c.sequence)
+	line, _, _ := bytes.Cut(d.data[start:], []byte("\n"))
+	fillsLine := start+len(bytes.TrimRight(line, " \t\r")) == c.at
+	if c.at = start; fillsLine {
+		return d.parseAll(c.lines)
 	}
-	return d.parseAll(c.lines)
+	return d.parseAll(c.sequence)
 }
 
 func (d *Document) readBody() (err error) {
