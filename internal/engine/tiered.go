@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/tiered"
+	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Strategy is how histories become views.
@@ -53,7 +54,7 @@ func (t *turn) tier(g gauge) (*View, error) {
 // decision if it was refused as too long. Both are zero if nothing is known.
 func (t *turn) lastCall() (actual int, refused *tiered.Decision) {
 	last := t.step
-	if last == nil || last.Tiered == nil {
+	if last == nil || last.Tiered == nil || t.detouredSince(last) {
 		return 0, nil
 	}
 	again := last.History == t.trail.tip()
@@ -72,4 +73,18 @@ func (t *turn) lastCall() (actual int, refused *tiered.Decision) {
 		return last.Tokens, nil
 	}
 	return 0, nil
+}
+
+// detouredSince reports whether calls may have followed a step on histories that hooks made.
+func (t *turn) detouredSince(step *Step) bool {
+	if len(t.config.Hooks) == 0 {
+		return false
+	}
+	replies := 0
+	for i := max(step.Length, 1); i < t.history.Len(); i++ {
+		if t.history.At(i).Role == wire.Assistant && t.history.At(i-1).Role != wire.Assistant {
+			replies++
+		}
+	}
+	return replies > 1
 }

@@ -72,3 +72,22 @@ func TestTieredTakesItsWindowFromTheUpstreamOrAnOverflow(t *testing.T) {
 		}
 	}
 }
+
+func TestTieredDoesNotTakeAnOldCallForTheLastBehindAHook(t *testing.T) {
+	config := hooked(func(m []*wire.Message) []*wire.Message {
+		if len(m) == 3 {
+			return lastRounds(1)(m)
+		}
+		return nil
+	})
+	config.Strategy = Tiered
+	r := newRig(t, wire.Chat, 1000, config)
+	history := r.user("Go.")
+	for step, want := range []tiered.Basis{tiered.ByEstimate, tiered.ByEstimate, tiered.ByEstimate, tiered.ByActual} {
+		v := r.view(history)
+		if err := r.Report(t.Context(), v, Usage{Input: 100}); err != nil || v.Tiered.Basis != want {
+			t.Errorf("step %d: %v, %v", step, v.Tiered, err)
+		}
+		history = append(history, r.toolRound("", "Done.")...)
+	}
+}
