@@ -32,6 +32,7 @@ type Client struct {
 	// Cache puts Anthropic breakpoints on the system prompt and the last block, as agents do.
 	Cache bool
 
+	led     []Message        // scratch space for a history behind its system message
 	encoded []encodedMessage // of the last history, so that a step encodes only what is new
 }
 
@@ -69,8 +70,13 @@ func (c *Client) Send(ctx context.Context, history []Message) (Message, Usage, e
 
 // NewRequest returns the request that Send would send.
 func (c *Client) NewRequest(ctx context.Context, history []Message) (*http.Request, error) {
+	return c.RequestWith(ctx, c.Body(history))
+}
+
+// RequestWith returns the request that carries a body.
+func (c *Client) RequestWith(ctx context.Context, body []byte) (*http.Request, error) {
 	url := strings.TrimSuffix(cmp.Or(c.BaseURL, "http://provider.invalid"), "/") + c.API.Path()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(c.Body(history)))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +93,14 @@ func (c *Client) NewRequest(ctx context.Context, history []Message) (*http.Reque
 }
 
 // Body returns the body of the request for history.
-func (c *Client) Body(history []Message) []byte {
+func (c *Client) Body(history []Message) []byte { return c.AppendBody(nil, history) }
+
+// AppendBody is Body, into a buffer of the caller's.
+func (c *Client) AppendBody(body []byte, history []Message) []byte {
 	head := marshal(c.head())
 	if c.API == Chat && c.System != "" {
-		history = slices.Concat([]Message{Say(System, c.System)}, history)
+		c.led = append(append(c.led[:0], Say(System, c.System)), history...)
+		history = c.led
 	}
 	c.encode(history)
 	size := len(head) + len(`,"messages":[]`)
@@ -99,7 +109,7 @@ func (c *Client) Body(history []Message) []byte {
 			size += len(value) + 1
 		}
 	}
-	body := append(make([]byte, 0, size), head[:len(head)-1]...)
+	body = append(slices.Grow(body, size), head[:len(head)-1]...)
 	body = append(append(append(body, `,"`...), c.API.messagesField()...), `":[`...)
 	for _, m := range c.encoded {
 		for _, value := range m.values {

@@ -99,8 +99,12 @@ func lossless(s *State, e *trace.ProviderCallPrepared) error {
 			rest = rest[1:]
 		}
 	}
-	for _, p := range e.Payload {
-		handles := trace.Handles(p.Text)
+	later := e.Handles
+	for i, p := range e.Payload {
+		var handles []trace.Handle
+		for ; len(later) > 0 && later[0].Part == i; later = later[1:] {
+			handles = append(handles, later[0])
+		}
 		// The record may be one string with the user's words on either side of it.
 		joined := func(q trace.Part) bool {
 			return handles != nil && q.Role == fake.User && q.Kind == fake.Text && strings.Contains(p.Text, q.Text)

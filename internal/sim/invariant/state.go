@@ -29,6 +29,7 @@ type State struct {
 	sent map[sentKey]*sent
 	// refused is the smallest request that each model has called too long.
 	refused map[string]int
+	sums    []uint64 // scratch space
 }
 
 // An exchange is the agent's request in progress, and the latest attempt at it.
@@ -132,10 +133,11 @@ func (s *State) storeFailure(e *trace.StoreFailed) {
 
 // remember files a call under its history, and finds the one that it builds on.
 func (s *State) remember(call *sent) {
-	sums := make([]uint64, len(s.history)+1)
+	sums := append(s.sums[:0], 0)
 	for i, p := range s.history {
-		sums[i+1] = trace.Chain(sums[i], p)
+		sums = append(sums, trace.Chain(sums[i], p))
 	}
+	s.sums = sums
 	s.before = nil
 	for _, sum := range slices.Backward(sums) {
 		if s.before = s.sent[sentKey{call.Model, sum}]; s.before != nil {

@@ -25,11 +25,9 @@ func nodesTileHistory(s *State, e *trace.ProviderCallPrepared) error {
 		return nil
 	}
 	var folded trace.Transcript
-	for _, p := range e.Payload {
-		for _, handle := range trace.Handles(p.Text) {
-			if expansion := s.expanded[handle.Text]; handle.Node && expansion != nil {
-				folded = append(folded, expansion.Parts...)
-			}
+	for _, handle := range e.Handles {
+		if expansion := s.expanded[handle.Text]; handle.Node && expansion != nil {
+			folded = append(folded, expansion.Parts...)
 		}
 	}
 	history, folded := s.asHooksSee(s.history), s.asHooksSee(folded)

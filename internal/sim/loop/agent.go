@@ -32,6 +32,8 @@ type agent struct {
 	totals        trace.LoopTotalsUpdated
 	// appended counts the blocks that it has added to a history or replaced in one.
 	appended int
+	// body is that of its last request.
+	body []byte
 	// trigger is what the next provider call comes after.
 	trigger trace.Trigger
 }
@@ -111,12 +113,10 @@ func (w *world) total(usage fake.Usage) {
 // send makes one request.
 func (w *world) send(c *conversation) (reply fake.Message, usage fake.Usage, err error) {
 	c.client.Model, c.client.System = w.modelName(w.model), w.prompt
-	request, err := c.client.NewRequest(w.ctx, c.history)
-	var read *fake.Request
-	if err == nil {
-		read, err = w.stage.Read(w.API, request)
-	}
-	if err != nil {
+	w.body = c.client.AppendBody(w.body[:0], c.history)
+	request, unmade := c.client.RequestWith(w.ctx, w.body)
+	read, unread := w.stage.Read(w.API, w.body)
+	if err := errors.Join(unmade, unread); err != nil {
 		w.fail(fmt.Errorf("the scripted agent's request: %w", err))
 		return reply, usage, err
 	}

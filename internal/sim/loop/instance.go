@@ -130,13 +130,7 @@ func (w *world) preparing(call *trace.ProviderCallPrepared, result *trace.Provid
 		result.Action = trace.Folded
 	}
 	result.Trigger, w.trigger = w.trigger, trace.Retry
-	for _, p := range call.Payload {
-		for _, handle := range trace.Handles(p.Text) {
-			if !w.known[handle.Text] {
-				w.known[handle.Text] = true
-				w.handles = append(w.handles, shownHandle{handle.Text, w.stage.Clock.Now()})
-				w.expand(w.handles[len(w.handles)-1])
-			}
-		}
+	for _, handle := range call.Handles {
+		w.show(handle)
 	}
 }

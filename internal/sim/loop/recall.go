@@ -1,9 +1,13 @@
 package loop
 
 import (
-	"strings"
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/sim/stage"
 	"github.com/pleat/pleat/internal/sim/trace"
@@ -17,26 +21,78 @@ type shownHandle struct {
 	at   time.Time
 }
 
-// originals returns the messages behind a handle.
+// originals returns the messages behind a handle, as a user would get them.
 func (w *world) originals(handle string) (trace.Transcript, error) {
-	var values []string
+	var values [][]byte
 	for entry, err := range w.recall.Entries(w.ctx, recall.Expansion{Handle: handle, Depth: recall.Raw}) {
 		if err != nil {
 			return nil, err
 		}
-		values = append(values, entry.Text)
+		values = append(values, []byte(entry.Text))
 	}
-	messages, err := w.stage.ReadMessages(w.API, []byte("["+strings.Join(values, ",")+"]"))
+	return w.parts(values)
+}
+
+func (w *world) parts(values [][]byte) (trace.Transcript, error) {
+	messages, err := w.stage.ReadMessages(w.API, fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(","))))
 	return trace.Parts(messages), err
 }
 
-func (w *world) expand(h shownHandle) {
-	e := &trace.HandleExpanded{Handle: h.text, Days: int(w.stage.Clock.Now().Sub(h.at) / day)}
-	var err error
-	if e.Parts, err = w.originals(h.text); err != nil {
-		e.Error = err.Error()
+// under is originals for a node, from the store's own records, so that each is a check on the other.
+func (w *world) under(node ident.ID) (parts trace.Transcript, err error) {
+	if parts, known := w.nodes[node]; known {
+		return parts, nil
 	}
-	w.run.Emit(e)
+	nodes, err := w.store.Store.Nodes(w.ctx, []ident.ID{node})
+	if len(nodes) == 0 {
+		return nil, cmp.Or(err, store.ErrNotFound)
+	}
+	if nodes[0].Level == 1 {
+		messages, err := w.store.Store.Messages(w.ctx, nodes[0].Members)
+		if err != nil {
+			return nil, err
+		}
+		values := make([][]byte, len(messages))
+		for i, m := range messages {
+			values[i] = m.Raw
+		}
+		w.nodes[node], err = w.parts(values)
+		return w.nodes[node], err
+	}
+	for _, member := range nodes[0].Members {
+		below, err := w.under(member)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, below...)
+	}
+	w.nodes[node] = parts
+	return parts, nil
+}
+
+// show expands a handle that the model is shown for the first time.
+func (w *world) show(handle trace.Handle) {
+	if slices.ContainsFunc(w.handles, func(h shownHandle) bool { return h.text == handle.Text }) {
+		return
+	}
+	h := shownHandle{handle.Text, w.stage.Clock.Now()}
+	w.handles = append(w.handles, h)
+	if id, err := ident.Parse(handle.Text); handle.Node && err == nil {
+		w.expanded(h)(w.under(id))
+	} else {
+		w.expanded(h)(w.originals(h.text))
+	}
+}
+
+// expanded returns the function that records what a handle gave.
+func (w *world) expanded(h shownHandle) func(trace.Transcript, error) {
+	return func(parts trace.Transcript, err error) {
+		e := &trace.HandleExpanded{Handle: h.text, Parts: parts, Days: int(w.stage.Clock.Now().Sub(h.at) / day)}
+		if err != nil {
+			e.Error = err.Error()
+		}
+		w.run.Emit(e)
+	}
 }
 
 // Recall expands again every handle that the model has been shown, in a new process.
@@ -45,7 +101,7 @@ type Recall struct{}
 func (Recall) play(w *world) {
 	w.recall = recall.New(w.store.Store)
 	for _, h := range w.handles {
-		w.expand(h)
+		w.expanded(h)(w.originals(h.text))
 	}
 }
 

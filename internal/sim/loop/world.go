@@ -12,6 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fake"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/sim/runner"
 	"github.com/pleat/pleat/internal/sim/stage"
@@ -103,13 +104,13 @@ type world struct {
 	summarizer *summarizer
 	decision   Decision
 	recall     *recall.Recall
-	// handles lists those that the model has been shown.
+	// handles lists those that the model has been shown, and nodes what is under each node.
 	handles []shownHandle
-	known   map[string]bool
+	nodes   map[ident.ID]trace.Transcript
 }
 
 func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
-	w := &world{Setup: setup, ctx: ctx, run: r, rand: r.Rand, decision: Pass, known: map[string]bool{}}
+	w := &world{Setup: setup, ctx: ctx, run: r, rand: r.Rand, decision: Pass, nodes: map[ident.ID]trace.Transcript{}}
 	w.stage = stage.New(r, fake.Config{
 		Window: setup.Windows[0], Windows: map[string]int{setup.modelName(0): setup.Windows[0], setup.modelName(1): setup.Windows[1]},
 		TokenScale: setup.Scale, Dialect: setup.Dialect, StrictTemplate: setup.Alternating, AllowUnpaired: setup.Lenient, SharedThinking: true,

@@ -51,6 +51,7 @@ func (s *Stage) observe(c *fake.Call) {
 		N: c.N, Model: c.Model, System: trace.Text(c.SystemPrompt()), Payload: trace.Flatten(c.Messages),
 		Tokens: c.Usage.Input, Aside: aside(c.Request),
 	}
+	call.Handles = call.Payload.Handles()
 	result := &trace.ProviderResult{
 		N: c.N, Verdict: c.Verdict, Fault: c.Fault, Problems: c.Problems, Status: c.Status,
 		CacheRead: c.Usage.CacheRead, Reply: trace.Flatten([]fake.Message{c.Reply}),

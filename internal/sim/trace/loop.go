@@ -161,6 +161,7 @@ type ProviderCallPrepared struct {
 	Model   string     `json:"model"`
 	System  Text       `json:"system"`
 	Payload Transcript `json:"payload"`
+	Handles []Handle   `json:"-"`
 	// Tokens is the provider's count of all the input.
 	Tokens int `json:"tokens"`
 	// Aside marks a request without tools, such as one for a summary.

@@ -3,7 +3,6 @@ package trace
 import (
 	"fmt"
 	"hash/fnv"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -121,32 +120,33 @@ const (
 	SummaryOpen = "<pleat-summary"
 	DigestOpen  = "<pleat-digest"
 
-	handlePrefix = "pleat:"
-	nodeHandle   = `handle="`
+	handlePrefix    = "pleat:"
+	minHandleLength = 16
+	nodeHandle      = `handle="`
 	// wholeHistory comes before the handle of a cut, beside those of its nodes.
 	wholeHistory = "pleat_search with the handle "
 )
-
-var handlePattern = regexp.MustCompile(`^` + handlePrefix + `[a-z0-9]{16,}`)
 
 // A Handle stands for a node, or else for a clipped message or all that is folded.
 type Handle struct {
 	Text string
 	Node bool
+	// Part is the index of the part that holds it.
+	Part int
 }
 
-// Handles lists those in a text that stand for something left out. The handle
-// for searching is not among them, since it would make any loss look covered.
-func Handles(text string) (handles []Handle) {
-	for {
-		at := strings.Index(text, handlePrefix)
-		if at < 0 {
-			return handles
+// Handles lists those that stand for something left out. The handle for
+// searching is not among them, since it would make any loss look covered.
+func (t Transcript) Handles() (handles []Handle) {
+	for i, p := range t {
+		for before, rest, found := strings.Cut(p.Text, handlePrefix); found; before, rest, found = strings.Cut(rest, handlePrefix) {
+			length := len(rest) - len(strings.TrimLeftFunc(rest, inHandle))
+			if length >= minHandleLength && !strings.HasSuffix(before, wholeHistory) {
+				handles = append(handles, Handle{handlePrefix + rest[:length], strings.HasSuffix(before, nodeHandle), i})
+			}
 		}
-		handle := handlePattern.FindString(text[at:])
-		if handle != "" && !strings.HasSuffix(text[:at], wholeHistory) {
-			handles = append(handles, Handle{handle, strings.HasSuffix(text[:at], nodeHandle)})
-		}
-		text = text[at+len(handlePrefix):]
 	}
+	return handles
 }
+
+func inHandle(r rune) bool { return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' }
