@@ -70,7 +70,8 @@ func textOf(r *fake.Request) string {
 
 func model(r *fake.Request) fake.Reply {
 	if r.Model == relaytest.SummaryModel {
-		return fake.Reply{Text: relaytest.Summary + " They were by " + callerOf(r) + "."}
+		// No two are alike, or two different merges would be asked for in the same words.
+		return fake.Reply{Text: fmt.Sprintf("%s They were by %s, as call %d found.", relaytest.Summary, callerOf(r), r.N)}
 	}
 	return relaytest.Model(r)
 }
@@ -173,7 +174,8 @@ func TestFleetSurvivesKillsAndADatabaseCrash(t *testing.T) {
 			// A summary is lost with its maker, or when there is nowhere to put it.
 			const inFlight = 5 * time.Second
 			if killed[lost.Header.Get(replicaHeader)] == nil && (lost.Time.Before(crashed.Add(-inFlight)) || lost.Time.After(recovered)) {
-				t.Errorf("the summary of call %d was made again in call %d", lost.N, calls[len(calls)-1].N)
+				t.Errorf("the summary of call %d, %v after the crash, was made again in call %d:\n%.300s",
+					lost.N, lost.Time.Sub(crashed), calls[len(calls)-1].N, textOf(lost.Request))
 			}
 		}
 	}
