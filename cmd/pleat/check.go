@@ -6,14 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/audit"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("check", "Audit an agent's captured requests.", "", &checkCmd{}))
-}
 
 // reportFlags are shared by the commands that audit an agent.
 type reportFlags struct {

@@ -7,15 +7,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("expand", "Show what is behind a handle.", "", &expandCmd{}))
-}
 
 type expandCmd struct {
 	Handle    string `arg:"" help:"A handle from a view, a search or the list of conversations."`

@@ -5,16 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/archive"
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("export", "Print a conversation, or an archive of the store.", "", &exportCmd{}))
-}
 
 type exportCmd struct {
 	// A pointer, so that an empty shell variable does not export everything.

@@ -5,15 +5,9 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/wire"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("fold", "Store a conversation and print its view.", "", &foldCmd{}))
-}
 
 // foldGCPercent keeps memory near the file's size. The file is most of the heap
 // and holds no pointers, so collecting more often costs little.

@@ -6,15 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("forget", "Remove conversations from the store for good.", "", &forgetCmd{}))
-}
 
 type forgetCmd struct {
 	Conversations []string `arg:"" optional:"" sep:"none" name:"conversation" help:"A conversation's name or handle, or the handle of a cut in one of its views."`

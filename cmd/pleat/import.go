@@ -6,14 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/archive"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("import", "Add an exported archive to the store.", "", &importCmd{}))
-}
 
 type importCmd struct {
 	File string `arg:"" optional:"" default:"-" help:"What \"pleat export\" wrote. The default, -, is standard input."`

@@ -12,17 +12,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/inspect"
 	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("inspect", "See in a browser what the model saw.", "", &inspectCmd{}))
-}
 
 type inspectCmd struct {
 	Conversation string `arg:"" optional:"" help:"The name or handle of the one to open. The default is the latest used."`

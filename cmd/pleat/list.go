@@ -7,7 +7,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -15,10 +14,6 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("list", "List the stored conversations.", "", &listCmd{}))
-}
 
 type listCmd struct {
 	JSON bool `help:"Print a line for each, with handle, name, messages, format, used and opening."`

@@ -18,12 +18,43 @@ const (
 	exitUsage   = 2
 )
 
-// commands holds what each command's file registers.
-var commands []kong.Option
-
+// cli lists the commands, in the order of the help.
 type cli struct {
+	Proxy proxyCmd `cmd:"" group:"Serve an agent" help:"Fold an agent's requests on their way to its provider."`
+	Run   runCmd   `cmd:"" group:"Serve an agent" help:"Start a proxy, and an agent that points at it."`
+	Stdio stdioCmd `cmd:"" group:"Serve an agent" help:"Serve the engine to any language, one JSON line in and one out."`
+
+	Fold   foldCmd   `cmd:"" group:"Fold a file" help:"Store a conversation and print its view."`
+	Replay replayCmd `cmd:"" group:"Fold a file" help:"Play a conversation step by step and report."`
+
+	Search  searchCmd  `cmd:"" group:"Get something back" help:"Find stored messages."`
+	Expand  expandCmd  `cmd:"" group:"Get something back" help:"Show what is behind a handle."`
+	MCP     mcpCmd     `cmd:"" group:"Get something back" help:"Serve search and expand to an agent over MCP."`
+	Inspect inspectCmd `cmd:"" group:"Get something back" help:"See in a browser what the model saw."`
+
+	List   listCmd   `cmd:"" group:"Look after the store" help:"List the stored conversations."`
+	Forget forgetCmd `cmd:"" group:"Look after the store" help:"Remove conversations from the store for good."`
+	Export exportCmd `cmd:"" group:"Look after the store" help:"Print a conversation, or an archive of the store."`
+	Import importCmd `cmd:"" group:"Look after the store" help:"Add an exported archive to the store."`
+
+	Sim   simCmd   `cmd:"" group:"Test and measure" help:"Test pleat, or any agent, against a strict fake provider."`
+	Check checkCmd `cmd:"" group:"Test and measure" help:"Audit an agent's captured requests."`
+	Bench benchCmd `cmd:"" group:"Test and measure" help:"Measure pleat."`
+
+	Rank    rankCmd    `cmd:"" group:"Other" help:"Say which of a few candidates to inspect first."`
+	Version versionCmd `cmd:"" group:"Other" help:"Print the version, and those of the stored formats."`
+
 	// PLEAT_VERSION is how a container file chooses its download.
 	ShowVersion versionFlag `name:"version" env:"-" help:"Print the version."`
+}
+
+func (*cli) Help() string {
+	return `Each flag has a variable, such as PLEAT_BUDGET for --budget.
+
+Examples:
+
+  pleat proxy --upstream https://api.anthropic.com
+  pleat fold session.jsonl --budget 16000`
 }
 
 // A console is the process's standard streams.
@@ -50,8 +81,8 @@ func main() {
 	os.Exit(run(context.Background(), os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}))
 }
 
-func run(ctx context.Context, args []string, con *console) int {
-	parser := kong.Must(&cli{}, append([]kong.Option{
+func newParser(ctx context.Context, con *console) *kong.Kong {
+	return kong.Must(&cli{},
 		kong.Name("pleat"),
 		kong.Description("Keep an LLM agent's conversation inside its context window."),
 		kong.DefaultEnvars("PLEAT"),
@@ -59,8 +90,11 @@ func run(ctx context.Context, args []string, con *console) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
-	}, commands...)...)
-	command, err := parser.Parse(args)
+	)
+}
+
+func run(ctx context.Context, args []string, con *console) int {
+	command, err := newParser(ctx, con).Parse(args)
 	if err != nil {
 		err = usageError{err}
 	} else {

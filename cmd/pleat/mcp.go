@@ -6,16 +6,11 @@ import (
 	"io"
 	"sync"
 
-	"github.com/alecthomas/kong"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/recall/tools"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("mcp", "Serve search and expand to an agent over MCP.", "", &mcpCmd{}))
-}
 
 type mcpCmd struct {
 	storeFlags

@@ -13,17 +13,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/proxy"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/wire"
 	"github.com/pleat/pleat/internal/wire/api"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("proxy", "Fold an agent's requests on their way to its provider.", "", &proxyCmd{}))
-}
 
 // proxyFlags configure a proxy, wherever it listens.
 type proxyFlags struct {

@@ -3,14 +3,8 @@ package main
 import (
 	"context"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat/internal/rank"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("rank", "Say which of a few candidates to inspect first.", "", &rankCmd{}))
-}
 
 type rankCmd struct {
 	Baseline rank.Baseline `default:"bm25" enum:"fixed_order,bm25,lexical_ordered,narrow_rule" help:"The ranker: ${enum}."`

@@ -9,7 +9,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -19,10 +18,6 @@ import (
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/wire"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("replay", "Play a conversation step by step and report.", "", &replayCmd{}))
-}
 
 type replayCmd struct {
 	conversationFlags

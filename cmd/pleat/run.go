@@ -13,16 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
 	"github.com/pleat/pleat/internal/launch"
 	"github.com/pleat/pleat/internal/proxy"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("run", "Start a proxy, and an agent that points at it.", "", &runCmd{}))
-}
 
 const (
 	anyLoopbackPort = "127.0.0.1:0"

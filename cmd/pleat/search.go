@@ -5,17 +5,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("search", "Find stored messages.", "", &searchCmd{}))
-}
 
 type searchCmd struct {
 	Query        []string `arg:"" help:"What to look for. It is plain text: no word or character is an operator."`

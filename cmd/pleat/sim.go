@@ -3,13 +3,7 @@ package main
 import (
 	"context"
 	"errors"
-
-	"github.com/alecthomas/kong"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("sim", "Test pleat, or any agent, against a strict fake provider.", "", &simCmd{}))
-}
 
 type simCmd struct {
 	Play  simPlayCmd  `cmd:"" name:"run" default:"withargs" help:"Play pleat's scenarios, or audit an agent. This is the default."`

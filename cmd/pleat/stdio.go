@@ -6,17 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/resident"
 	"github.com/pleat/pleat/internal/wire"
 )
-
-func init() {
-	commands = append(commands, kong.DynamicCommand("stdio", "Serve the engine to any language, one JSON line in and one out.", "", &stdioCmd{}))
-}
 
 type stdioCmd struct {
 	Budget    int    `placeholder:"TOKENS" help:"The budget of the requests that give none."`

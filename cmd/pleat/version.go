@@ -13,10 +13,6 @@ import (
 	"github.com/pleat/pleat/internal/store/sqlite"
 )
 
-func init() {
-	commands = append(commands, kong.DynamicCommand("version", "Print the version, and those of the stored formats.", "", &versionCmd{}))
-}
-
 type versionCmd struct{}
 
 func (*versionCmd) Help() string {
