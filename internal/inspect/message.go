@@ -100,17 +100,17 @@ type part struct {
 	Why   reason   `json:"why,omitzero"`
 }
 
-// A reason says why a message is not the history's.
+// A reason says why a message is not the history's. The page puts it in words.
 type reason string
 
 const (
-	preamble       reason = "sent ahead of the messages"
-	otherPrompt    reason = "as it was at this step"
-	record         reason = "holds the folded record"
-	carried        reason = "carried out of the folded span"
+	preamble       reason = "preamble"
+	otherPrompt    reason = "prompt"
+	record         reason = "record"
+	carried        reason = "carried"
 	clipped        reason = "clipped"
-	stripped       reason = "stale thinking left out"
-	sinceRewritten reason = "since rewritten by the client"
+	stripped       reason = "stripped"
+	sinceRewritten reason = "rewritten"
 )
 
 func (s *selection) addOriginal(index int) {

@@ -18,6 +18,8 @@ class App {
   #loaded = {};
   #busy = false;
   #stale = false;
+  // behind means that the store is to be read again.
+  #behind = false;
 
   async start() {
     document.body.classList.toggle("has-server", this.source.served);
@@ -72,15 +74,19 @@ class App {
     this.#picked = undefined;
   }
 
-  async refresh() {
-    if (!this.source.served) return;
+  refresh() {
+    this.#behind = this.source.served;
+    this.update();
+  }
+
+  async #catchUp() {
+    this.#behind = false;
     await this.#list();
     const atEnd = this.run && this.step === this.run.steps.length - 1;
     const latest = this.run && (await this.source.latest(this.run));
     history.replaceState(null, "", this.link({ ...(latest && { history: latest }), ...(atEnd && { step: undefined }) }));
     this.#settle();
     this.#loaded = {};
-    this.update();
   }
 
   fail = (error) => this.#notify(error.message, true);
@@ -96,7 +102,12 @@ class App {
     document.body.ariaBusy = String((this.#busy = true));
     while (this.#stale) {
       this.#stale = false;
-      await this.#show(this.#wanted()).catch(this.fail);
+      try {
+        if (this.#behind) await this.#catchUp();
+        await this.#show(this.#wanted());
+      } catch (error) {
+        this.fail(error);
+      }
     }
     document.body.ariaBusy = String((this.#busy = false));
   }

@@ -41,7 +41,7 @@ function bindControls(app) {
       byId("query").select();
     }],
     [["t"], "theme", () => switchTheme(app)],
-    [["r"], "refresh", () => app.refresh().catch(app.fail)],
+    [["r"], "refresh", () => app.refresh()],
     [["?"], "keys", () => byId("help").showModal()],
   ];
   for (const [, id, act] of actions) if (id) byId(id).onclick = act;

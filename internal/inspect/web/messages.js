@@ -8,6 +8,20 @@ const MORE_CHARACTERS = 100_000;
 // The same for a message's pieces and a call's arguments.
 const MORE_ITEMS = 100;
 
+// Why a message is not simply the history's.
+const REASONS = {
+  preamble: "sent ahead of the messages",
+  prompt: "as it was at this step",
+  record: "holds the folded record",
+  carried: "carried out of the folded span",
+  clipped: "clipped",
+  stripped: "stale thinking left out",
+  rewritten: "since rewritten by the client",
+};
+
+// A message of the preamble is one field of a request.
+const fieldOf = (message) => Object.keys(JSON.parse(message.raw))[0];
+
 function passage(text, query) {
   const shown = h("pre");
   let end = 0;
@@ -43,7 +57,7 @@ function pieceElement(app, piece, query) {
   if (piece.kind === "text") return piece.text.trim() ? h("div.piece", passage(piece.text, query)) : h("pre", { hidden: true }, piece.text);
   const label = { call: `Calls ${piece.name}`, result: piece.failed ? "Failed result" : "Result", thinking: "Thinking", media: "Media" }[piece.kind];
   return h(`div.piece.${piece.kind}${piece.failed ? ".failed" : ""}`,
-    h("h3", label ?? piece.name ?? "Other"),
+    (label ?? piece.name) && h("h3", label ?? piece.name),
     piece.text && passage(piece.text, query),
     gradually(piece.arguments ?? [], ({ key, value }) => passage(key ? `${key}: ${value}` : value, query)));
 }
@@ -52,7 +66,7 @@ function pieceElement(app, piece, query) {
 function whereabouts(view, index) {
   if (!view) return null;
   const part = view.parts.find((p) => (p.other ? p.from === index : p.from <= index && index < p.to));
-  if (part) return h("span.tag.raw", part.why ?? "in view");
+  if (part) return h("span.tag.raw", REASONS[part.why] ?? "in view");
   const band = view.bands.find((b) => b.from <= index && index < b.to);
   if (band?.node) return h(`span.tag.${kindOf(band.node)}`, `folded under ${codeOf(band.node)}`);
   if (band) return h("span.tag.raw", "in view");
@@ -70,7 +84,7 @@ function messageElement(app, { message, index, why }, { query, tag }) {
   }
   show(false);
   return h("article.message", { tabIndex: -1 },
-    h("header.row", h("b", message.role), index >= 0 && `#${index}`, why ? h("span.tag", why) : tag?.(index),
+    h("header.row", h("b", why === "preamble" ? fieldOf(message) : message.role), index >= 0 && `#${index}`, why ? h("span.tag", REASONS[why]) : tag?.(index),
       h("span.end", `~${plural(message.tokens, "token")}`), toggle),
     body);
 }

@@ -65,7 +65,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
   for (const node of inView) {
     const width = block(node);
     const label = width > 130 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
-    if (width > 19 && row >= 14) p.text(node.summarized ? "on-fill" : "on-digest", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
+    if (width > 6 * label.length + 6 && row >= 14) p.text(node.summarized ? "on-fill" : "on-digest", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
   }
   const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && node.from === Number(place.from));
   if (open) block(open, { width: 2 }, "ink");

@@ -22,7 +22,7 @@ async function viewPanel(app) {
 }
 
 function positionOfRecord(view) {
-  return sizeOfSelection({ parts: view.parts.slice(0, view.parts.findIndex((part) => part.why?.includes("record"))) });
+  return sizeOfSelection({ parts: view.parts.slice(0, view.parts.findIndex((part) => part.why === "record")) });
 }
 
 async function nodePanel(app) {

@@ -1,0 +1,190 @@
+package browser
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+// talk returns a plain conversation with one word that is found nowhere else.
+func talk() []*wire.Message {
+	messages := wiretest.Conversation(rand.New(rand.NewPCG(1, 2)), wire.Chat, wiretest.Options{Messages: 200, Plain: true})
+	messages[51] = wiretest.User(wire.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
+	return messages
+}
+
+func (p *page) step() int { return must(strconv.Atoi(p.texts("#step")[0])) }
+
+func TestByKeyboard(t *testing.T) {
+	replay(t, talk(), 3000).inBothModes(t, func(t *testing.T, p *page) {
+		p.expect("#totals", "in 99 steps")
+		for _, move := range []struct {
+			key  string
+			step int
+		}{{kb.ArrowRight, 99}, {kb.ArrowLeft, 98}, {kb.Home, 1}, {kb.ArrowLeft, 1}, {kb.ArrowRight, 2}} {
+			if p.press(move.key); p.step() != move.step {
+				t.Fatalf("after %q the step is %d, want %d", move.key, p.step(), move.step)
+			}
+		}
+		p.expect("#planner", "nothing is folded")
+		p.press("]")
+		p.expect("#planner", "this step refolded")
+		p.expect("#queue", "there is no summarizer")
+		p.expect("#panel .node", "<pleat-digest")
+		first := p.step()
+		if p.press("]", "["); p.step() != first {
+			t.Errorf("the refold before the second is at step %d, want %d", p.step(), first)
+		}
+
+		p.press(kb.End, "n")
+		for depth := 0; depth < 20 && !slices.Contains(p.texts("#panel h2"), "The originals"); depth++ {
+			p.press(kb.Enter)
+		}
+		p.expect("#panel article", talk()[2].Pieces()[0].Text[:40])
+
+		for query, hits := range map[string]int{"Zeppelin": 1, `"C++ (v2)"`: 1, `"Zeppelin"`: 0} {
+			if p.search(query); len(p.texts("#panel a")) != hits {
+				t.Fatalf("%s has the hits %q, want %d", query, p.texts("#panel a"), hits)
+			}
+		}
+		p.search("depot zeppelin")
+		p.press(kb.Tab, kb.Enter)
+		p.expect("#panel .wanted", "#51folded under D")
+		p.expect("#panel .wanted mark", "zeppelin")
+		p.do(chromedp.Evaluate[chromedp.Void]("history.back()"), chromedp.WaitVisible(chromedp.CSS("#panel a.message")))
+	})
+}
+
+func TestByPointer(t *testing.T) {
+	replay(t, talk(), 3000).inBothModes(t, func(t *testing.T, p *page) {
+		if p.click("#sizes"); p.step() < 40 || p.step() > 55 {
+			t.Errorf("the middle of the chart is step %d of 99", p.step())
+		}
+		// In a pyramid this tall, level 1 is just above the messages and the least of ribbons.
+		at := eval[[]float64](p, `((box) => [box.left + 70, box.bottom - MIN_RIBBON_PIXELS - MESSAGE_ROW_PIXELS - 4])(byId("pyramid").getBoundingClientRect())`)
+		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		p.expect("#panel h2", "Level 1 digest\nThe originals")
+		p.click("#bands .digest")
+		p.expect("#panel", "in view as a digest")
+
+		p.click(`[data-tab="history"]`)
+		p.click(".pager button:last-child")
+		p.expect("#panel .pager", "161–198 of 198")
+		p.expect("#panel article:last-of-type", "#197after this step")
+	})
+}
+
+func TestLightAndDark(t *testing.T) {
+	p := open(t, "file://"+replay(t, talk(), 3000).page)
+	// It is the page's colour, and the chart's.
+	look := func() []string {
+		return eval[[]string](p, `[getComputedStyle(document.body).backgroundColor, byId("pyramid").toDataURL()]`)
+	}
+	light := look()
+	p.prefer("dark")
+	p.press("0")
+	if dark := look(); dark[0] == light[0] || dark[1] == light[1] {
+		t.Errorf("the page or its chart ignores a preference for dark: %s", dark[0])
+	}
+	if p.press("t"); !slices.Equal(look(), light) {
+		t.Error("t does not bring the light page back")
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	const markup = `</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--<b id=made>&amp;`
+	messages := []*wire.Message{wiretest.System(wire.Chat, markup), wiretest.User(wire.Chat, "See "+markup)}
+	for i := range 40 {
+		call := wiretest.Call{ID: fmt.Sprint("call_", i), Name: markup, Arguments: map[string]string{markup: markup}}
+		messages = append(messages, wiretest.Reply{Text: markup, Calls: []wiretest.Call{call}}.Messages(wire.Chat)...)
+		messages = append(messages, wiretest.Results(wire.Chat, wiretest.Result{ID: call.ID, Text: markup})...)
+		messages = append(messages, wiretest.User(wire.Chat, fmt.Sprint(i, markup)))
+	}
+	replay(t, messages, 3000).inBothModes(t, func(t *testing.T, p *page) {
+		check := func(selector, want string) {
+			t.Helper()
+			p.expect(selector, want)
+			if eval[bool](p, `"ran" in window || !!document.querySelector("img, #made, #panel script")`) {
+				t.Fatalf("text became markup in %s", selector)
+			}
+		}
+		check("#title", "</script><script>")
+		check("#panel .piece", markup)
+		check("#panel .call h3", markup)
+		p.click("#panel article header button")
+		check("#panel .json", "window.ran=1")
+		p.press("n")
+		check("#panel .node", "</script>")
+		p.press("h")
+		check("#panel .result", markup)
+		p.search(`"<img src=x"`)
+		check("#panel mark", "<img src=x")
+
+		p.breaching.Store(true)
+		if eval[string](p, `try { document.createElement("p").innerHTML = "<b>"; "allowed" } catch (e) { e.name }`) != "TypeError" {
+			t.Error("the page's policy lets a string become markup")
+		}
+	})
+}
+
+func TestALongTextIsShownBitByBit(t *testing.T) {
+	long := strings.Repeat("a😀 ", 60_000)
+	messages := []*wire.Message{wiretest.User(wire.Chat, long), wiretest.Assistant(wire.Chat, "Yes.")}
+	p := open(t, "file://"+replay(t, messages, 1_000_000).page)
+	if shown := p.texts("#panel pre")[0]; len(shown) > 2000 {
+		t.Errorf("%d bytes are shown at first", len(shown))
+	}
+	for range 3 {
+		p.click("#panel .passage button")
+	}
+	if shown := p.texts("#panel pre")[0]; shown != long {
+		t.Errorf("%d bytes are shown in the end, want %d", len(shown), len(long))
+	}
+}
+
+func TestALiveStore(t *testing.T) {
+	store, messages := filepath.Join(t.TempDir(), "pleat.db"), talk()
+	fold := func(messages ...*wire.Message) {
+		command := pleat(t, "fold", "--budget", "3000", "--store", store)
+		command.Stdin = bytes.NewReader(wiretest.Lines(messages))
+		if err := command.Run(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	fold(wiretest.User(wire.Chat, "An <i>older</i> conversation."))
+	fold(messages[:10]...)
+	p := open(t, inspect(t, store))
+	p.expect("#totals", "in 10 messages")
+
+	fold(messages[:100]...)
+	p.press("r")
+	p.expect("#totals", "in 100 messages")
+	p.expect("#planner", "this step refolded")
+
+	// What is saved is the view that the command printed.
+	again := pleat(t, "fold", "--budget", "3000", "--store", store)
+	again.Stdin = bytes.NewReader(wiretest.Lines(messages[:100]))
+	saved := eval[string](p, `new Promise((done) => {
+		URL.createObjectURL = (blob) => (done(blob.text()), "#");
+		HTMLAnchorElement.prototype.click = () => {};
+		document.querySelector("#panel button").click();
+	})`)
+	if want := string(must(again.Output())); saved != want {
+		t.Errorf("the saved view is\n%s\nwant\n%s", saved, want)
+	}
+
+	p.click("#conversations a:last-of-type")
+	p.expect("#title", "An <i>older</i> conversation.")
+	p.expect(`#conversations [aria-current="true"]`, "An <i>older</i>")
+}
