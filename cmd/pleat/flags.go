@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -61,12 +62,15 @@ func (f *pyramidFlags) settings() fold.Settings {
 		LowWater: f.LowWater, Shadow: f.Shadow, Pins: f.Pin,
 	}
 	if f.Head != nil {
-		if s.Head = *f.Head; s.Head <= 0 {
-			s.Head = -1
-		}
+		s.Head = cmp.Or(*f.Head, -1)
 	}
 	return s
 }
 
 // Validate is called by the flag parser.
-func (f *pyramidFlags) Validate() error { return f.settings().Validate() }
+func (f *pyramidFlags) Validate() error {
+	if f.Head != nil && *f.Head < 0 {
+		return errors.New("--head cannot be negative: give 0 to fold the opening messages too")
+	}
+	return f.settings().Validate()
+}

@@ -4,18 +4,14 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
-)
-
-const (
-	exitFailure = 1
-	exitUsage   = 2
 )
 
 // cli lists the commands, in the order of the help.
@@ -63,14 +59,6 @@ type console struct {
 	out, err io.Writer
 }
 
-// A usageError is wrong use that the flag parser cannot see.
-type usageError struct{ error }
-
-// An exitStatus ends the process with that status and no further message.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
-
 func main() {
 	// Shells and container files often set a variable to nothing to mean unset.
 	for _, variable := range os.Environ() {
@@ -86,6 +74,7 @@ func newParser(ctx context.Context, con *console) *kong.Kong {
 		kong.Name("pleat"),
 		kong.Description("Keep an LLM agent's conversation inside its context window."),
 		kong.DefaultEnvars("PLEAT"),
+		kong.KindMapper(reflect.Int, kong.MapperFunc(decodeInt)),
 		kong.Writers(con.out, con.err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
@@ -94,22 +83,31 @@ func newParser(ctx context.Context, con *console) *kong.Kong {
 }
 
 func run(ctx context.Context, args []string, con *console) int {
-	command, err := newParser(ctx, con).Parse(args)
-	if err != nil {
-		err = usageError{err}
-	} else {
-		err = command.Run()
-	}
-	if err == nil {
-		return 0
-	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		return int(status)
-	}
-	fmt.Fprintln(con.err, "pleat:", err)
-	if _, ok := errors.AsType[usageError](err); ok {
-		fmt.Fprintln(con.err, `Add --help to see the arguments, the flags and an example.`)
+	parser := newParser(ctx, con)
+	if len(args) == 0 {
+		parser.Stdout, parser.Exit = con.err, func(int) {}
+		_, _ = parser.Parse([]string{"--help"}) // its error is the missing command
 		return exitUsage
+	} else if args[0] == "help" {
+		args = append(args[1:], "--help")
 	}
-	return exitFailure
+	command, err := parser.Parse(args)
+	if err != nil {
+		return report(con.err, usageError{err})
+	}
+	return report(con.err, command.Run())
+}
+
+// decodeInt replaces the parser's, which reads 010 as 8 and words its errors for programmers.
+func decodeInt(c *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := c.Scan.PopValueInto("number", &text); err != nil {
+		return err
+	}
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil {
+		return fmt.Errorf("%.40q is not a whole number that pleat can use: write digits alone, with no unit or separator", text)
+	}
+	target.SetInt(int64(n))
+	return nil
 }

@@ -21,8 +21,9 @@ func (*mcpCmd) Help() string {
 Give it the store that the proxy uses. Its tools are pleat_search and pleat_expand.
 The proxy also serves them over HTTP, at /mcp.
 
-Example, in opencode.json:
+Example, of the command and of opencode.json:
 
+  pleat mcp --store agent.db
   {"mcp": {"pleat": {"type": "local", "command": ["pleat", "mcp"]}}}`
 }
 

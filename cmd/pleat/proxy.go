@@ -24,7 +24,7 @@ type proxyFlags struct {
 	Upstream  string     `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
 	Budget    int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
 	Thinking  string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
-	MaxBodyMB int64      `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
+	MaxBodyMB int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
 	Retain    period     `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 30d. The default is to keep them."`
 	LogLevel  slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
 	LogFormat string     `enum:"text,json" default:"text" help:"The form of the log: text or json."`
@@ -73,7 +73,7 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 	if err != nil {
 		return nil, err
 	}
-	c.Relay = relay.Config{Budget: f.Budget, Summarizer: summarizers.For, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: f.MaxBodyMB << 20}
+	c.Relay = relay.Config{Budget: f.Budget, Summarizer: summarizers.For, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: int64(f.MaxBodyMB) << 20}
 	if c.Store, err = f.open(ctx); err != nil {
 		return nil, err
 	}
