@@ -1,0 +1,152 @@
+package pleat_test
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// layers orders the packages: each imports only from the lines below its own.
+// A package that is not listed goes with the folder that holds it.
+var layers = []string{
+	"cmd formal e2e sim internal/release",
+	"internal/bench internal/sim",
+	"internal/resident",
+	".",
+	"internal/proxy internal/inspect internal/audit internal/launch internal/archive",
+	"internal/relay internal/recall internal/replay internal/catalog",
+	"internal/engine internal/summarize",
+	"internal/fold internal/tiered internal/produce",
+	"internal/digest internal/rank",
+	"internal/wire internal/store internal/fake",
+	"internal/token internal/lexicon internal/ident internal/lines internal/loopback internal/junit internal/mutate internal/surface",
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for _, f := range sources(t) {
+		own, ownLayer := place(path.Dir(f.name))
+		if own == "" {
+			t.Errorf("%s is in none of the layers: add its package to one", f.name)
+		}
+		for _, spec := range f.Imports {
+			rest, ours := strings.CutPrefix(importPath(spec), module)
+			other, otherLayer := place(path.Join(".", rest))
+			switch {
+			case !ours || other == own:
+			case otherLayer <= ownLayer:
+				t.Errorf("%s imports %s, which is not in a layer below it", f.name, other)
+			case own == "internal/fake":
+				t.Errorf("%s imports %s, but the fake provider must share no code with what it tests", f.name, other)
+			}
+		}
+	}
+}
+
+// place returns the entry of layers that a folder belongs to, and its line.
+func place(folder string) (entry string, layer int) {
+	for layer, line := range layers {
+		for entry := range strings.FieldsSeq(line) {
+			if folder == entry || strings.HasPrefix(folder, entry+"/") {
+				return entry, layer
+			}
+		}
+	}
+	return "", 0
+}
+
+var (
+	pureFile = regexp.MustCompile(`^internal/(fold/|digest/|tiered/|produce/(machine|flight|queue|health)\.go)`)
+	// pureUse matches all that those files may name outside their package. Of the
+	// packages that can reach the world, it lists the parts that cannot.
+	pureUse = regexp.MustCompile(`^((bytes|cmp|container/list|encoding/binary|errors|iter|maps|math|math/bits|regexp|slices|sort|strconv|strings|unicode|unicode/utf8)\.\w+` +
+		`|fmt\.(Errorf|Stringer|(Sprint|Fprint|Append)\w*)|time\.(Time|Duration|Millisecond|Second|Minute|Hour)` +
+		`|context\.DeadlineExceeded|sync\.Pool|sync/atomic\.Pointer` +
+		`|github\.com/hashicorp/golang-lru/v2/simplelru\.\w+` +
+		`|` + module + `/internal/((digest|ident|token|wire)\.\w+|store\.(Node|Fence|Err\w+)))$`)
+)
+
+func TestPlannersArePure(t *testing.T) {
+	for _, f := range sources(t) {
+		if !pureFile.MatchString(f.name) {
+			continue
+		}
+		imported := map[string]string{}
+		for _, spec := range f.Imports {
+			imported[path.Base(importPath(spec))] = importPath(spec)
+			if spec.Name != nil || strings.HasSuffix(importPath(spec), "/v2") {
+				t.Errorf("%s imports %s under a name that this test cannot follow", f.name, importPath(spec))
+			}
+		}
+		for node := range ast.Preorder(f.File) {
+			switch n := node.(type) {
+			case *ast.GoStmt, *ast.ChanType:
+				t.Errorf("%s has a goroutine or a channel: return the work to the caller", f.name)
+			case *ast.SelectorExpr:
+				if x, ok := n.X.(*ast.Ident); ok && imported[x.Name] != "" && !pureUse.MatchString(imported[x.Name]+"."+n.Sel.Name) {
+					t.Errorf("%s uses %s.%s: if that has no I/O, clock or random source, add it to pureUse", f.name, x.Name, n.Sel.Name)
+				}
+			}
+		}
+	}
+}
+
+var (
+	// The others that match play the provider's side, or an agent's.
+	mayKnowProviders = regexp.MustCompile(`^internal/(wire|fake|sim|audit)/`)
+	providerField    = regexp.MustCompile(`"(tool_calls|tool_call_id|tool_use|tool_use_id|function_call|function_call_output|cache_control|` +
+		`reasoning_content|encrypted_content|redacted_thinking|choices|finish_reason|stop_reason|input_text|output_text|` +
+		`(input|output|prompt|completion|max_output|max_completion)_tokens|previous_response_id)[",]`)
+)
+
+func TestOnlyWireKnowsProviderJSON(t *testing.T) {
+	for _, f := range sources(t) {
+		for node := range ast.Preorder(f.File) {
+			if literal, ok := node.(*ast.BasicLit); ok && !mayKnowProviders.MatchString(f.name) {
+				if match := providerField.FindStringSubmatch(literal.Value); match != nil {
+					t.Errorf("%s names the providers' field %s: ask package wire instead", f.name, match[1])
+				}
+			}
+		}
+	}
+}
+
+type source struct {
+	name string
+	*ast.File
+}
+
+// sources returns the Go files that are not tests, for every system.
+func sources(t *testing.T) []source {
+	files, err := parseTree()
+	if err != nil || len(files) == 0 {
+		t.Fatal("cannot read the source:", err)
+	}
+	return files
+}
+
+var parseTree = sync.OnceValues(func() (files []source, err error) {
+	err = fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir() && (entry.Name()[0] == '.' || slices.Contains([]string{"testdata", "node_modules"}, entry.Name())):
+			return fs.SkipDir
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
+			files = append(files, source{name, file})
+			return err
+		}
+		return nil
+	})
+	return files, err
+})
+
+func importPath(spec *ast.ImportSpec) string { return strings.Trim(spec.Path.Value, `"`) }
