@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -73,12 +75,18 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 	})
 }
 
-// checkPagePath refuses a page that would overwrite its own conversation.
-func checkPagePath(page, conversation string) error {
-	a, _ := os.Stat(page) // A file that is missing is the same as no other.
-	b, _ := os.Stat(conversation)
-	if os.SameFile(a, b) {
+// checkPagePath refuses, ahead of a replay that may be long, a page that has no
+// folder or that would replace something else, such as the conversation or the store.
+func checkPagePath(path, conversation string) error {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("--html: %w: make the folder first", err)
+	}
+	old, _ := os.Stat(path) // A file that is missing is the same as no other.
+	if input, _ := os.Stat(conversation); os.SameFile(old, input) {
 		return usageError{errors.New("--html names the conversation's own file: give another, such as replay.html")}
+	}
+	if old != nil && old.Size() > 0 && !strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".htm") {
+		return usageError{fmt.Errorf("--html would replace %s: give a new file, or one whose name ends in .html", path)}
 	}
 	return nil
 }

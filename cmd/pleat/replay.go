@@ -55,10 +55,13 @@ Example:
 
 func (c *replayCmd) Run(ctx context.Context, con *console) error {
 	prices, err := c.prices()
-	if err = errors.Join(err, checkPagePath(c.HTML, c.File)); err != nil {
+	if err != nil {
 		return err
 	}
 	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
+		if err := checkPagePath(c.HTML, c.File); err != nil {
+			return err
+		}
 		bar := newProgressBar(con.err, len(replay.Points(doc.Messages)))
 		out := bufio.NewWriter(con.out)
 		var line []byte

@@ -47,7 +47,12 @@ func TestByKeyboard(t *testing.T) {
 			t.Errorf("the refold before the second is at step %d, want %d", p.step(), first)
 		}
 
-		p.press(kb.End, "n")
+		p.press(kb.End, "w")
+		p.expect("#panel .wanted", "#196")
+		p.press(kb.ArrowLeft)
+		p.expect("#panel .wanted", "#194")
+
+		p.press(kb.ArrowRight, "n")
 		for depth := 0; depth < 20 && !slices.Contains(p.texts("#panel h2"), "The originals"); depth++ {
 			p.press(kb.Enter)
 		}
@@ -138,16 +143,48 @@ func TestTextStaysText(t *testing.T) {
 	})
 }
 
+func TestUnseenCharactersAreNamed(t *testing.T) {
+	const text = "Open \u202egpj.exe, \x1b[31mnow\U000e0068\U000e0069.\r\n\t👩\u200d💻"
+	p := open(t, "file://"+replay(t, []*wire.Message{wiretest.User(wire.Chat, text), wiretest.Assistant(wire.Chat, "No.")}, 3000).page)
+	p.expect("#panel pre", text)
+	names := eval[[]string](p, `[...document.querySelectorAll("#panel .unseen")].map((e) => e.dataset.name)`)
+	if want := []string{"U+202E", "U+001B", "tags: hi"}; !slices.Equal(names, want) {
+		t.Errorf("the names are %q, want %q", names, want)
+	}
+	const inOrder = `((text) => {
+		const left = (i) => ((r) => (r.setStart(text, i), r.setEnd(text, i + 1), r.getBoundingClientRect().left))(new Range());
+		return left(0) < left(1);
+	})(document.querySelector("#panel .unseen").nextSibling)`
+	if !eval[bool](p, inOrder) {
+		t.Error("a change of direction turns the text around")
+	}
+}
+
+func TestANarrowWindow(t *testing.T) {
+	p := open(t, inspect(t, replay(t, talk(), 3000).store))
+	p.do(chromedp.EmulateViewport(360, 640))
+	if over := eval[float64](p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
+		t.Errorf("the page is %v pixels too wide", over)
+	}
+	p.click("#bands .digest")
+	if top := eval[float64](p, `byId("reader").getBoundingClientRect().top`); top > 1 {
+		t.Errorf("the node that was clicked opens %v pixels down", top)
+	}
+}
+
 func TestALongTextIsShownBitByBit(t *testing.T) {
-	long := strings.Repeat("a😀 ", 60_000)
+	long := strings.Repeat("a long line 😀\n", 8000)
 	messages := []*wire.Message{wiretest.User(wire.Chat, long), wiretest.Assistant(wire.Chat, "Yes.")}
 	p := open(t, "file://"+replay(t, messages, 1_000_000).page)
 	if shown := p.texts("#panel pre")[0]; len(shown) > 2000 {
 		t.Errorf("%d bytes are shown at first", len(shown))
 	}
-	for range 3 {
-		p.click("#panel .passage button")
+	p.click("#panel .passage button")
+	if shown := p.texts("#panel pre")[0]; len(shown) < 100_000 || len(shown) == len(long) {
+		t.Errorf("%d bytes are shown after a click", len(shown))
 	}
+	p.press("f")
+	p.click("#panel .passage button")
 	if shown := p.texts("#panel pre")[0]; shown != long {
 		t.Errorf("%d bytes are shown in the end, want %d", len(shown), len(long))
 	}

@@ -10,6 +10,8 @@ class App {
   view;
   query;
   hits;
+  // whole means that long texts are shown in full.
+  whole = false;
 
   #chosen;
   // picked is a step that is not in the URL yet, because browsers limit how often that may change.
@@ -25,9 +27,13 @@ class App {
     document.body.classList.toggle("has-server", this.source.served);
     this.chart = new Chart(this);
     bindControls(this);
-    window.onhashchange = () => {
+    window.onhashchange = async () => {
       this.#settle();
-      this.update();
+      const { tab, node, message } = this.place;
+      await this.update();
+      // In a narrow window the reader is below the chart, where a change would go unseen.
+      const { place } = this;
+      if (place.tab !== tab || place.node !== node || place.message !== message) byId("reader").scrollIntoView({ block: "nearest" });
     };
     if (this.source.served) await this.#list();
     this.update();
@@ -134,7 +140,7 @@ class App {
       await this.#once("step", [run, step], () => this.#openStep(step));
     }
     const tab = this.place.tab;
-    await this.#once("panel", [this.view, run, tab, place.node, place.from, place.message, place.query], () => this.#openPanel(tab));
+    await this.#once("panel", [this.view, run, tab, place.node, place.from, place.message, place.query, this.whole], () => this.#openPanel(tab));
     this.chart.paint();
   }
 

@@ -14,8 +14,8 @@ function bindControls(app) {
     const step = find(app.run.steps, app.wantedStep);
     if (app.run.steps[step]) app.pick(step);
   });
-  const toTab = (tab) => () => {
-    app.go({ tab, message: undefined });
+  const toTab = (tab, message) => () => {
+    app.go({ tab, message });
     byId("panel").focus();
   };
   const firstNode = () => app.view?.bands.find((band) => band.node)?.node;
@@ -31,6 +31,7 @@ function bindControls(app) {
     [["-"], "zoom-out", stepping(() => app.chart.zoom(1 / 2))],
     [["0"], "zoom-fit", stepping(() => app.chart.fit())],
     [["v"], null, toTab("view")],
+    [["w"], null, toTab("view", "new")],
     [["h"], null, toTab("history")],
     [["n"], null, () => {
       if (!app.place.node && firstNode()) location.hash = app.linkToNode(firstNode());
@@ -39,6 +40,10 @@ function bindControls(app) {
     [["/"], null, () => {
       byId("query").focus();
       byId("query").select();
+    }],
+    [["f"], "whole", () => {
+      byId("whole").ariaPressed = String((app.whole = !app.whole));
+      app.update();
     }],
     [["t"], "theme", () => switchTheme(app)],
     [["r"], "refresh", () => app.refresh()],

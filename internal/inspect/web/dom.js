@@ -22,7 +22,9 @@ const linkButton = (text, onclick) => h("button.link", { onclick }, text);
 const count = new Intl.NumberFormat("en").format;
 const brief = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const percent = new Intl.NumberFormat("en", { style: "percent", roundingMode: "floor" }).format;
-const money = new Intl.NumberFormat("en", { maximumFractionDigits: 2, maximumSignificantDigits: 2, roundingPriority: "morePrecision" }).format;
+const money = new Intl.NumberFormat("en", {
+  minimumFractionDigits: 2, maximumFractionDigits: 2, minimumSignificantDigits: 2, maximumSignificantDigits: 2, roundingPriority: "morePrecision",
+}).format;
 const moment = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }).format;
 const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));

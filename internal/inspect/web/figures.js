@@ -17,7 +17,7 @@ function showTotals(run) {
     total("History tokens", brief(last.history), `in ${plural(run.messages, "message")}`),
     total("Largest view", brief(peak), last.budget ? `of a budget of ${brief(last.budget)}` : "with no budget"),
     total("Refolds", count(refolds), `in ${plural(run.steps.length, "step")}`),
-    total("Read from cache", about + percent(sum("read") / (sum("tokens") || 1)), `of ${brief(sum("tokens"))} input tokens`, basis),
+    total("Read from cache", about + percent(sum("read") / (sum("tokens") || 1)), `of ${brief(sum("tokens"))} tokens`, basis),
     total("Input cost", about + money(sum("cost")), `~${money(run.costUnfolded)} unfolded`,
       `${basis}\nAt ${input} for a million tokens; cache writes ×${write}, reads ×${read}. Summaries are not counted.\n` +
       "Unfolded is the whole history each time, as if it fitted, with a cache that never expires."));
@@ -108,7 +108,7 @@ function showBands(app) {
     const inRecord = band.kind === "ledger" || band.kind === "carried" || band.kind === "head";
     const button = h(`button.${band.node ? kindOf(band.node) : band.kind === "head" || band.kind === "carried" ? "raw" : band.kind}`, {
       title,
-      ariaLabel: title,
+      ariaLabel: `${label}: ${title}`,
       onclick: () => (location.hash = band.node ? app.linkToNode(band.node)
         : app.link({ tab: "view", message: inRecord ? "record" : band.kind === "raw" ? band.from : undefined })),
     }, fitting(label, band.width));

@@ -1,11 +1,7 @@
 // Messages, and lists of them that read and show one page at a time.
 "use strict";
 
-// A passage starts at a few lines, and grows by no more than a browser lays out at once.
-const FIRST_CHARACTERS = 600;
-const FIRST_LINES = 10;
-const MORE_CHARACTERS = 100_000;
-// The same for a message's pieces and a call's arguments.
+// How many of a message's pieces, or of a call's arguments, are shown at once.
 const MORE_ITEMS = 100;
 
 // Why a message is not simply the history's.
@@ -22,44 +18,25 @@ const REASONS = {
 // A message of the preamble is one field of a request.
 const fieldOf = (message) => Object.keys(JSON.parse(message.raw))[0];
 
-function passage(text, query) {
-  const shown = h("pre");
-  let end = 0;
-  const more = linkButton("", () => extend(end + MORE_CHARACTERS));
-  function extend(to) {
-    if (text.codePointAt(to - 1) > 0xffff) to++;
-    shown.append(highlight(text.slice(end, to), query));
-    end = to;
-    const left = text.length - end;
-    more.hidden = left <= 0;
-    more.textContent = left > MORE_CHARACTERS ? `Show more of ${plural(left, "character")}` : `Show the other ${plural(left, "character")}`;
-  }
-  const opening = text.slice(0, FIRST_CHARACTERS).split("\n", FIRST_LINES).join("\n").length;
-  const match = query ? Math.min(text.search(query.any), MORE_CHARACTERS) : -1;
-  const wanted = match < 0 ? opening : Math.max(opening, match + FIRST_CHARACTERS);
-  extend(text.length - wanted < FIRST_CHARACTERS / 4 ? text.length : wanted);
-  return h("div.passage", shown, more);
-}
-
 function gradually(items, render, from = 0) {
   const to = from + MORE_ITEMS;
   const more = to < items.length && linkButton(`Show more of ${count(items.length - to)}`, () => more.replaceWith(...gradually(items, render, to)));
   return [...items.slice(from, to).map(render), more].filter(Boolean);
 }
 
-function pieceElement(app, piece, query) {
+function pieceElement(app, piece, style) {
   const node = piece.node && app.view?.bands.find((band) => band.node?.id === piece.node)?.node;
   if (node) {
     return h(`div.piece.node.${kindOf(node)}`,
       h("div.row", h("b", nameOf(node)), h("span.soft", spanOfNode(node)), h("a.link.end", { href: app.linkToNode(node) }, "Unfold")),
-      passage(piece.text));
+      passage(piece.text, style));
   }
-  if (piece.kind === "text") return piece.text.trim() ? h("div.piece", passage(piece.text, query)) : h("pre", { hidden: true }, piece.text);
+  if (piece.kind === "text") return piece.text.trim() ? h("div.piece", passage(piece.text, style)) : h("pre", { hidden: true }, piece.text);
   const label = { call: `Calls ${piece.name}`, result: piece.failed ? "Failed result" : "Result", thinking: "Thinking", media: "Media" }[piece.kind];
   return h(`div.piece.${piece.kind}${piece.failed ? ".failed" : ""}`,
-    (label ?? piece.name) && h("h3", label ?? piece.name),
-    piece.text && passage(piece.text, query),
-    gradually(piece.arguments ?? [], ({ key, value }) => passage(key ? `${key}: ${value}` : value, query)));
+    (label ?? piece.name) && h("h3", marked(label ?? piece.name)),
+    piece.text && passage(piece.text, style),
+    gradually(piece.arguments ?? [], ({ key, value }) => passage(key ? `${key}: ${value}` : value, style)));
 }
 
 // whereabouts tags a message of the history with what became of it in a view.
@@ -75,12 +52,13 @@ function whereabouts(view, index) {
 
 function messageElement(app, { message, index, why }, { query, tag }) {
   const body = h("div");
+  const style = { query, whole: app.whole };
   const toggle = linkButton("JSON", () => show(toggle.ariaPressed !== "true"));
   function show(json) {
     toggle.ariaPressed = String(json);
     fill(body, json
-      ? h("div.piece.json", !why && h("h3.handle", message.id), passage(message.raw))
-      : gradually(message.pieces, (piece) => pieceElement(app, piece, query)));
+      ? h("div.piece.json", !why && h("h3.handle", message.id), passage(message.raw, { whole: app.whole }))
+      : gradually(message.pieces, (piece) => pieceElement(app, piece, style)));
   }
   show(false);
   return h("article.message", { tabIndex: -1 },

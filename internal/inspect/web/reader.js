@@ -13,9 +13,13 @@ async function viewPanel(app) {
     URL.revokeObjectURL(href);
   }
   const point = app.run.steps[step];
-  const wanted = place.message === "record" ? positionOfRecord(view) : place.message && positionOf(view, Number(place.message));
+  // What is new follows the last step's history, and a step that was tried again has nothing new.
+  const fresh = Math.min(app.run.steps[step - 1]?.at ?? 0, point.at - 1);
+  const wanted = place.message === "record" ? positionOfRecord(view)
+    : place.message && positionOf(view, place.message === "new" ? fresh : Number(place.message));
   return [
-    h("div.row", h("h2", `Step ${count(step + 1)}`), h("span.soft", `${plural(point.tokens, "token")} for ${plural(point.at, "message")}`),
+    h("div.row", h("h2", `Step ${count(step + 1)}`), h("span.soft", `${plural(point.tokens, "token")} for ${plural(point.at, "message")}`)),
+    h("div.row", h("a.link", { href: app.link({ message: "new" }), title: "Go to it, at this step and the next (w)" }, "What is new"),
       h("span.end", linkButton("Save as JSONL", () => save().catch(app.fail)))),
     await messageList(app, view, { wanted }),
   ];
@@ -32,7 +36,7 @@ async function nodePanel(app) {
   const { node, members } = unfolding;
   const above = run.pyramid.filter((n) => n.level > node.level && covers(n, node.from)).sort((a, b) => b.level - a.level);
   const shown = view?.bands.find((band) => band.node?.id === node.id)?.node;
-  const text = (kind, title, words) => h(`div.node.${kind}`, h("div.row", h("b", title)), passage(words));
+  const text = (kind, title, words) => h(`div.node.${kind}`, h("div.row", h("b", title)), passage(words, { whole: app.whole }));
   return [
     above.length > 0 && h("nav.row.soft", { ariaLabel: "The nodes above this one" }, "Within",
       above.map((n) => h(`a.entry.tag.${kindOf(n)}`, { href: app.linkToNode(n), title: spanOfNode(n) }, codeOf(n)))),

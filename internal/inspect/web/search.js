@@ -15,13 +15,6 @@ function parseQuery(typed) {
   return { text: quoted ?? typed, exact: !!quoted, patterns, any };
 }
 
-function highlight(text, query) {
-  if (!query?.patterns.length) return text;
-  const marked = document.createDocumentFragment();
-  text.split(query.any).forEach((part, i) => marked.append(i % 2 ? h("mark", part) : part));
-  return marked;
-}
-
 function textOf(message) {
   return message.pieces.flatMap((p) => [p.name, p.text, ...(p.arguments ?? []).map((a) => a.value)]).filter(Boolean).join("\n");
 }
@@ -51,6 +44,6 @@ function searchPanel(app) {
     h("h2", { role: "status" }, heading),
     hits.map((hit) => h("a.entry.message", { href: app.link({ tab: "history", message: hit.index }) },
       h("header.row", h("b", hit.role), `#${hit.index}`, whereabouts(app.view, hit.index)),
-      h("pre.piece", highlight(hit.snippet, query)))),
+      h("pre.piece", marked(hit.snippet, query)))),
   ];
 }
