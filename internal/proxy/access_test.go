@@ -49,6 +49,28 @@ func TestReadTokensAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
+// FuzzReadTokens wants whatever else a file holds neither to change whose a token is nor to put it in an error.
+func FuzzReadTokens(f *testing.F) {
+	f.Add("# teams\r", " # since May\nblue "+blueToken)
+	f.Add("\uFEFF", "\ngreen "+redToken)
+	f.Fuzz(func(t *testing.T, before, after string) {
+		tokens, err := ReadTokens(strings.NewReader(before + "\nred " + redToken + " " + after))
+		if err != nil {
+			if strings.Contains(err.Error(), redToken) {
+				t.Fatalf("the error has the token: %v", err)
+			}
+			return
+		}
+		isUTF16 := strings.HasPrefix(before, "\xff\xfe") || strings.HasPrefix(before, "\xfe\xff")
+		if tenant, _ := tokens.tenantOf(redToken); tenant != "red" && !isUTF16 {
+			t.Fatalf("the token is that of %q", tenant)
+		}
+		if tenant, ok := tokens.tenantOf(""); ok {
+			t.Fatalf("no token admits to %q", tenant)
+		}
+	})
+}
+
 func TestWhoIsAdmitted(t *testing.T) {
 	upstream := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })
 	open, guarded := start(t, upstream, Config{}), start(t, upstream, Config{Tokens: testTokens(t)})

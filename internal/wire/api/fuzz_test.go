@@ -135,3 +135,25 @@ func FuzzMarkStable(f *testing.F) {
 		}
 	})
 }
+
+// FuzzProbes edits what a server says of its models.
+func FuzzProbes(f *testing.F) {
+	donors := []string{
+		`{"id":"m","max_input_tokens":200000}`,
+		`{"data":[{"id":"m","max_model_len":-1,"context_window":1e30,"top_provider":{"context_length":8000}}]}`,
+		`{"default_generation_settings":{"n_ctx":4096}}`,
+		`{"models":[{"name":"m:latest","context_length":9223372036854775807}]}`,
+	}
+	for _, body := range donors {
+		f.Add(body, []byte{})
+	}
+	grafter := wiretest.NewGrafter(donors...)
+	f.Fuzz(func(t *testing.T, stock string, script []byte) {
+		body := grafter.Edit(stock, script)
+		for _, probe := range Probes("h", Route{Format: wire.Anthropic}, "m") {
+			if tokens, soon := probe.Read([]byte(body)); tokens < 0 || tokens > maxTokens || soon && tokens > 0 {
+				t.Fatalf("%q at %s gives a window of %d, soon %v", body, probe.Path, tokens, soon)
+			}
+		}
+	})
+}
