@@ -22,7 +22,7 @@ import (
 
 type inspectCmd struct {
 	Conversation string `arg:"" optional:"" help:"The name or handle of the one to open. The default is the latest used."`
-	Port         uint16 `placeholder:"N" help:"The port to listen on, at 127.0.0.1. The default is any that is free."`
+	Port         uint16 `env:"PLEAT_INSPECT_PORT" placeholder:"N" help:"The port to listen on, at 127.0.0.1. The default is any that is free."`
 	storeFlags
 	priceFlags
 }

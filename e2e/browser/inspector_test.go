@@ -71,6 +71,24 @@ func TestByKeyboard(t *testing.T) {
 	})
 }
 
+func TestASlowSearchHoldsNothingUp(t *testing.T) {
+	p := open(t, inspect(t, replay(t, talk(), 3000).store))
+	// The search is let go only once the step has changed.
+	p.do(chromedp.Evaluate[chromedp.Void](`{
+		const pass = fetch;
+		const stepped = new Promise((done) => setInterval(() => byId("step").value === "1" && done(), 10));
+		window.fetch = async (url, options) => {
+			if (url.startsWith("search")) {
+				byId("sizes").dispatchEvent(new KeyboardEvent("keydown", { key: "Home", bubbles: true }));
+				await stepped;
+			}
+			return pass(url, options);
+		};
+	}`))
+	p.search("zeppelin")
+	p.expect("#panel a", "#51after this step")
+}
+
 func TestByPointer(t *testing.T) {
 	replay(t, talk(), 3000).inBothModes(t, func(t *testing.T, p *page) {
 		if p.click("#sizes"); p.step() < 40 || p.step() > 55 {

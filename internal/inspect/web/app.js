@@ -10,6 +10,7 @@ class App {
   view;
   query;
   hits;
+  searchError;
   // whole means that long texts are shown in full.
   whole = false;
 
@@ -18,6 +19,7 @@ class App {
   #picked;
   #pickTimer;
   #loaded = {};
+  #searching;
   #busy = false;
   #stale = false;
   // behind means that the store is to be read again.
@@ -115,7 +117,8 @@ class App {
         this.fail(error);
       }
     }
-    document.body.ariaBusy = String((this.#busy = false));
+    this.#busy = false;
+    document.body.ariaBusy = String(!!this.#searching);
   }
 
   // once runs load unless its last run, for the same things, succeeded.
@@ -140,13 +143,16 @@ class App {
       await this.#once("step", [run, step], () => this.#openStep(step));
     }
     const tab = this.place.tab;
-    await this.#once("panel", [this.view, run, tab, place.node, place.from, place.message, place.query, this.whole], () => this.#openPanel(tab));
+    await this.#once("search", [run, place.query], () => this.#search(place.query));
+    const found = tab === "search" && (this.hits ?? this.searchError);
+    await this.#once("panel", [this.view, run, tab, place.node, place.from, place.message, place.query, found, this.whole], () => this.#openPanel(tab));
     this.chart.paint();
   }
 
   async #openRun(place) {
     byId("dashboard").hidden = byId("reader").hidden = true;
-    this.run = this.view = this.step = this.hits = undefined;
+    this.run = this.view = this.step = undefined;
+    this.#search();
     this.#notify("Reading the conversation…");
     this.run = await this.source.overview(place);
     showHeading(this.run);
@@ -165,16 +171,20 @@ class App {
     this.chart.follow(this.run.steps[step].at);
   }
 
-  async #search() {
-    const { run, place: { query } } = this;
-    await this.#once("search", [run, query], async () => {
-      byId("query").value = query ?? "";
-      this.hits = undefined;
-      this.query = query?.trim() ? parseQuery(query) : undefined;
-      if (!this.query) return;
-      fill(byId("panel"), h("p.soft", "Searching… The first search of a long history takes a while."));
-      this.hits = await this.source.search(run, this.query);
-    });
+  // search does not wait for the hits, so the page answers meanwhile.
+  #search(text) {
+    this.#searching?.abort();
+    this.#searching = this.hits = this.searchError = undefined;
+    byId("query").value = text ?? "";
+    this.query = text?.trim() ? parseQuery(text) : undefined;
+    if (!this.query) return;
+    const { signal } = (this.#searching = new AbortController());
+    const finish = (outcome) => {
+      if (signal.aborted) return;
+      this.#searching = undefined;
+      Object.assign(this, outcome).update();
+    };
+    this.source.search(this.run, this.query, signal).then((hits) => finish({ hits }), (searchError) => finish({ searchError }));
   }
 
   async #openPanel(tab) {
@@ -182,7 +192,6 @@ class App {
     const focused = panel.contains(document.activeElement);
     for (const button of byId("tabs").children) button.ariaSelected = String(button.dataset.tab === tab);
     try {
-      await this.#search().catch((error) => tab === "search" && Promise.reject(error));
       fill(panel, await ({ node: nodePanel, history: historyPanel, search: searchPanel }[tab] ?? viewPanel)(this));
     } catch (error) {
       fill(panel, h("p", { role: "alert" }, error.message));

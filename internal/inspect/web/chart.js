@@ -102,7 +102,7 @@ class Chart {
     const index = Math.floor(this.#messageAt(event));
     if (event.offsetX < GUTTER || index >= app.run.messages || event.offsetY > rows.floor + MESSAGE_ROW_PIXELS) return null;
     if (event.offsetY >= rows.floor) return { tip: `Message ${count(index)}`, link: app.link({ tab: "history", message: index }) };
-    const under = (node) => node.level === rows.levelAt(event.offsetY) && covers(node, index);
+    const under = (node) => rows.holds(node.level, event.offsetY) && covers(node, index);
     const shown = rows.inView.find(under);
     const node = shown ?? app.run.pyramid.find(under);
     return node && { tip: `${nameOf(node)}\n${spanOfNode(node)}\n${shown ? "In view" : "Not in view"} at this step`, link: app.linkToNode(node) };

@@ -100,7 +100,7 @@ function showBands(app) {
   const step = app.run.steps[app.step];
   const strip = byId("bands");
   const focused = [...strip.children].indexOf(document.activeElement);
-  const CHARACTER_PIXELS = 6.6;
+  const CHARACTER_PIXELS = 7.2;
   const fitting = (text, share) => (text.length * CHARACTER_PIXELS + 2 < share * strip.clientWidth ? text : "");
   const buttons = shareBands(app.view, step).map((band) => {
     const [label, meaning] = band.node ? [codeOf(band.node), nameOf(band.node)] : BAND_NAMES[band.kind];

@@ -4,6 +4,8 @@
 const MIN_RIBBON_PIXELS = 50;
 const MESSAGE_ROW_PIXELS = 12;
 const MAX_ROW_PIXELS = 34;
+// However tall the pyramid, a node can be seen and hit.
+const MIN_NODE_PIXELS = 4;
 
 // pyramidRows returns the geometry of a pyramid in a canvas of that height.
 function pyramidRows(run, view, height) {
@@ -11,14 +13,16 @@ function pyramidRows(run, view, height) {
   const levels = [...run.pyramid, ...inView].reduce((top, node) => Math.max(top, node.level), 1);
   const row = Math.min((height - MIN_RIBBON_PIXELS - MESSAGE_ROW_PIXELS - 4) / levels, MAX_ROW_PIXELS);
   const floor = 4 + levels * row;
-  return { inView, levels, floor, row, top: (level) => floor - level * row, levelAt: (y) => Math.ceil((floor - y) / row) };
+  const top = (level) => floor - level * row;
+  const holds = (level, y) => y >= Math.min(top(level), floor - MIN_NODE_PIXELS) && y < top(level) + Math.max(row, MIN_NODE_PIXELS);
+  return { inView, levels, floor, row, top, holds };
 }
 
 function paintPyramid(p, { run, view, step, place, hits }) {
   const { inView, levels, floor, row, top } = pyramidRows(run, view, p.height);
   const point = run.steps[step];
   const every = Math.ceil(13 / row);
-  for (let level = 1; level <= levels; level += every) p.label(`Level ${level}`, top(level) + row / 2 - 1);
+  for (let level = levels; level >= every / 2; level -= every) p.label(levels < 100 ? `Level ${level}` : `L${level}`, top(level) + row / 2 - (every > 1 ? -1 : 1));
   p.label("History", floor + MESSAGE_ROW_PIXELS / 2 + 1);
   p.clip();
 
@@ -27,7 +31,8 @@ function paintPyramid(p, { run, view, step, place, hits }) {
     const width = p.within(node.from + node.length) - left;
     if (width <= 0) return 0;
     const gap = width > 4 ? 1.5 : 0;
-    p.box(colour, left, top(node.level), Math.max(width - gap, 1), row - Math.min(row / 5, 3), { radius: width > 8 ? 3 : 0, ...style });
+    const height = Math.max(row - Math.min(row / 5, 3), style?.alpha ? 0 : MIN_NODE_PIXELS);
+    p.box(colour, left, Math.min(top(node.level), floor - height), Math.max(width - gap, 1), height, { radius: width > 8 ? 3 : 0, ...style });
     return width;
   }
 

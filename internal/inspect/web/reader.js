@@ -1,6 +1,9 @@
 // The reader's panels: what a step sent, a node and what is below it, and the history.
 "use strict";
 
+// The most nodes that are named above an open one: the top, and the nearest.
+const MAX_ABOVE = 8;
+
 async function viewPanel(app) {
   const { view, place, step } = app;
   if (!view) return h("p.soft", "No view has been taken of this conversation.");
@@ -35,11 +38,12 @@ async function nodePanel(app) {
   const unfolding = await app.source.node(run, place.node, Number(place.from));
   const { node, members } = unfolding;
   const above = run.pyramid.filter((n) => n.level > node.level && covers(n, node.from)).sort((a, b) => b.level - a.level);
+  const skipped = above.splice(1, Math.max(above.length - MAX_ABOVE, 0));
   const shown = view?.bands.find((band) => band.node?.id === node.id)?.node;
   const text = (kind, title, words) => h(`div.node.${kind}`, h("div.row", h("b", title)), passage(words, { whole: app.whole }));
   return [
     above.length > 0 && h("nav.row.soft", { ariaLabel: "The nodes above this one" }, "Within",
-      above.map((n) => h(`a.entry.tag.${kindOf(n)}`, { href: app.linkToNode(n), title: spanOfNode(n) }, codeOf(n)))),
+      above.map((n, i) => [h(`a.entry.tag.${kindOf(n)}`, { href: app.linkToNode(n), title: spanOfNode(n) }, codeOf(n)), i === 0 && skipped.length > 0 && "…"])),
     h("div.row", h("h2", nameOf(node)), h("span.soft", spanOfNode(node)),
       h("span.end", linkButton("Zoom to it", () => app.chart.show(node.from, node.from + node.length)))),
     h("div.row", h("span.handle", node.id),

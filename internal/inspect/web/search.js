@@ -20,9 +20,10 @@ function textOf(message) {
 }
 
 // scan reads every message. Those with the most of the words come first, then the oldest.
-async function scan(source, run, query) {
+async function scan(source, run, query, signal) {
   const byScore = query.patterns.map(() => []);
   for (let number = 0; number * run.pageMessages < run.messages && byScore.at(-1).length < MAX_HITS; number++) {
+    signal.throwIfAborted();
     (await source.page(run, number)).forEach((message, n) => {
       const text = textOf(message);
       const places = query.patterns.map((pattern) => text.search(pattern)).filter((place) => place >= 0);
@@ -37,8 +38,10 @@ async function scan(source, run, query) {
 }
 
 function searchPanel(app) {
-  const { hits, query } = app;
-  if (!hits) return h("p.soft", 'Type words in the search field, or "exact text" in quotes, and press Enter.');
+  const { hits, query, searchError } = app;
+  if (searchError) throw searchError;
+  if (!query) return h("p.soft", 'Type words in the search field, or "exact text" in quotes, and press Enter.');
+  if (!hits) return h("p.soft", "Searching… The first search of a long history takes a while.");
   const heading = hits.length === MAX_HITS ? `The best ${MAX_HITS} hits` : hits.length ? plural(hits.length, "hit") : "No message matches";
   return [
     h("h2", { role: "status" }, heading),

@@ -18,8 +18,8 @@ class ServerSource {
   served = true;
   #page = remember(64, (url) => this.#fetch(url));
 
-  async #fetch(url) {
-    const response = await fetch(url).catch(() => {
+  async #fetch(url, signal) {
+    const response = await fetch(url, { signal }).catch(() => {
       throw new Error('The inspector has stopped. Run "pleat inspect" again, and open the URL that it prints.');
     });
     if (!response.ok) throw new Error(await response.text());
@@ -37,7 +37,7 @@ class ServerSource {
   view = (run, step) => this.#fetch(this.#url("view", run, { step, of: run.steps.length }));
   node = (run, id, from) => this.#fetch(this.#url("node", run, { id, from }));
   other = async (selection, id) => selection.others[id];
-  search = (run, { text, exact }) => this.#fetch(this.#url("search", run, { text, exact }));
+  search = (run, { text, exact }, signal) => this.#fetch(this.#url("search", run, { text, exact }), signal);
 }
 
 class FileSource {
@@ -70,7 +70,7 @@ class FileSource {
   view = (run, step) => this.#record(`view/${step}`);
   node = (run, id, from) => this.#record(`node/${id}/${from}`);
   other = (selection, id) => this.#record(`other/${id}`);
-  search = (run, query) => scan(this, run, query);
+  search = (run, query, signal) => scan(this, run, query, signal);
 }
 
 function openSource() {
