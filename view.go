@@ -1,7 +1,6 @@
 package pleat
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -92,7 +91,9 @@ func (e *Engine) Fold(ctx context.Context, history []json.RawMessage, o Options)
 	if r.Messages, err = e.parse(history); err != nil {
 		return nil, err
 	}
-	r.Format = cmp.Or(r.Format, wire.Detect(r.Messages))
+	if r.Format, err = engine.CommonFormat(r.Format, r.Messages); err != nil {
+		return nil, err
+	}
 	return e.view(e.core.Fold(ctx, r))
 }
 

@@ -11,7 +11,7 @@ import (
 
 // foldGCPercent keeps memory near the file's size. The file is most of the heap
 // and holds no pointers, so collecting more often costs little.
-const foldGCPercent = 40
+const foldGCPercent = 20
 
 type foldCmd struct {
 	conversationFlags

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/wire"
@@ -98,5 +99,6 @@ func readBounded(in io.Reader) ([]byte, error) {
 	if len(data) > wire.MaxDocumentBytes {
 		return nil, tooLarge
 	}
+	debug.FreeOSMemory() // the pieces that it was read in are as large again
 	return data, err
 }

@@ -54,6 +54,10 @@ func (c *Catalog) Write(ctx context.Context, v store.Conversation, w io.Writer) 
 	if err != nil {
 		return err
 	}
+	format, err := wire.ParseFormat(v.Format)
+	if err != nil {
+		return err
+	}
 	out := bufio.NewWriter(w)
 	for page := range slices.Chunk(slices.Concat(v.Lead, body), pageMessages) {
 		messages, err := Parsed(ctx, c.store, page)
@@ -61,7 +65,7 @@ func (c *Catalog) Write(ctx context.Context, v store.Conversation, w io.Writer) 
 			return err
 		}
 		for _, m := range messages {
-			if _, err := out.Write(append(m.AppendLine(out.AvailableBuffer()), '\n')); err != nil {
+			if _, err := out.Write(append(m.In(format).AppendLine(out.AvailableBuffer()), '\n')); err != nil {
 				return err
 			}
 		}

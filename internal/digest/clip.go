@@ -16,6 +16,9 @@ const (
 	// leastStartBytes is how much of its start a clipped piece always keeps.
 	leastStartBytes = 64
 
+	// maxSeparateBlocks is the longest run of text blocks that are clipped one by one.
+	maxSeparateBlocks = 8
+
 	// maxTokenBytes is the length of the longest o200k token.
 	maxTokenBytes = 128
 
@@ -72,6 +75,7 @@ type clipPlan struct {
 // A clip is a piece that can be made smaller.
 type clip struct {
 	index  int
+	joined int // how many of the pieces after it are part of text
 	text   string
 	handle string // empty if another piece has it
 	media  bool
@@ -86,20 +90,30 @@ func planClip(m *wire.Message, tokens int, terse bool) clipPlan {
 	if terse {
 		plan.sharedHandle, handle = handle, ""
 	}
-	for i, p := range m.Pieces() {
+	pieces := m.Pieces()
+	for i := 0; i < len(pieces); i++ {
+		p := pieces[i]
 		if p.Fixed {
 			continue
 		}
 		c := clip{index: i, text: p.Text, handle: handle, media: p.Kind == wire.MediaPiece}
+		run := pieces[i : i+runLength(pieces[i:])]
+		if len(run) > 1 {
+			c.text, c.joined = joinTexts(run), len(run)-1
+			i += c.joined
+		}
 		c.byUser = m.Role == wire.User && p.Kind == wire.TextPiece
 		if p.Kind == wire.CallPiece {
 			c.text = argumentText(p)
 		}
 		c.least = c.shortest()
 		// Counting a giant exactly would only confirm that it cannot stay whole.
-		whole := len(p.Text)
-		if whole/maxTokenBytes <= max(tokens, leastStartBytes) {
-			whole = p.Tokens()
+		whole := len(c.text)
+		if c.media || whole/maxTokenBytes <= max(tokens, leastStartBytes) {
+			whole = 0
+			for _, p := range run {
+				whole += p.Tokens()
+			}
 		}
 		short := wire.Piece{Kind: p.Kind, Name: p.Name, Text: c.least}
 		if c.media || p.Kind == wire.OtherPiece {
@@ -111,6 +125,27 @@ func planClip(m *wire.Message, tokens int, terse bool) clipPlan {
 	}
 	slices.SortStableFunc(plan.clips, func(a, b clip) int { return cmp.Compare(a.extra, b.extra) })
 	return plan
+}
+
+// runLength returns how many of the first pieces are clipped as one. A tool that
+// lists things may give each a block, and their starts alone would not fit.
+func runLength(pieces []wire.Piece) int {
+	n := 1
+	for n < len(pieces) && pieces[n].Continues {
+		n++
+	}
+	if n <= maxSeparateBlocks {
+		return 1
+	}
+	return n
+}
+
+func joinTexts(pieces []wire.Piece) string {
+	texts := make([]string, len(pieces))
+	for i, p := range pieces {
+		texts[i] = p.Text
+	}
+	return strings.Join(texts, "\n")
 }
 
 // spend shares spare tokens out evenly. A piece that needs less than its share
@@ -137,6 +172,9 @@ func (p clipPlan) spend(spare int) map[int]string {
 		least := token.Count(c.least)
 		texts[c.index] = c.within(least + share)
 		spare -= token.Count(texts[c.index]) - least
+		for n := range c.joined {
+			texts[c.index+1+n] = ""
+		}
 	}
 	if p.sharedHandle != "" && len(texts) > 0 {
 		texts[slices.Min(slices.Collect(maps.Keys(texts)))] += "\n[all of this message: " + p.sharedHandle + "]"

@@ -105,6 +105,7 @@ type entryKey struct {
 const (
 	anySentence = kinds + iota
 	anyOutcome
+	anyCall
 )
 
 var drafts = sync.Pool{New: func() any { return &draft{seen: map[entryKey]bool{}} }}

@@ -66,7 +66,7 @@ func (x *extraction) addMessage(m *wire.Message, typed bool) {
 			x.add(replied, gist(p.Text), 0)
 		case m.Role == wire.System:
 			x.add(event, oneLine("system message: "+prefix(p.Text, proseScanBytes), noteBytes), 0)
-		case typed:
+		case typed || m.Role == wire.User && !isCaption(p.Text):
 			words, output := splitUserText(p.Text)
 			if output != "" {
 				x.addResult(wire.Piece{Text: output})

@@ -20,8 +20,13 @@ const (
 	// the user has said far more than fits.
 	workShare = 0.4
 	// staleLoss is taken from a line that tells nothing new: it announces the
-	// next one, or has the outcome of a later one.
+	// next one, has the outcome of a later one, or is a failure that was run again.
 	staleLoss = 3
+	// outlivedLoss is taken from a failure in any member but the newest. If it
+	// still mattered it would have come up again.
+	outlivedLoss = 2
+	// writingGain lifts a command that changes files towards a changed file's worth.
+	writingGain = 2
 	// maxMisses is how many entries in a row may be too large before the room
 	// counts as full.
 	maxMisses = 8
@@ -30,18 +35,21 @@ const (
 // worth ranks the agent's work, on the scale of the user's sentences.
 var worth = [kinds]float64{changed: 6, replied: 5, failed: 4.5, prose: 4, noted: 3, ran: 2.5, viewed: 2.5, event: 2}
 
+// writingCommands are how an agent that has only a shell changes files.
+var writingCommands = []string{"sed -i", "cat > ", "cat >> ", "| tee ", "git apply", "git commit", "patch -p", " mv ", " cp "}
+
 // rankWork scores all that is not the user's. The latest of each kind in each
 // member counts most, which gives a mix of kinds from all over the span.
 func (d *draft) rankWork() {
 	var later [kinds]int
-	group := -1
+	group, newest := -1, -1
 	for i := range slices.Backward(d.entries) {
 		e := &d.entries[i]
 		if e.kind.byUser() {
 			continue
 		}
 		if e.group != group {
-			group, later = e.group, [kinds]int{}
+			group, newest, later = e.group, max(newest, e.group), [kinds]int{}
 		}
 		if e.text == "" || d.repeats(e.kind, e.text) || e.kind == viewed && d.seen[entryKey{changed, e.text}] {
 			e.score = never
@@ -50,8 +58,15 @@ func (d *draft) rankWork() {
 		e.score = worth[e.kind]
 		switch e.kind {
 		case ran, failed:
-			if _, outcome, ok := strings.Cut(e.text, arrow); ok && d.repeats(anyOutcome, prefix(outcome, briefBytes/2)) {
+			call, outcome, ok := strings.Cut(e.text, arrow)
+			rerun := d.repeats(anyCall, call)
+			switch {
+			case ok && d.repeats(anyOutcome, prefix(outcome, briefBytes/2)), rerun && e.kind == failed:
 				e.score -= staleLoss
+			case e.kind == failed && e.group != newest:
+				e.score -= outlivedLoss
+			case e.kind == ran && hasAny(call, writingCommands...):
+				e.score += writingGain
 			}
 		case noted:
 			if announces(e.text) || len(e.text) <= briefBytes && strings.HasSuffix(e.text, ":") {

@@ -23,6 +23,13 @@ var (
 	outputOpenings = []string{"OBSERVATION:", "Observation:", "EXECUTION RESULT of", "Tool result:", "Tool output:", "Called the Read tool"}
 )
 
+// isCaption reports whether the text beside an image that follows tool results
+// is a harness's label for it. The user may also interrupt with a screenshot.
+func isCaption(text string) bool {
+	text = strings.TrimSpace(text)
+	return len(text) <= briefBytes && (strings.HasSuffix(text, ":") || strings.Contains(strings.ToLower(text), "tool"))
+}
+
 // splitUserText parts what the user typed from tool output that a harness sent
 // in their name. The harness's notices are in neither.
 func splitUserText(text string) (typed, output string) {

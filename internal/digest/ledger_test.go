@@ -19,6 +19,7 @@ func TestScanNames(t *testing.T) {
 	for text, want := range map[string]string{
 		"Plain words, and/or HTTP. Nothing else in 2031 or 3.14159.": "",
 		"ok 0.347s, 250ms, 12.75MiB at 3f2a9s and 4096d":             "3f2a9s 4096d",
+		`print("\nDone\n\nTest") in C:\temp\tax_rules.py`:            `temp\tax_rules.py tax_rules`,
 		"self.total_due = parseAmount(x) --dry-run `ledger`":         "total_due parseAmount dry-run ledger",
 		"See src/tax_rules/vat.go:12 and setup.py.":                  "src/tax_rules/vat.go tax_rules setup.py",
 		"GET https://example.com/v1/getUser?id=7":                    "https://example.com/v1/getUser getUser",

@@ -82,6 +82,9 @@ func scanNames(text string, found func(name string)) {
 
 // scanRun finds the names in a run of letters, digits and what joins them.
 func scanRun(run string, found func(string)) {
+	for startsWithEscape(run) {
+		run = run[2:]
+	}
 	run = strings.TrimLeft(strings.TrimRight(run, `.\@~`), `-\`)
 	if isPath(run) {
 		found(run)
@@ -90,12 +93,20 @@ func scanRun(run string, found func(string)) {
 		if i < len(run) && byteClass[run[i]] != pathByte && run[i] != ':' {
 			continue
 		}
+		if start > 0 && startsWithEscape(run[start-1:i]) {
+			start++
+		}
 		fraction := start > 0 && run[start-1] == '.' || i < len(run) && run[i] == '.'
 		if symbol := strings.TrimLeft(run[start:i], "-"); isSymbol(symbol, fraction) && !isQuantity(symbol) {
 			found(symbol)
 		}
 		start = i + 1
 	}
+}
+
+// startsWithEscape tells a line break or a tab in source code, which runs into the next word, from a Windows path.
+func startsWithEscape(s string) bool {
+	return (strings.HasPrefix(s, `\n`) || strings.HasPrefix(s, `\t`)) && (len(s) == 2 || !isLower(s[2]))
 }
 
 // scanWide parts a run at punctuation beyond ASCII, and where a name meets the

@@ -101,7 +101,7 @@ func transcribe(messages []*wire.Message) []part {
 				add("Agent", p.Text, 2)
 			case p.Kind == wire.TextPiece && m.Role == wire.System:
 				add("System", p.Text, 1)
-			case p.Kind == wire.TextPiece && wire.Typed(previous, m):
+			case p.Kind == wire.TextPiece && (wire.Typed(previous, m) || m.Role == wire.User && !isCaption(p.Text)):
 				words, output := splitUserText(p.Text)
 				add("Result of a tool", output, 1)
 				add("User", words, userClaim)

@@ -85,6 +85,9 @@ func (c *conversation) load(ctx context.Context, e *Engine, name string) (err er
 		c.length = record.Length
 	}
 	c.lead, err = e.messages(ctx, c.named.Lead)
+	for i, m := range c.lead {
+		c.lead[i] = m.In(c.format)
+	}
 	c.open = err == nil
 	return err
 }
@@ -96,14 +99,32 @@ func (c *conversation) next(e *Engine) *store.Move {
 	return move
 }
 
+// CommonFormat returns the format that the messages share with their conversation's, which may be unknown.
+func CommonFormat(format wire.Format, messages []*wire.Message) (wire.Format, error) {
+	for _, m := range messages {
+		if format = cmp.Or(format, m.Format); m.Format != wire.Unknown && m.Format != format {
+			return format, fmt.Errorf("%w: a message is in the %s format and the conversation in the %s format", ErrInvalid, m.Format, format)
+		}
+	}
+	return format, nil
+}
+
+// unmarked drops cache marks. Appended messages are never sent again, so their
+// marks could not move on, and would soon be more than a provider allows.
+func unmarked(messages []*wire.Message) []*wire.Message {
+	bare := make([]*wire.Message, len(messages))
+	for i, m := range messages {
+		bare[i] = m.Unmarked()
+	}
+	return bare
+}
+
 // Append adds messages to a named conversation, all or none, and returns how many it then has.
 func (e *Engine) Append(ctx context.Context, name string, messages []*wire.Message) (int, error) {
 	return withConversation(ctx, e, name, func(c *conversation) (int, error) {
-		format := c.format
-		for _, m := range messages {
-			if format = cmp.Or(format, m.Format); m.Format != wire.Unknown && m.Format != format {
-				return 0, fmt.Errorf("%w: a message is in the %s format and the conversation in the %s format", ErrInvalid, m.Format, format)
-			}
+		format, err := CommonFormat(c.format, messages)
+		if err != nil {
+			return 0, err
 		}
 		var lead, body []*wire.Message
 		if body = messages; c.length == 0 {
@@ -131,7 +152,7 @@ func (e *Engine) Append(ctx context.Context, name string, messages []*wire.Messa
 
 		c.named, c.format, c.length, c.lead = move.To, format, c.length+len(body), append(c.lead, lead...)
 		if c.history != nil {
-			c.history.Messages = append(c.history.Messages, body...)
+			c.history.Messages = append(c.history.Messages, unmarked(body)...)
 			c.trail.extend(body)
 		}
 		return len(c.lead) + c.length, nil
@@ -214,7 +235,11 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 
 // reach loads the conversation from a step on, or all of it if step is nil.
 func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout fold.Layout) (err error) {
-	if c.history, err = e.window(ctx, c.named.History, layout.Cut, e.messages); err != nil {
+	load := func(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+		messages, err := e.messages(ctx, ids)
+		return unmarked(messages), err
+	}
+	if c.history, err = e.window(ctx, c.named.History, layout.Cut, load); err != nil {
 		return err
 	}
 	step = cmp.Or(step, &Step{})

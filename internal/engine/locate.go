@@ -16,6 +16,9 @@ const (
 	maxLookUp   = 4096
 )
 
+// maxUnlikeSteps is how many of a profile's latest steps at one history are read when none has this system prompt and tools.
+const maxUnlikeSteps = 16
+
 // errShallow means that the step needs more of a named conversation than is loaded.
 var errShallow = errors.New("the loaded part of the conversation is too short")
 
@@ -130,23 +133,37 @@ func (t *turn) visitOriginal(ctx context.Context, found store.Found) error {
 // taken. Those under another system prompt or tools are side requests, if there
 // is one under this.
 func (t *turn) relevant(records []store.Step) ([]*Step, error) {
-	var alike, all []*Step
-	for _, record := range records {
-		if record.Profile != t.profile && (record.Rehearsal || t.Mode == Rehearsal) {
-			continue
+	lead, preamble := idsOf(t.lead), idsOf(t.Preamble)
+	records = slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
+		return s.Profile != t.profile && (s.Rehearsal || t.Mode == Rehearsal)
+	})
+	// A common opening has a step for every system prompt that it came with, so most are ruled out unread.
+	alike, err := decodeSteps(slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
+		return !slices.Equal(s.Lead, lead) || !slices.Equal(s.Blobs[:min(len(s.Blobs), len(preamble))], preamble)
+	}))
+	alike = slices.DeleteFunc(alike, func(s *Step) bool { return s.preambleID() != t.preamble })
+	if err != nil || t.latest(alike) != nil {
+		return alike, err
+	}
+	read := map[ident.ID]int{}
+	var recent []store.Step
+	for _, s := range slices.Backward(records) {
+		if read[s.Profile]++; read[s.Profile] <= maxUnlikeSteps {
+			recent = append(recent, s)
 		}
-		step, err := DecodeStep(record)
-		if err != nil {
+	}
+	slices.Reverse(recent)
+	return decodeSteps(recent)
+}
+
+func decodeSteps(records []store.Step) (steps []*Step, err error) {
+	steps = make([]*Step, len(records))
+	for i, record := range records {
+		if steps[i], err = DecodeStep(record); err != nil {
 			return nil, err
 		}
-		if all = append(all, step); step.preambleID() == t.preamble {
-			alike = append(alike, step)
-		}
 	}
-	if t.latest(alike) != nil {
-		return alike, nil
-	}
-	return all, nil
+	return steps, nil
 }
 
 // latest returns the last generation of this profile, or nil.

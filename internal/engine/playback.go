@@ -51,6 +51,9 @@ func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
 	if sent.Preamble, err = p.cached(p.preamble)(ctx, step.Blobs[:step.Preamble]); err != nil {
 		return nil, err
 	}
+	for i, m := range sent.Lead {
+		sent.Lead[i] = m.In(sent.History.Format)
+	}
 	sent.Messages = l.Render(sent.History).Messages
 	return sent, nil
 }

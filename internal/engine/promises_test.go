@@ -236,8 +236,9 @@ func (c *checker) valid(history, view []*wire.Message, v *View) (broken string) 
 		}) {
 		broken = "valid thinking was dropped"
 	}
-	for _, m := range history {
-		if m.Has(wire.Lasting) && !slices.ContainsFunc(view, func(shown *wire.Message) bool {
+	for i, m := range history {
+		restated := m.Subject() != "" && slices.ContainsFunc(history[i+1:], func(later *wire.Message) bool { return later.Subject() == m.Subject() })
+		if m.Has(wire.Lasting) && !restated && !slices.ContainsFunc(view, func(shown *wire.Message) bool {
 			return shown.ID == m.ID || shown.ID == m.WithoutThinking().ID
 		}) {
 			broken = "a lasting item is missing"

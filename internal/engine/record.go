@@ -180,14 +180,7 @@ func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load lo
 		return h, nil
 	}
 	if cut != nil {
-		kept, err := load(ctx, cut.KeptIDs)
-		if err != nil {
-			return nil, err
-		}
 		h.Offset, h.Earlier = cut.Resume(), map[int]*wire.Message{}
-		for n, i := range cut.Kept() {
-			h.Earlier[i] = kept[n]
-		}
 	}
 	record, ids, err := e.store.Transcript(ctx, id, h.Offset)
 	if err != nil {
@@ -196,6 +189,18 @@ func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load lo
 	if h.Format, err = wire.ParseFormat(record.Format); err != nil {
 		return nil, err
 	}
+	if cut != nil {
+		kept, err := load(ctx, cut.KeptIDs)
+		if err != nil {
+			return nil, err
+		}
+		for n, i := range cut.Kept() {
+			h.Earlier[i] = kept[n].In(h.Format)
+		}
+	}
 	h.Messages, err = load(ctx, ids)
+	for i, m := range h.Messages {
+		h.Messages[i] = m.In(h.Format)
+	}
 	return h, err
 }

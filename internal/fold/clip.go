@@ -90,6 +90,24 @@ func (in *Input) shownTotal(l Layout, indexes []int) (tokens int) {
 	return tokens
 }
 
+// essential returns those of the messages that say what to do, if they are
+// short: the first and last that the user typed, with and without a result beside them.
+func (in *Input) essential(indexes []int) []int {
+	var ends []int
+	for _, is := range []func(int) bool{in.typed, in.asks} {
+		if found := slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return !is(i) }); len(found) > 0 {
+			ends = append(ends, found[0], found[len(found)-1])
+		}
+	}
+	return slices.DeleteFunc(ends, in.long)
+}
+
+func (in *Input) long(i int) bool { return in.History.At(i).Tokens() > in.Budget/7 }
+
+func without(indexes, others []int) []int {
+	return slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return slices.Contains(others, i) })
+}
+
 func (in *Input) onlyClippable(indexes []int) []int {
 	return slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return !in.clippable(i) })
 }

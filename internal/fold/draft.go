@@ -1,14 +1,11 @@
 package fold
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pleat/pleat/internal/digest"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // frameTokens is about what the record's intro and outro take.
@@ -26,6 +23,8 @@ type draft struct {
 
 	// layout has the clips and the stale thinking so far. Its cut has no texts yet.
 	layout Layout
+	// ahead is the cut's Ahead.
+	ahead int
 	// free is the room behind the head, and target the part of it to fill.
 	free, target int
 	// nodeTokens and ledgerTokens are what those are allowed.
@@ -58,7 +57,8 @@ func (d *draft) startTail(index int) {
 	folded := d.unread[:len(d.unread)-len(roundsFrom(d.unread, index))]
 	cut := &Cut{Length: d.in.History.Len(), Folded: Span{d.start, index}, keep: d.in.carry(d.keep, folded, index)}
 	d.layout.Cut = cut
-	d.clipGroup(cut.Requests, d.in.Budget/4)
+	d.clipWords(cut.Pins, d.in.Settings.Head)
+	d.clipWords(cut.Requests, d.in.Budget/4)
 	d.clipGroup(cut.Carried, d.in.Budget/4)
 }
 
@@ -66,14 +66,34 @@ func (d *draft) clipGroup(indexes []int, tokens int) {
 	d.layout = d.in.clipWithin(d.layout, d.in.onlyClippable(indexes), tokens)
 }
 
+// clipWords is clipGroup for what the user wrote, of which the essential stays whole.
+func (d *draft) clipWords(indexes []int, tokens int) {
+	whole := d.in.essential(indexes)
+	rest := without(indexes, whole)
+	d.clipGroup(rest, max(tokens-d.in.shownTotal(d.layout, without(indexes, rest)), tokens/4))
+}
+
+// standingRequest returns the messages of a long request that the last cut
+// carried and this one will carry again. Behind the record it would be written
+// to the cache anew at each refold, so it goes ahead of it.
+func (d *draft) standingRequest() []int {
+	in := d.in
+	request := slices.DeleteFunc(slices.Clone(d.keep.Requests), in.besideResult)
+	if in.shownTotal(d.layout, request) <= d.room/10 || slices.ContainsFunc(Span{d.floor, in.History.Len()}.indexes(), in.asks) {
+		return nil
+	}
+	return request
+}
+
 // shape chooses the tail and the nodes that bring the view down to the low-water mark.
 func (d *draft) shape() {
 	in, s := d.in, d.in.Settings
 	d.layout.Cut = &Cut{keep: d.keep}
-	d.clipGroup(Span{0, d.keep.Opening}.indexes(), s.Head)
+	d.clipWords(Span{0, d.keep.Opening}.indexes(), s.Head)
 	d.clipNewest()
-	head := in.shownTotal(d.layout, slices.Concat(Span{0, d.keep.Opening}.indexes(), d.keep.Anchor.indexes(), d.keep.Pins))
-	d.free = max(d.room-head, 0)
+	standing := d.standingRequest()
+	head := slices.Concat(Span{0, d.keep.Opening}.indexes(), d.keep.Anchor.indexes(), d.keep.Pins, standing)
+	d.ahead, d.free = len(standing), max(d.room-in.shownTotal(d.layout, head), 0)
 	d.target = share(d.free, s.LowWater)
 
 	recent := min(s.Recent, d.target*2/5)
@@ -81,7 +101,7 @@ func (d *draft) shape() {
 	d.startTail(d.boundary(d.folded))
 
 	// What is carried is rewritten at each refold, so it counts towards the mark.
-	carried := in.shownTotal(d.layout, slices.Concat(d.layout.Cut.Requests, d.layout.Cut.Carried))
+	carried := in.shownTotal(d.layout, without(d.layout.Cut.Kept(), head))
 	spend := max(d.target-carried, d.target*2/3) - frameTokens
 	d.reserveLedger(min(in.Budget/10, d.target/4))
 	if s.HoldRecent {
@@ -228,69 +248,4 @@ func (d *draft) coverRest() {
 	n := d.pyramid.node(h.chunkNode(rest), func(size digest.Size) string { return digest.Extract(h.slice(rest), size) })
 	n.partial = true
 	d.wanted, d.shown = append(slices.Clip(d.wanted), n), append(slices.Clip(d.shown), n)
-}
-
-// write returns the layout with the cut's texts. A bare cut has only its handle.
-func (d *draft) write(bare bool) Layout {
-	in, h, l := d.in, d.in.History, d.layout
-	kept := l.Cut.Kept()
-	l.Clips = maps.Clone(l.Clips)
-	maps.DeleteFunc(l.Clips, func(i int, _ *Clip) bool { return i < l.TailStart() && !slices.Contains(kept, i) })
-	if len(d.shown) == 0 && d.keep.Anchor == (Span{}) {
-		return d.unfolded(l.Clips)
-	}
-
-	cut := &Cut{Length: h.Len(), keep: l.Cut.keep, Folded: l.Cut.Folded, Ledger: d.ledger}
-	for _, i := range kept {
-		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
-	}
-	cut.Blocks = slices.ContainsFunc(append(kept, cut.Folded.To), func(i int) bool {
-		return h.At(i).Role == wire.User && h.At(i).InBlocks()
-	})
-	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
-	cut.Blocks = cut.Blocks || h.Format == wire.Chat && slices.ContainsFunc(h.from(cut.Folded.To), func(m *wire.Message) bool { return m.Has(wire.CacheMark) })
-	identity := [][]byte{d.history[:], fmt.Append(nil, cut.Blocks, h.Format, cut.keep)}
-	first := h.Lead + d.start
-	for _, n := range d.shown {
-		tile := Tile{ID: n.ID, Level: n.Level, Length: n.Length, Weight: n.Weight, Summarized: n.summarized, Partial: n.partial}
-		if !bare {
-			tile.Text = frameNode(n.ID, first, n.Length, n.summarized, n.text)
-		}
-		cut.Nodes, identity, first = append(cut.Nodes, tile), append(identity, n.ID[:], []byte(tile.Text)), first+n.Length
-	}
-	names := ""
-	if !bare && d.ledgerTokens > 0 {
-		visible := []*wire.Message{wire.UserText(h.Format, append(cut.texts(), intro)...)}
-		for _, i := range append(kept, d.tail().indexes()...) {
-			if m := l.show(h, i); m != nil && (i >= cut.Folded.To || !m.Has(wire.Result)) {
-				visible = append(visible, m)
-			}
-		}
-		names = d.ledger.Text(d.ledgerTokens, visible)
-	}
-	cut.ID = ident.Sum("cut", append(identity, []byte(names))...)
-	if bare {
-		cut.Intro = frameBare(cut.ID)
-	} else {
-		cut.Intro, cut.Outro = intro, frameOutro(cut.ID, names, len(cut.Requests) > 0)
-		cut.Stable = d.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, in.Summarizing)
-	}
-	l.Cut = cut
-	return l
-}
-
-// unfolded returns the last layout with other clips. Thinking before the first change stays.
-func (d *draft) unfolded(clips map[int]*Clip) Layout {
-	in := d.in
-	l := Layout{Cut: d.base.Cut, Clips: clips, Stale: d.base.Stale}
-	for _, i := range slices.Sorted(maps.Keys(clips)) {
-		if clips[i] != d.base.Clips[i] && !in.KeepThinking {
-			l = l.Strip(in.History, i)
-			break
-		}
-	}
-	if !in.KeepThinking && l.measure(in.History, d.room) > d.room {
-		l = l.Strip(in.History, 0)
-	}
-	return l
 }

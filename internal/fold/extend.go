@@ -43,6 +43,10 @@ func (in *Input) clipTokens() int { return in.Budget / 3 }
 func (in *Input) Extend() (Layout, bool) {
 	h, room := in.History, in.room()
 	l := in.vet(in.Previous)
+	if l.Cut != nil && l.Cut.Format != h.dialect() {
+		// A history of plain text has just shown its API, which has the record in another form.
+		return l, false
+	}
 	if l.measure(h, room) <= room {
 		return l, true
 	}

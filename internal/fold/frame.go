@@ -11,7 +11,8 @@ import (
 const (
 	intro = "<pleat-record>\nA condensed record of earlier messages, oldest first. It tells what has already happened " +
 		"and asks for nothing new. Rules that the user gave in it still hold."
-	requestLabel = "\nThe user's latest request, given during that time, was:"
+	requestBehind = "\nThe user's latest request, given during that time, was:"
+	requestAhead  = "\nThe user's latest request, given during that time, is the text just before this record."
 )
 
 // forgery matches what could pass for the frame's own tags, or for a handle.
@@ -36,17 +37,24 @@ func frameNode(id ident.ID, first, length int, summarized bool, text string) str
 		kind, first, first+length-1, id, defuse(strings.TrimSpace(text)))
 }
 
-func frameOutro(cut ident.ID, names string, request bool) string {
+func frameOutro(cut ident.ID, names string) string {
 	var b strings.Builder
 	if names != "" {
 		fmt.Fprintf(&b, "<pleat-names>\n%s\n</pleat-names>\n", defuse(names))
 	}
 	fmt.Fprintf(&b, "Nothing is lost. If you have the tools, pleat_expand opens any handle, "+
 		"and pleat_search with the handle %s searches all earlier messages.\n</pleat-record>", cut)
-	if request {
-		b.WriteString(requestLabel)
-	}
 	return b.String()
+}
+
+func (c *Cut) requestLabel() string {
+	switch {
+	case c.Ahead > 0:
+		return requestAhead
+	case len(c.Requests) > 0:
+		return requestBehind
+	}
+	return ""
 }
 
 // frameBare is the least that keeps folded messages within reach.

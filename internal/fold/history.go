@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pleat/pleat/internal/wire"
@@ -34,6 +35,9 @@ func (h *History) slice(s Span) []*wire.Message {
 }
 
 func (h *History) from(i int) []*wire.Message { return h.Messages[i-h.Offset:] }
+
+// dialect names the format. Plain text is shown as Chat has it.
+func (h *History) dialect() string { return cmp.Or(h.Format, wire.Chat).String() }
 
 // Trim lets go of the messages that no view under cut will need.
 func (h *History) Trim(cut *Cut) {

@@ -21,11 +21,14 @@ type keep struct {
 	Opening int `json:"opening"`
 	// Anchor is the round that holds the provider's latest compaction block.
 	// The provider ignores what precedes it, so no node stands for that.
-	Anchor Span  `json:"anchor,omitzero"`
-	Pins   []int `json:"pins,omitempty"`
+	Anchor Span `json:"anchor,omitzero"`
+	// Pins is what the settings pin, and the task if the assistant spoke first.
+	Pins []int `json:"pins,omitempty"`
+	// TaskDue is set while the user has typed nothing before the tail.
+	TaskDue bool `json:"task_due,omitzero"`
 	// Requests is what the user last asked for, unless the tail holds that.
 	Requests []int `json:"requests,omitempty"`
-	// Carried is later system messages and the items with lasting effect.
+	// Carried is later system messages, the items with lasting effect, and calls whose results are not folded.
 	Carried []int `json:"carried,omitempty"`
 }
 
@@ -57,6 +60,11 @@ func (in *Input) typed(i int) bool {
 	return wire.Typed(previous, in.History.At(i))
 }
 
+// besideResult tells text that is as often a harness's reminder as a new request.
+func (in *Input) besideResult(i int) bool { return in.History.At(i).Has(wire.Result) }
+
+func (in *Input) asks(i int) bool { return in.typed(i) && !in.besideResult(i) }
+
 // pinned looks only at what the user typed, so that tool output cannot pin itself.
 func (in *Input) pinned(i int) bool {
 	if len(in.Settings.Pins) == 0 || !in.typed(i) {
@@ -76,8 +84,8 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 		if round == k.Anchor {
 			continue
 		}
-		// A lasting call or result is valid only with the rest of its round's.
-		paired := slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool {
+		// A lasting call or result is valid only with the rest of its round's. Responses items are paired below.
+		paired := h.Format == wire.Responses || slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool {
 			return m.Has(wire.Lasting) && m.Has(wire.Call|wire.Result)
 		})
 		for i := round.From; i < round.To; i++ {
@@ -85,8 +93,8 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 			case m.Has(wire.Passing):
 			case m.Role == wire.System || m.Has(wire.Lasting) || paired && m.Has(wire.Call|wire.Result):
 				k.Carried = append(k.Carried, i)
-			case in.pinned(i):
-				k.Pins, k.Requests = append(k.Pins, i), in.supersede(k.Requests, i)
+			case in.pinned(i) || k.TaskDue && in.typed(i):
+				k.Pins, k.Requests, k.TaskDue = append(k.Pins, i), in.supersede(k.Requests, i), false
 			case in.typed(i):
 				k.Requests = append(in.supersede(k.Requests, i), i)
 			}
@@ -98,18 +106,19 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 		}
 	}
 	k.Pins = in.distinct(k.Pins)
-	k.Carried = in.thinSystem(k.Carried)
+	if h.Format == wire.Responses {
+		k.Carried = in.thinPairs(k.Carried, tail)
+	}
+	k.Carried = in.thinSystem(in.thinRestated(k.Carried))
 	return k
 }
 
 // supersede returns what is left of a request once the user has typed message i.
 func (in *Input) supersede(requests []int, i int) []int {
-	beside := func(i int) bool { return in.History.At(i).Has(wire.Result) }
 	switch n := len(requests); {
-	case beside(i):
-		// Text beside a result is as often a harness's reminder as a new request.
-		return slices.DeleteFunc(requests, beside)
-	case n > 0 && requests[n-1] == i-1 && !beside(i-1):
+	case in.besideResult(i):
+		return slices.DeleteFunc(requests, in.besideResult)
+	case n > 0 && requests[n-1] == i-1 && !in.besideResult(i-1):
 		return requests[max(n-maxRequestMessages+1, 0):]
 	}
 	return nil
@@ -124,27 +133,4 @@ func (in *Input) distinct(indexes []int) []int {
 		seen[id] = true
 		return repeated
 	})
-}
-
-// thinSystem keeps the last of equal system messages, and leaves the oldest
-// plain ones to the nodes once they fill a quarter of the room. A client that
-// adds a reminder at every step would otherwise fill the view with them.
-func (in *Input) thinSystem(carried []int) []int {
-	seen, left := map[ident.ID]bool{}, in.room()/4
-	var kept []int
-	for _, i := range slices.Backward(carried) {
-		m := in.History.At(i)
-		if m.Role == wire.System {
-			if seen[m.ID] || left < 0 && !m.Has(wire.Lasting) {
-				continue
-			}
-			seen[m.ID] = true
-			if !m.Has(wire.Lasting) {
-				left -= m.Tokens()
-			}
-		}
-		kept = append(kept, i)
-	}
-	slices.Reverse(kept)
-	return kept
 }

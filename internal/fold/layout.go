@@ -27,8 +27,12 @@ type Cut struct {
 	ID ident.ID `json:"id"`
 	// Length is that of the history it was made at.
 	Length int `json:"length"`
+	// Format is the one that it was fitted for.
+	Format string `json:"format"`
 
 	keep `json:",inline"`
+	// Ahead counts the Requests that stand before the record.
+	Ahead int `json:"ahead,omitzero"`
 	// KeptIDs names the messages that Kept lists.
 	KeptIDs []ident.ID `json:"kept_ids,omitempty"`
 

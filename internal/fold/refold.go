@@ -42,10 +42,15 @@ func (in *Input) Refold(last Layout) *Refold {
 	} else {
 		r.rounds = h.rounds(0)
 		r.keep.Opening = in.opening(r.rounds)
+		r.keep.TaskDue = in.Settings.Head >= 0 && !slices.ContainsFunc(Span{0, r.keep.Opening}.indexes(), in.typed)
 		r.start, r.floor = r.keep.Opening, r.keep.Opening
 		r.rounds = roundsFrom(r.rounds, r.start)
 	}
 	r.unread = roundsFrom(r.rounds, r.floor)
+	// A late result can make one round of messages on both sides of the floor.
+	if n := len(r.rounds) - len(r.unread); n > 0 && r.rounds[n-1].To > r.floor {
+		r.unread = slices.Concat([]Span{{r.floor, r.rounds[n-1].To}}, r.unread)
+	}
 	for _, round := range slices.Backward(r.unread) {
 		if slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool { return m.Has(wire.Compaction) }) {
 			r.anchor(round)

@@ -127,13 +127,13 @@ func (l Layout) buildFront(h *History) *front {
 	words := func(m *wire.Message) *wire.Message { return m.UserWords().Unmarked() }
 
 	head := shown(append(Span{0, c.Opening}.indexes(), c.Anchor.indexes()...), asIs)
-	before := shown(c.Pins, words)
+	before := shown(slices.Concat(c.Pins, c.Requests[:c.Ahead]), words)
 	style := h.Format
 	if c.Blocks && style != wire.Responses {
 		style = wire.Anthropic // whose text blocks are also Chat's
 	}
 	record := wire.UserText(style, c.texts()...)
-	after := shown(c.Requests, words)
+	after := shown(c.Requests[c.Ahead:], words)
 	carried := shown(c.Carried, unmarked)
 	f.tokens = total(head, before, after, carried) + record.Tokens()
 
@@ -152,14 +152,19 @@ func (l Layout) buildFront(h *History) *front {
 	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == wire.User && !first.Has(wire.Result) {
 		after, f.tail = append(after, first), 1
 	}
-	if record.InBlocks() {
-		f.stable = Position{len(head), c.Stable}
+	users, stable := slices.Concat(before, []*wire.Message{record}, after), Position{len(head), c.Stable}
+	if slices.ContainsFunc(users, func(m *wire.Message) bool { return m.Has(wire.Named) }) {
+		// One message has one author, and where there are several, roles need not alternate.
+		stable.Message += len(before)
+	} else {
+		users = []*wire.Message{wire.Join(h.Format, users...)}
 		for _, m := range before {
-			f.stable.Block += m.Blocks()
+			stable.Block += m.Blocks()
 		}
 	}
-	joined := wire.Join(h.Format, slices.Concat(before, []*wire.Message{record}, after)...)
-	f.messages = slices.Concat(head, []*wire.Message{joined}, carried)
+	if f.messages = slices.Concat(head, users, carried); record.InBlocks() {
+		f.stable = stable
+	}
 	return f
 }
 

@@ -48,6 +48,7 @@ const (
 	minSummaryTokens = 60
 	maxSummaryTokens = 1_500
 	maxMergeMembers  = 64
+	maxSettingTokens = 100_000_000
 )
 
 // Validate reports the first setting that cannot work.
@@ -55,6 +56,8 @@ func (s Settings) Validate() error {
 	switch {
 	case s.Chunk < 0 || s.Summary < 0 || s.Recent < 0:
 		return errors.New("the chunk, summary and recent sizes cannot be negative; leave one at 0 for its default")
+	case max(s.Chunk, s.Summary, s.Head, s.Recent) > maxSettingTokens:
+		return fmt.Errorf("the chunk, summary, head and recent sizes can be at most %d tokens; leave one out for its default", maxSettingTokens)
 	case s.MergeThreshold != 0 && (s.MergeThreshold < 2 || s.MergeThreshold > maxMergeMembers):
 		return fmt.Errorf("the merge threshold is %d; choose one from 2 to %d", s.MergeThreshold, maxMergeMembers)
 	case !(s.LowWater >= 0 && s.LowWater < 1):

@@ -37,23 +37,48 @@ func (d *draft) finish() Layout {
 		d.condense(max(sizeOf(d.shown)+d.ledgerTokens-over-d.free/20, d.free/10))
 		l = d.write(false)
 	}
-	for _, bare := range []bool{false, true} {
-		if excess() <= 0 {
-			break
-		}
-		// Each attempt starts from the same clips, so that a bare cut leaves the messages more.
-		unclipped := d.layout
-		l = d.write(bare)
-		clippable := in.onlyClippable(slices.Concat(d.layout.Cut.Kept(), d.tail().indexes()))
-		for _, margin := range []int{d.room / 10, d.room / 3, unlimited} {
-			if excess() > 0 {
-				d.layout = in.clipWithin(d.layout, clippable, in.shownTotal(d.layout, clippable)-excess()-margin)
+	if excess() <= 0 {
+		return l
+	}
+	return d.squeeze()
+}
+
+// squeeze clips what is in view until it fits. The record's texts go before the
+// words that say what to do, and those only before a refusal.
+func (d *draft) squeeze() Layout {
+	in, h, unclipped := d.in, d.in.History, d.layout
+	cut, tail := unclipped.Cut, d.tail().indexes()
+	all := in.onlyClippable(slices.Concat(cut.Kept(), tail))
+	essential := slices.Concat(
+		in.essential(slices.Concat(Span{0, cut.Opening}.indexes(), cut.Pins)),
+		in.essential(slices.Concat(cut.Requests, tail)),
+		slices.DeleteFunc([]int{h.Len() - 1}, in.long))
+
+	excess := func(l Layout) int { return l.measure(h, unlimited) - d.room }
+	attempt := func(clippable []int, bare bool, margins ...int) Layout {
+		// Each starts from the same clips, so that a bare cut leaves the messages more.
+		d.layout = unclipped
+		l := d.write(bare)
+		for _, margin := range margins {
+			if excess(l) > 0 {
+				d.layout = in.clipWithin(d.layout, clippable, in.shownTotal(d.layout, clippable)-excess(l)-margin)
 				l = d.write(bare)
 			}
 		}
-		d.layout = unclipped
+		return l
 	}
-	return l
+	least := attempt(all, true, unlimited)
+	if excess(least) > 0 {
+		return least
+	}
+	for _, clippable := range [][]int{without(all, essential), all} {
+		for _, bare := range []bool{false, true} {
+			if l := attempt(clippable, bare, d.room/10, d.room/3, unlimited); excess(l) <= 0 {
+				return l
+			}
+		}
+	}
+	return least
 }
 
 // condense brings the nodes and the ledger within tokens, as far as they go.

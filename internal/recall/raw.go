@@ -18,6 +18,10 @@ func (r *Recall) WriteRaw(ctx context.Context, w io.Writer, handle string) error
 	if err != nil {
 		return err
 	}
+	format, err := wire.ParseFormat(t.format)
+	if err != nil {
+		return err
+	}
 	for m, err := range readMessages(ctx, r.store, ids) {
 		if err != nil {
 			return err
@@ -25,6 +29,9 @@ func (r *Recall) WriteRaw(ctx context.Context, w io.Writer, handle string) error
 		message, err := wire.Parse(m.Raw)
 		if err != nil {
 			return fmt.Errorf("message %s: %w", m.ID, err)
+		}
+		if t.whole() { // a node or a message may be shared between APIs
+			message = message.In(format)
 		}
 		if _, err := w.Write(append(message.AppendLine(nil), '\n')); err != nil {
 			return err

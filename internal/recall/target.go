@@ -20,6 +20,7 @@ type target struct {
 	history ident.ID
 	length  int // of the history
 	lead    []ident.ID
+	format  string
 }
 
 // whole reports whether t's messages are a conversation from its start.
@@ -68,7 +69,7 @@ func (r *Recall) findNode(ctx context.Context, id ident.ID) (*target, error) {
 
 func (r *Recall) findHistory(ctx context.Context, id ident.ID) (*target, error) {
 	history, _, err := r.store.Transcript(ctx, id, math.MaxInt32)
-	return &target{history: id, length: history.Length, lead: history.Lead}, err
+	return &target{history: id, length: history.Length, lead: history.Lead, format: history.Format}, err
 }
 
 func (r *Recall) findMessage(ctx context.Context, id ident.ID) (*target, error) {

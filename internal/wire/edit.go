@@ -53,13 +53,17 @@ func (e edits) set(v value, name string, replacement []byte) {
 // A call's arguments become an object that holds the text, unless they are
 // free-form. Media and unknown blocks become text blocks. In what must keep its
 // structure, such as a shell call, the largest part takes the text and other
-// large ones are emptied.
+// large ones are emptied. An empty text removes a block that continues another.
 func (m *Message) Replace(texts map[int]string) *Message {
 	s := m.shape()
 	defer s.release()
 	e := edits{}
 	for i, text := range texts {
-		if i >= 0 && i < len(s.parts) && !s.parts[i].fixed {
+		switch {
+		case i < 0 || i >= len(s.parts) || s.parts[i].fixed:
+		case text == "" && s.continues(i):
+			e[&s.parts[i].holder[0]] = nil
+		default:
 			s.replace(e, &s.parts[i], text)
 		}
 	}
@@ -210,6 +214,22 @@ func (m *Message) Unmarked() *Message {
 	s := m.shape()
 	defer s.release()
 	return unmark(s.root).apply(s.root)
+}
+
+// In returns the message as a conversation in that format can hold it. One text
+// block has the ID of a string, so the copy in a store may have another API's.
+func (m *Message) In(f Format) *Message {
+	if !m.InBlocks() || m.blocks != 1 || f != Unknown && m.Format == f {
+		return m
+	}
+	s := m.shape()
+	defer s.release()
+	content := s.root.get("content")
+	text := content.soleText()
+	if text == nil || (blockFormat(content[1:].get("type").str()) == Responses) == (f == Responses) {
+		return m
+	}
+	return edits{&content[0]: text[0].raw}.apply(s.root)
 }
 
 // unmark returns the edits that remove the cache marks within v.

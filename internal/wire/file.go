@@ -75,7 +75,7 @@ func (d *Document) read() error {
 	if d.fields, err = c.fields(func(string) error { _, err := c.value(); return err }); err != nil {
 		return err
 	}
-	if d.Field("role") == nil && d.Field("type") == nil && (d.Field("messages") != nil || d.Field("input") != nil) {
+	if d.isBody() {
 		if !c.done() {
 			return &inputError{c.at, "more follows a request body: give one conversation at a time"}
 		}
@@ -222,6 +222,12 @@ func (d *Document) parseAll(split func(found func(span) error) error) error {
 			`if this is an agent's own log, take the messages out of it first`}
 	}
 	return splitErr
+}
+
+// isBody tells a request from a message. A call has a type and an input too, but no model.
+func (d *Document) isBody() bool {
+	has := func(name string) bool { return d.Field(name) != nil }
+	return !has("role") && (!has("type") || has("model")) && (has("messages") || has("input"))
 }
 
 func recognized(m *Message) bool { return !m.Has(unrecognized) }

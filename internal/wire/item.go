@@ -64,9 +64,6 @@ func (s *shape) otherItem(m value, itemType string) {
 		s.call(m, id)
 		s.link(asks, id)
 		s.rest(m)
-		if m.get("async").kind() == 't' {
-			s.traits |= Lasting
-		}
 		if m.get("id") != nil {
 			s.traits |= boundID
 		}
@@ -76,6 +73,20 @@ func (s *shape) otherItem(m value, itemType string) {
 func (s *shape) lasting(m value) {
 	s.traits |= Lasting
 	s.add(part{kind: OtherPiece, form: inDefinitions, body: m, name: m.get("type"), fixed: true})
+}
+
+// Subject names what a lasting item describes in full, so that a later one with
+// the same subject takes its place. It is empty for all that only add or change.
+func (m *Message) Subject() string {
+	if !m.Has(Lasting) {
+		return ""
+	}
+	s := m.shape()
+	defer s.release()
+	if s.root.get("type").str() != "mcp_list_tools" {
+		return ""
+	}
+	return "the tools of " + s.root.get("server_label").str()
 }
 
 // output reads an item that answers a call.

@@ -73,6 +73,7 @@ const (
 	Compaction                   // the provider's own summary of all before it
 	Opaque                       // a reference to an item that only the server has
 	Passing                      // a system message that is in force only until the next user message
+	Named                        // a Chat message that says which participant wrote it
 
 	ownMedia     // media outside any result
 	besides      // any block that is not a result

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -36,6 +38,8 @@ type Piece struct {
 	Failed bool
 	// Fixed marks a piece that Replace cannot change.
 	Fixed bool
+	// Continues marks a text block that follows another in the same content.
+	Continues bool
 
 	unseen int // tokens that Text does not show
 }
@@ -47,8 +51,20 @@ func (m *Message) Pieces() []Piece {
 	pieces := make([]Piece, len(s.parts))
 	for i := range s.parts {
 		pieces[i] = s.parts[i].decode()
+		pieces[i].Continues = s.continues(i)
 	}
 	return pieces
+}
+
+// continues reports whether a part is a text block whose neighbour before it is one too.
+func (s *shape) continues(i int) bool {
+	isTextBlock := func(p *part) bool { return !p.fixed && p.form == inString && p.holder != nil }
+	if i == 0 || !isTextBlock(&s.parts[i-1]) || !isTextBlock(&s.parts[i]) {
+		return false
+	}
+	before, block := &s.parts[i-1].holder[0], &s.parts[i].holder[0]
+	between := s.root[0].raw[int(before.start-s.root[0].start)+len(before.raw) : block.start-s.root[0].start]
+	return string(bytes.TrimSpace(between)) == ","
 }
 
 // Tokens returns what the message costs in o200k tokens. It is counted once.

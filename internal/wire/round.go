@@ -102,19 +102,26 @@ func (p *pairing) add(m *Message, index int, l link) (int, FaultKind) {
 	return index, OrphanResult
 }
 
+// maxJoinedRounds is how far back a late Responses result joins its call. Any
+// further, and all that lies between could never be folded.
+const maxJoinedRounds = 4
+
 // Rounds returns the index at which each round starts. A cut at any of them
-// parts no call from its result and no thinking from its reply. Appending
-// messages never moves a start, except to join a late result to its call.
+// parts no thinking from its reply, and no call from its result unless that
+// comes many rounds later: see [Answers]. Appending messages never moves a
+// start, except to join a late result to its call.
 func Rounds(messages []*Message) []int {
 	var (
 		starts   []int
 		pairs    pairing
 		previous *Message
 		reasoned bool // the reply in progress began with an item of thinking
+		reply    int  // where the latest reply began
 	)
 	for i, m := range messages {
 		if m.Role == Assistant && !sameReply(previous, m) {
 			pairs.expire()
+			reply = i
 		}
 		if previous == nil || !continuesRound(previous, m, reasoned) {
 			starts = append(starts, i)
@@ -123,6 +130,9 @@ func Rounds(messages []*Message) []int {
 		reasoned = m.Role == Assistant && (reasoned || m.Has(unfinished))
 		for _, l := range m.links {
 			call, _ := pairs.add(m, i, l)
+			if n := len(starts) - maxJoinedRounds; l.kind == answers && n > 0 && starts[n] > call && call < reply {
+				continue
+			}
 			for starts[len(starts)-1] > call {
 				starts = starts[:len(starts)-1]
 			}
@@ -130,6 +140,24 @@ func Rounds(messages []*Message) []int {
 		previous = m
 	}
 	return starts
+}
+
+// Answers returns, for each Responses item, the index of the one that answers
+// it, or -1. Only in that format may a result come long after its call.
+func Answers(items []*Message) []int {
+	var pairs pairing
+	answeredBy := slices.Repeat([]int{-1}, len(items))
+	for i, m := range items {
+		if m.Has(Call) {
+			pairs.expire()
+		}
+		for _, l := range m.links {
+			if call, _ := pairs.add(m, i, l); l.kind == answers && call != i {
+				answeredBy[call] = i
+			}
+		}
+	}
+	return answeredBy
 }
 
 // sameReply reports whether two neighbours are parts of one turn of the model's.

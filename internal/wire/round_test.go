@@ -79,7 +79,8 @@ func TestRoundsAndFaults(t *testing.T) {
 		"user | thoughtful | user | system | user":                        "misplaced system message",
 		"user | reasoning message call:a call:b output:b output:a | user": "",
 		"user | reasoning message | reasoning reasoning says call:a":      "unanswered call a",
-		"user | call:a user message user output:a | message | message":    "",
+		"user | call:a user message output:a | message | message":         "",
+		"user | call:a | user | message | user | output:a | message":      "",
 		"user | call:a | user | call:a output:a":                          "unanswered call a",
 		"user | novel:a arrived:a | request:r approval:r mcp:r | message": "",
 		"user | reasoning | user | output:a":                              "reasoning without its successor, orphan result a",
@@ -99,12 +100,21 @@ func TestRoundsAndFaults(t *testing.T) {
 	}
 }
 
-// checkCuts checks that a cut at any round leaves no new fault on either side.
+// checkCuts checks that a cut at any round leaves no new fault on either side,
+// once the Responses calls that are answered across it have moved over.
 func checkCuts(t *testing.T, name string, messages []*wire.Message) {
 	t.Helper()
 	inherited, folded := wire.Faults(messages), parse(sketches["user"])
 	for _, start := range wire.Rounds(messages) {
-		for _, side := range [][]*wire.Message{messages[:start], append([]*wire.Message{folded}, messages[start:]...)} {
+		before, after := []*wire.Message{}, []*wire.Message{folded}
+		for i, answer := range wire.Answers(messages)[:start] {
+			if answer >= start && messages[i].Format == wire.Responses {
+				after = append(after, messages[i])
+			} else {
+				before = append(before, messages[i])
+			}
+		}
+		for _, side := range [][]*wire.Message{before, append(after, messages[start:]...)} {
 			for _, fault := range wire.Faults(side) {
 				if !slices.Contains(inherited, fault) {
 					t.Fatalf("%s: a cut at %d adds the fault %v", name, start, fault)

@@ -131,7 +131,10 @@ func (s *shape) message(m, role value) error {
 		return errors.New(`"content" must be a string or a list of blocks`)
 	default:
 		s.content(content, part{})
-		s.minor += weighStrings(m.get("name"))
+		if name := m.get("name"); !name.empty() {
+			s.minor += weighStrings(name)
+			s.traits |= Named
+		}
 	}
 	s.chatCalls(m)
 	if n := len(s.parts); n > 0 && s.parts[n-1].bound && s.format == Anthropic {

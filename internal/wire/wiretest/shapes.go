@@ -40,7 +40,7 @@ var Shapes = []struct {
 	{`{"id":"msg_1","type":"message","role":"assistant","content":[{"type":"text","text":"a reply saved whole"}]}`, wire.Assistant, wire.Unknown, wire.Text, "text:a reply saved whole"},
 
 	{`{"type":"reasoning","id":"rs","summary":[{"type":"summary_text","text":"hm"}],"encrypted_content":"c2Vh"}`, wire.Assistant, wire.Responses, wire.Thinking, "thinking*:hm"},
-	{`{"type":"function_call","call_id":"a","name":"ls","arguments":"{}","async":true}`, wire.Assistant, wire.Responses, wire.Call | wire.Lasting, "call(a ls):{}"},
+	{`{"type":"function_call","call_id":"a","name":"ls","arguments":"{}","async":true}`, wire.Assistant, wire.Responses, wire.Call, "call(a ls):{}"},
 	{`{"type":"function_call_output","role":"tool","call_id":"a","output":"x"}`, wire.Tool, wire.Responses, wire.Result, "result(a):x"},
 	{`{"type":"shell_call","call_id":"a","action":{"commands":["ls"]}}`, wire.Assistant, wire.Responses, wire.Call, `call(a shell_call)*:{"commands":["ls"]}`},
 	{`{"type":"shell_call_output","call_id":"a","output":[{"stdout":"o","stderr":"e","outcome":{"type":"exit","exit_code":2}}]}`, wire.Tool, wire.Responses, wire.Result, "result(a)!:o | result(a)!:e"},

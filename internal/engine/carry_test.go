@@ -1,0 +1,161 @@
+package engine
+
+// These tests are about what stays in view when all around it is folded.
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/wire/wiretest"
+)
+
+func items(raws ...string) (messages []*wire.Message) {
+	for _, raw := range raws {
+		messages = append(messages, wiretest.Parse(raw))
+	}
+	return messages
+}
+
+func (a *agent) holds(m *wire.Message) bool {
+	return slices.ContainsFunc(a.last.Messages, func(shown *wire.Message) bool { return shown.ID == m.ID })
+}
+
+func TestTheTaskStaysWhenTheAssistantSpokeFirst(t *testing.T) {
+	for _, format := range formats {
+		a := &agent{checker: newChecker(newRig(t, format, window, Config{}))}
+		long := task + " " + a.prose(400)
+		a.send(append([]*wire.Message{wiretest.Assistant(format, "How can I help?")}, a.user(long)...))
+		for range 10 {
+			a.work(6, 200)
+			if a.say("Go on."); !a.shows(long) {
+				t.Fatalf("%v: the task is gone after %d refolds", format, a.refolds)
+			}
+		}
+	}
+}
+
+func TestAShortTaskIsNotClippedForWhatCameWithIt(t *testing.T) {
+	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
+	var opening []*wire.Message
+	for range 9 {
+		opening = append(opening, a.user(a.prose(window/4))...)
+	}
+	short := task + " " + a.prose(window/10)
+	a.send(append(opening, a.user(short)...))
+	if a.work(20, 200); !a.shows(short) {
+		t.Errorf("the task was clipped: %v", a.last.Plan)
+	}
+}
+
+func TestTheRecordYieldsBeforeTheUsersWords(t *testing.T) {
+	r := newRig(t, wire.Chat, window, Config{})
+	short := task + " " + r.prose(300)
+	history := slices.Concat([]*wire.Message{wiretest.System(wire.Chat, summaryOf(window-520))}, r.user(short))
+	for range 20 {
+		history = append(history, r.toolRound("", r.prose(900))...)
+	}
+	if view := r.view(history); !strings.Contains(textOf(view.Messages), short) {
+		t.Errorf("the task was clipped: %v", view.Plan)
+	}
+}
+
+func TestACallStaysUntilItsLateResultIsFolded(t *testing.T) {
+	a := newAgent(newRig(t, wire.Responses, window, Config{}))
+	// Together these calls are several windows, so none may stay for good.
+	for i := range 12 {
+		pair := items(
+			fmt.Sprintf(`{"type":"function_call","call_id":"job%d","name":"build","arguments":"{\"note\":\"%s\"}","async":true}`, i, summaryOf(500)),
+			fmt.Sprintf(`{"type":"function_call_output","call_id":"job%d","output":"built"}`, i))
+		a.send(append(pair[:1:1], a.user("Meanwhile, read on.")...))
+		a.work(25, 200)
+		a.send(pair[1:])
+		if a.work(25, 200); a.holds(pair[0]) || a.holds(pair[1]) {
+			t.Fatalf("job %d is still in view: %v", i, a.last.Plan)
+		}
+	}
+}
+
+func TestCallsThatAreNeverAnsweredDoNotFillTheView(t *testing.T) {
+	a := newAgent(newRig(t, wire.Responses, window, Config{}))
+	for i := range 300 {
+		call := items(fmt.Sprintf(`{"type":"function_call","call_id":"job%d","name":"build","arguments":"{\"note\":\"%s\"}"}`, i, summaryOf(30)))
+		a.send(append(call, a.user("Next.")...))
+	}
+	if carried := len(a.last.Layout.Cut.Carried); carried == 0 || carried > window/8/30 {
+		t.Errorf("%d open calls are carried", carried)
+	}
+}
+
+func TestOnlyTheLatestListOfAServersToolsStays(t *testing.T) {
+	a := newAgent(newRig(t, wire.Responses, window, Config{}))
+	list := func(server string, i int) []*wire.Message {
+		return items(fmt.Sprintf(`{"type":"mcp_list_tools","id":"l%d","server_label":%q,"tools":[{"name":"find","description":%q}]}`, i, server, summaryOf(300)))
+	}
+	a.send(append(list("docs", 0), a.user("Go on.")...))
+	for i := range 20 {
+		a.send(append(list("tickets", i), a.user("Go on.")...))
+		a.work(3, 200)
+	}
+	if a.work(30, 200); !a.holds(list("docs", 0)[0]) || !a.holds(list("tickets", 19)[0]) || a.holds(list("tickets", 18)[0]) {
+		t.Errorf("want each server's last list alone; carried %v", a.last.Layout.Cut.Carried)
+	}
+}
+
+func TestALongRequestIsNotRewrittenAtEachRefold(t *testing.T) {
+	inEachFormat(t, func(t *testing.T, a *agent) {
+		a.work(3, 200)
+		request := "Now do this. " + a.prose(window/5)
+		a.say(request)
+		for range 4 {
+			a.workUntilRefold()
+		}
+		before := a.last
+		a.workUntilRefold()
+		if shared, _ := fold.SharedTokens(before.Messages, a.last.Messages); shared < window/5 || !a.shows(request) {
+			t.Errorf("only %d tokens stayed in the cache; the request is shown: %v", shared, a.shows(request))
+		}
+		a.say("Now something else.")
+		if a.workUntilRefold(); a.shows(request) || a.shows("just before this record") {
+			t.Error("the request outlived the next one")
+		}
+	})
+}
+
+func TestParticipantsKeepTheirOwnWords(t *testing.T) {
+	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
+	said := items(`{"role":"user","name":"planner","content":"Port the importer."}`, `{"role":"user","name":"tester","content":"Cover the edge cases."}`)
+	a.send(said[:1])
+	a.work(3, 200)
+	a.send([]*wire.Message{wiretest.Assistant(wire.Chat, "Done so far."), said[1]})
+	if a.work(40, 200); !a.holds(said[0]) || !a.holds(said[1]) {
+		t.Errorf("want each message under its own name in %s", wire.AppendArray(nil, a.last.Messages[:3]))
+	}
+}
+
+func TestPlainTextThatTurnsOutToBeAnthropics(t *testing.T) {
+	a := newAgent(newRig(t, wire.Unknown, window, Config{}))
+	for a.refolds == 0 {
+		a.say(a.prose(200))
+	}
+	a.request.Format = wire.Anthropic
+	if a.work(1, 10); !a.last.Refolded {
+		t.Error("the record changed its form without a refold")
+	}
+}
+
+func TestAConversationHasSharedMessagesInItsOwnForm(t *testing.T) {
+	r := newRig(t, wire.Unknown, window, Config{})
+	must(r.Append(t.Context(), "first", items(`{"role":"user","content":[{"type":"input_text","text":"Hello"}]}`)))
+	r.view(items(`{"role":"user","content":[{"type":"text","text":"Again","cache_control":{"type":"ephemeral"}}]}`))
+	must(r.Append(t.Context(), "second", items(`{"role":"user","content":"Hello"}`,
+		`{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"c2ln"},{"type":"text","text":"Hi"}]}`, `{"role":"user","content":"Again"}`)))
+	r.restart()
+	view := string(wire.AppendArray(nil, must(r.View(t.Context(), "second", r.request)).Messages))
+	if strings.Contains(view, "input_text") || strings.Contains(view, "cache_control") {
+		t.Errorf("another conversation's form shows in %s", view)
+	}
+}

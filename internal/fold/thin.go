@@ -1,0 +1,72 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/wire"
+)
+
+// thinPairs drops the Responses calls and results that a view can do without.
+// In that format a result may come long after its call, so a call stays while
+// its result is in the tail or yet to come. A result may also never come, so the
+// oldest open calls are left to the nodes once they fill an eighth of the room.
+func (in *Input) thinPairs(carried []int, tail int) []int {
+	h := in.History
+	var indexes []int
+	var items []*wire.Message
+	for _, i := range slices.Concat(carried, Span{tail, h.Len()}.indexes()) {
+		if m := h.At(i); m.Has(wire.Call | wire.Result) {
+			indexes, items = append(indexes, i), append(items, m)
+		}
+	}
+	needed, left := map[int]bool{}, in.room()/8
+	for call, answer := range slices.Backward(wire.Answers(items)) {
+		switch {
+		case indexes[call] >= tail || !items[call].Has(wire.Call):
+		case answer < 0:
+			if left >= 0 {
+				needed[indexes[call]], left = true, left-min(items[call].Tokens(), in.room()/32)
+			}
+		case indexes[answer] >= tail || items[call].Has(wire.Lasting) || items[answer].Has(wire.Lasting):
+			needed[indexes[call]], needed[indexes[answer]] = true, true
+		}
+	}
+	return slices.DeleteFunc(carried, func(i int) bool {
+		return h.At(i).Has(wire.Call|wire.Result) && !h.At(i).Has(wire.Lasting) && !needed[i]
+	})
+}
+
+// thinRestated keeps the last of the lasting items that describe the same thing.
+func (in *Input) thinRestated(carried []int) []int {
+	subjects, last := map[int]string{}, map[string]int{}
+	for _, i := range carried {
+		if subject := in.History.At(i).Subject(); subject != "" {
+			subjects[i], last[subject] = subject, i
+		}
+	}
+	return slices.DeleteFunc(carried, func(i int) bool { return subjects[i] != "" && last[subjects[i]] != i })
+}
+
+// thinSystem keeps the last of equal system messages, and leaves the oldest
+// plain ones to the nodes once they fill a quarter of the room. A client that
+// adds a reminder at every step would otherwise fill the view with them.
+func (in *Input) thinSystem(carried []int) []int {
+	seen, left := map[ident.ID]bool{}, in.room()/4
+	var kept []int
+	for _, i := range slices.Backward(carried) {
+		m := in.History.At(i)
+		if m.Role == wire.System {
+			if seen[m.ID] || left < 0 && !m.Has(wire.Lasting) {
+				continue
+			}
+			seen[m.ID] = true
+			if !m.Has(wire.Lasting) {
+				left -= m.Tokens()
+			}
+		}
+		kept = append(kept, i)
+	}
+	slices.Reverse(kept)
+	return kept
+}
