@@ -3,6 +3,7 @@
 package mutate
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,21 +33,25 @@ func Root() (string, error) {
 	return filepath.Dir(file), nil
 }
 
+// read returns a file with the line ends that mutants are written with. Git may have checked it out with CRLF.
+func read(root, file string) ([]byte, error) {
+	text, err := os.ReadFile(filepath.Join(root, file))
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), err
+}
+
 // Apply returns the text of the file under root with the fault in it.
 func (m Mutant) Apply(root string) ([]byte, error) {
-	source, err := os.ReadFile(filepath.Join(root, m.File))
+	text, err := read(root, m.File)
 	if err != nil {
 		return nil, err
 	}
-	// Git may have checked the file out with CRLF.
-	text := strings.ReplaceAll(string(source), "\r\n", "\n")
-	if n := strings.Count(text, m.Old); n != 1 {
+	if n := bytes.Count(text, []byte(m.Old)); n != 1 {
 		return nil, fmt.Errorf("%s has %q %d times, not once: bring the mutant up to date", m.File, m.Old, n)
 	}
 	if m.New == m.Old {
 		return nil, fmt.Errorf("the mutant of %q in %s changes nothing", m.Old, m.File)
 	}
-	return []byte(strings.Replace(text, m.Old, m.New, 1)), nil
+	return bytes.Replace(text, []byte(m.Old), []byte(m.New), 1), nil
 }
 
 // Overlay writes the faulty file into dir, a temporary directory of the caller's, and returns the
@@ -56,14 +61,27 @@ func (m Mutant) Overlay(root, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// A directory of its own lets many mutants share dir.
-	if dir, err = os.MkdirTemp(dir, "mutant"); err != nil {
-		return "", err
-	}
-	faulty, overlay := filepath.Join(dir, filepath.Base(m.File)), filepath.Join(dir, "overlay.json")
-	spec, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(root, m.File): faulty}})
+	return writeOverlay(dir, map[string][]byte{filepath.Join(root, m.File): text})
+}
+
+// writeOverlay takes new texts by the paths that they stand in for.
+func writeOverlay(dir string, files map[string][]byte) (string, error) {
+	// A directory of its own lets many overlays share dir.
+	dir, err := os.MkdirTemp(dir, "mutant")
 	if err != nil {
 		return "", err
 	}
-	return overlay, errors.Join(os.WriteFile(faulty, text, 0o600), os.WriteFile(overlay, spec, 0o600))
+	replace := map[string]string{}
+	for path, text := range files {
+		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), "-", filepath.Base(path)))
+		if err := os.WriteFile(replace[path], text, 0o600); err != nil {
+			return "", err
+		}
+	}
+	spec, err := json.Marshal(struct{ Replace map[string]string }{replace})
+	if err != nil {
+		return "", err
+	}
+	overlay := filepath.Join(dir, "overlay.json")
+	return overlay, os.WriteFile(overlay, spec, 0o600)
 }

@@ -41,6 +41,38 @@ func TestOverlayChangesTheBuildAndNotTheTree(t *testing.T) {
 	}
 }
 
+func TestSwitchedMutantsShareOneBuild(t *testing.T) {
+	root, scratch := module(t), t.TempDir()
+	t.Chdir(root)
+	overlay, err := mutate.Switched(root, scratch, []mutate.Mutant{
+		{File: "main.go", Old: `"sound"`, New: `"first"`},
+		{File: "main.go", Old: `print("sound")`, New: `print("second") // a comment`},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(scratch, "example.exe")
+	if out, err := exec.Command("go", "build", "-overlay", overlay, "-o", binary, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for index, want := range map[string]string{"": "sound", "0": "first", "1": "second"} {
+		t.Setenv(mutate.SwitchVar, index)
+		if out, err := exec.Command(binary).CombinedOutput(); string(out) != want {
+			t.Errorf("mutant %q printed %q (%v), want %q", index, out, err, want)
+		}
+	}
+
+	for want, m := range map[string]mutate.Mutant{
+		"0 times":               {File: "main.go", Old: "absent"},
+		"not inside a function": {File: "main.go", Old: "func main", New: "func other"},
+		"missing ','":           {File: "main.go", Old: `"sound")`, New: `"sound"`},
+	} {
+		if _, err := mutate.Switched(root, scratch, []mutate.Mutant{m}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want an error with %q", m, err, want)
+		}
+	}
+}
+
 func TestStaleMutantsAreRefused(t *testing.T) {
 	root := module(t)
 	for want, m := range map[string]mutate.Mutant{
