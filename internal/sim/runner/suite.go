@@ -33,8 +33,6 @@ type Options struct {
 	Trace io.Writer
 	// Serial plays one seed at a time, in place of one for each core.
 	Serial bool
-	// Unshrunk reports a failure as it first happened.
-	Unshrunk bool
 	// Replay returns the command that plays those steps again.
 	Replay func(id string, seed uint64, only Selection) string
 }
@@ -64,10 +62,8 @@ func (s *Scenario) Run(ctx context.Context, o Options) (*Report, error) {
 	case err != nil:
 		return nil, err
 	case failed != nil:
-		if !o.Unshrunk {
-			if failed, err = s.Shrink(ctx, failed); err != nil {
-				return nil, err
-			}
+		if failed, err = s.Shrink(ctx, failed); err != nil {
+			return nil, err
 		}
 		report.Failure = newFailure(failed, o.Replay(s.ID, failed.Seed, failed.Played))
 	case o.Only == nil:

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"runtime"
 	"runtime/debug"
 	"testing"
@@ -10,26 +11,30 @@ import (
 
 // BenchmarkSteps plays one new seed of each in-process scenario per iteration, on one core, with every invariant.
 func BenchmarkSteps(b *testing.B) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	defer debug.SetGCPercent(debug.SetGCPercent(runner.GCPercent))
-	play := func(seed uint64) (steps int) {
-		for _, s := range All {
-			if s.Layer > 1 {
-				continue
+	for layer := range 2 {
+		b.Run(fmt.Sprint("layer", layer), func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+			defer debug.SetGCPercent(debug.SetGCPercent(runner.GCPercent))
+			playLayer(b, layer, 0) // loads the tokenizer
+			steps := 0
+			for seed := uint64(1); b.Loop(); seed++ {
+				steps += playLayer(b, layer, seed)
 			}
-			r, err := s.Play(b.Context(), seed, nil, false)
-			if err != nil || r.Violation != nil {
-				b.Fatal(s.ID, seed, err, r)
-			}
-			steps += r.Steps
+			b.ReportMetric(float64(steps)/b.Elapsed().Seconds(), "steps/s")
+		})
+	}
+}
+
+func playLayer(b *testing.B, layer int, seed uint64) (steps int) {
+	for _, s := range All {
+		if s.Layer != layer {
+			continue
 		}
-		return steps
+		r, err := s.Play(b.Context(), seed, nil, false)
+		if err != nil || r.Violation != nil {
+			b.Fatal(s.ID, seed, err, r)
+		}
+		steps += r.Steps
 	}
-	play(0) // loads the tokenizer
-	steps, seed := 0, uint64(0)
-	for b.Loop() {
-		seed++
-		steps += play(seed)
-	}
-	b.ReportMetric(float64(steps)/b.Elapsed().Seconds(), "steps/s")
+	return steps
 }

@@ -100,9 +100,11 @@ var failureScenarios = []*runner.Scenario{
 		}),
 	inLoop("loss.user_rules_outlive_tool_output", "A rule and a pin are said once, long ago.",
 		labels{witness.NodesMerged}, func(p *plot) {
-			p.Summarizer = ""
-			p.work(between(p.r, 1, 6))
-			p.add(loop.Rule{}, loop.Rule{Pinned: true}, p.say())
+			// Digests keep the user's words. The scripted summaries keep none, so that only a pin can.
+			if p.work(between(p.r, 1, 6)); p.Summarizer == "" {
+				p.add(loop.Rule{})
+			}
+			p.add(loop.Rule{Pinned: true}, p.say())
 			p.work(3 * roundsPerBudget)
 		}),
 
@@ -128,7 +130,9 @@ var failureScenarios = []*runner.Scenario{
 		labels{witness.ModelSwitchedAndBack}, func(p *plot) {
 			p.API, p.Thinks, p.Scale = fake.Anthropic, true, 1
 			p.discover(p.size, 10*p.size)
-			p.fill()
+			if p.fill(); oneIn(p.r, 2) {
+				p.add(loop.Rewind{Requests: 1}) // Both models then answer one history, each from its own view.
+			}
 			for range 4 {
 				p.add(loop.Switch{To: trace.OtherModel})
 				p.work(between(p.r, 1, 10))
