@@ -1,0 +1,28 @@
+package main
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/pleat/pleat/internal/sim/invariant"
+	"github.com/pleat/pleat/internal/sim/scenario"
+)
+
+func TestFaultsMatchTheSource(t *testing.T) {
+	if _, _, err := plant(t.TempDir()); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEveryInvariantHasAFault(t *testing.T) {
+	for _, i := range invariant.All {
+		if !slices.ContainsFunc(faults, func(f fault) bool { return f.invariant == i.Name }) {
+			t.Errorf("no fault breaks %s", i.Name)
+		}
+	}
+	for _, f := range faults {
+		if found := scenario.Find(f.scenario); len(found) != 1 || found[0].ID != f.scenario {
+			t.Errorf("%s: there is no scenario %s", f.name, f.scenario)
+		}
+	}
+}
