@@ -4,13 +4,20 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pleat/pleat/internal/mutate"
 	"github.com/pleat/pleat/internal/sim/invariant"
 	"github.com/pleat/pleat/internal/sim/scenario"
 )
 
 func TestFaultsMatchTheSource(t *testing.T) {
-	if _, _, err := plant(t.TempDir()); err != nil {
-		t.Error(err)
+	root, err := mutate.Root()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range faults {
+		if _, err := mutate.Switched(root, t.TempDir(), []mutate.Mutant{f.mutant}); err != nil {
+			t.Errorf("%s: %v", f.name, err)
+		}
 	}
 }
 

@@ -96,21 +96,17 @@ func catch(ctx context.Context, faulty string, index int) (seed uint64, err erro
 	return seed, err
 }
 
-// plant writes the overlay that has all the faults.
-func plant(scratch string) (root, overlay string, err error) {
-	if root, err = mutate.Root(); err != nil {
-		return "", "", err
+// build returns this program with all the faults in it.
+func build(ctx context.Context, scratch string) (faulty string, err error) {
+	root, err := mutate.Root()
+	if err != nil {
+		return "", err
 	}
 	mutants := make([]mutate.Mutant, len(faults))
 	for i, f := range faults {
 		mutants[i] = f.mutant
 	}
-	overlay, err = mutate.Switched(root, scratch, mutants)
-	return root, overlay, err
-}
-
-func build(ctx context.Context, scratch string) (faulty string, err error) {
-	root, overlay, err := plant(scratch)
+	overlay, err := mutate.Switched(root, scratch, mutants)
 	if err != nil {
 		return "", err
 	}
