@@ -82,7 +82,7 @@ type Sandbox struct {
 	Variable string `json:"variable,omitzero"`
 }
 
-func (x Sandbox) play(s *site) error {
+func (x Sandbox) play(s *site) error { //nolint:unparam // It implements Step.
 	s.config.Sandbox, s.config.SandboxVar = true, x.Variable
 	return nil
 }
@@ -102,7 +102,7 @@ type Variable struct {
 	Forwarded bool   `json:"forwarded"`
 }
 
-func (v Variable) play(s *site) error {
+func (v Variable) play(s *site) error { //nolint:unparam // It implements Step.
 	s.config.Environ = append(s.config.Environ, v.Name+"=simulated")
 	if v.Flag != "" {
 		s.config.Env = append(s.config.Env, v.Flag)

@@ -133,19 +133,18 @@ func (s *State) storeFailure(e *trace.StoreFailed) {
 
 // remember files a call under its history, and finds the one that it builds on.
 func (s *State) remember(call *sent) {
-	sums := append(s.sums[:0], 0)
+	s.sums = append(s.sums[:0], 0)
 	for i, p := range s.history {
-		sums = append(sums, trace.Chain(sums[i], p))
+		s.sums = append(s.sums, trace.Chain(s.sums[i], p))
 	}
-	s.sums = sums
 	s.before = nil
-	for _, sum := range slices.Backward(sums) {
+	for _, sum := range slices.Backward(s.sums) {
 		if s.before = s.sent[sentKey{call.Model, sum}]; s.before != nil {
 			break
 		}
 	}
 	// Whichever model it went to, another view of this history may have drawn the reply.
-	whole := sums[len(s.history)]
+	whole := s.sums[len(s.history)]
 	if other := s.sent[sentKey{"", whole}]; other != nil {
 		call.several = other.several || other.System != call.System || !other.Payload.Equal(call.Payload)
 		other.several = call.several

@@ -102,16 +102,16 @@ func (s *summarizer) write(text string, room int) string {
 		return "Done."
 	}
 	sum := crc32.ChecksumIEEE([]byte(text))
-	summary := fmt.Sprint("Summary ", sum)
+	heading := []string{fmt.Sprint("Summary ", sum)}
 	for _, c := range s.world.conversations {
 		if strings.Contains(text, c.mark) {
-			summary += " of " + c.mark
+			heading = append(heading, c.mark)
 		}
 	}
 	if s.behaviour == Forging && room >= forgeryTokens {
 		return forgery
 	}
-	summary += ". " + stage.Prose.Text(rand.New(rand.NewPCG(uint64(sum), 0)), room*3/4-headingTokens)
+	summary := strings.Join(heading, " of ") + ". " + stage.Prose.Text(rand.New(rand.NewPCG(uint64(sum), 0)), room*3/4-headingTokens)
 	s.written[text] = summary
 	return summary
 }

@@ -30,13 +30,15 @@ func (s Selection) String() string {
 		return noSteps
 	}
 	var spans []string
-	for from, to := 0, 0; from < len(s); from = to + 1 {
-		for to = from; to+1 < len(s) && s[to+1] == s[to]+1; {
+	for from := 0; from < len(s); {
+		to := from
+		for to+1 < len(s) && s[to+1] == s[to]+1 {
 			to++
 		}
 		if spans = append(spans, strconv.Itoa(s[from])); to > from {
 			spans[len(spans)-1] += "-" + strconv.Itoa(s[to])
 		}
+		from = to + 1
 	}
 	return strings.Join(spans, ",")
 }

@@ -26,14 +26,14 @@ func (p Part) String() string {
 }
 
 func (p Part) letter() string {
-	switch {
-	case p.Kind == fake.Thinking:
+	switch p.Kind {
+	case fake.Thinking:
 		return "think"
-	case p.Kind == fake.ToolCall:
+	case fake.ToolCall:
 		return "call"
-	case p.Kind == fake.ToolResult:
+	case fake.ToolResult:
 		return "result"
-	case p.Kind == fake.Image:
+	case fake.Image:
 		return "image"
 	}
 	return "text"
