@@ -5,6 +5,7 @@ package storetest
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +88,9 @@ func (f *Fixture) Is(err, want error) {
 // Equal ends the test unless two values are equal, nil and empty being alike.
 func (f *Fixture) Equal(got, want any) {
 	f.Helper()
+	if reflect.DeepEqual(got, want) {
+		return // Diff is far slower over bytes.
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(ident.ID{})); diff != "" {
 		f.Fatalf("(-want +got):\n%s", diff)
 	}
