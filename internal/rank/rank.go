@@ -56,6 +56,7 @@ type ranker struct {
 	slots    []int32 // a hash table of places in terms, counted from 1
 	sequence []int   // every word's place in terms, or notInQuery
 	pairs    []pair
+	addends  []float64 // of one text's BM25 score
 }
 
 const notInQuery = -1
@@ -174,10 +175,16 @@ func (r *ranker) scoreBM25() {
 	for i, text := range r.texts {
 		r.count(text)
 		damping := bm25K1 * (1 - bm25B + bm25B*float64(text.words)/meanWords)
+		r.addends = r.addends[:0]
 		for _, t := range r.terms {
 			if tf := float64(t.inText); tf > 0 {
-				r.order[i].Score += t.idf * tf * (bm25K1 + 1) / (tf + damping)
+				r.addends = append(r.addends, t.idf*tf*(bm25K1+1)/(tf+damping))
 			}
+		}
+		// Rounding depends on the order of a sum, and must not break a tie.
+		slices.Sort(r.addends)
+		for _, addend := range r.addends {
+			r.order[i].Score += addend
 		}
 	}
 }

@@ -54,6 +54,22 @@ func TestScores(t *testing.T) {
 	}
 }
 
+// Each text has the same counts of equally rare words, so all score the same.
+func TestRoundingBreaksNoTie(t *testing.T) {
+	for most := 3; most < 20; most++ {
+		var texts []string
+		for _, w := range []string{"abc", "acb", "bac", "bca", "cab", "cba"} {
+			texts = append(texts, w[:1]+strings.Repeat(" "+w[1:2], 2)+strings.Repeat(" "+w[2:], most))
+		}
+		order := Order(BM25, "a b c", texts)
+		for i, got := range order {
+			if got != (Scored{i, order[0].Score}) {
+				t.Fatalf("%q: got %v, want one score and the input's order", texts, order)
+			}
+		}
+	}
+}
+
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-12 }
 
 // TestAgainstTheFormulas compares one reused ranker with the formulas written plainly.
