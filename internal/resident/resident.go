@@ -107,14 +107,14 @@ type operation interface {
 
 func (s *Server) answer(ctx context.Context, line []byte) response {
 	// The op is read as any value, so that a wrong one does not lose the id after it.
-	var head struct {
+	var head *struct {
 		ID jsontext.Value `json:"id"`
 		Op jsontext.Value `json:"op"`
 	}
-	if err := json.Unmarshal(line, &head, lenient); err != nil {
+	if err := json.Unmarshal(line, &head, lenient); err != nil || head == nil {
 		return response{Error: refuse(codeInvalidJSON, "send one JSON object on each line")}
 	}
-	if kind := head.ID.Kind(); kind == '{' || kind == '[' || len(head.ID) > maxIDBytes {
+	if !isID(head.ID) {
 		return response{Error: refuse(codeInvalidRequest, "make the id a number or a string, of at most %d bytes", maxIDBytes)}
 	}
 	name, _ := jsontext.AppendUnquote(nil, head.Op) // anything but a string names no operation
@@ -130,4 +130,9 @@ func (s *Server) answer(ctx context.Context, line []byte) response {
 		return response{ID: head.ID, Error: failureOf(err)}
 	}
 	return response{ID: head.ID, Result: result}
+}
+
+func isID(id jsontext.Value) bool {
+	kind := id.Kind()
+	return id == nil || len(id) <= maxIDBytes && (kind == 'n' || kind == '"' || kind == '0')
 }
