@@ -33,7 +33,9 @@ func TestTerms(t *testing.T) {
 		"東京タワー":                "東 東京 京 京タ タ タワ ワ ワー ー",
 		"用Go写":                 "用 go 写",
 		"हिन्दी":               "हिन्दी",
-		"⚠️ -- _ \xff":         "",
+		"C++17, F#, abc#1":     "c c++ 17 f f# abc 1",
+		"⚠️ok👍🏽-🚀🚀":            "⚠ ok 👍 🚀 🚀",
+		"─┼ -- _ \xff":         "",
 	} {
 		if got := strings.Join(termsOf(text), " "); got != want {
 			t.Errorf("terms of %q = %q, want %q", text, got, want)

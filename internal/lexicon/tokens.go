@@ -24,15 +24,21 @@ var unspaced = []*unicode.RangeTable{
 	unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar,
 }
 
+// pictures holds the blocks of emoji and dingbats. Other symbols mostly draw tables.
+var pictures = &unicode.RangeTable{
+	R16: []unicode.Range16{{Lo: 0x2600, Hi: 0x27bf, Stride: 1}, {Lo: 0x2b00, Hi: 0x2bff, Stride: 1}},
+	R32: []unicode.Range32{{Lo: 0x1f300, Hi: 0x1faff, Stride: 1}},
+}
+
 // terminalEscape matches a colour code in a program's output, whose last letter
 // would otherwise join the next word.
 var terminalEscape = regexp.MustCompile(`^\x1b(?:\[[0-9;:?]*[A-Za-z])?`)
 
 const maxEscapeBytes = 64
 
-// Tokens yields substrings of text, with their byte offsets: each word, each
-// two words that a joiner ties ("record.go"), and in a script without spaces
-// each character and each two neighbouring characters.
+// Tokens yields substrings of text, with their byte offsets: each word and emoji,
+// each two words that a joiner ties ("record.go"), a letter with its sign ("C++"), and
+// in a script without spaces each character and each two neighbouring characters.
 func Tokens(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var last struct {
@@ -57,10 +63,23 @@ func Tokens(text string) iter.Seq2[int, string] {
 			if !yield(start, text[start:end]) {
 				return
 			}
+			if sign := signLength(text[end:]); end == start+1 && sign > 0 && !yield(start, text[start:end+sign]) {
+				return
+			}
 			last.start, last.end, last.class = start, end, class
 			start = end
 		}
 	}
+}
+
+// signLength measures the sign that makes a name of one letter, as in C++ and F#.
+func signLength(rest string) int {
+	for _, sign := range []string{"++", "#"} {
+		if strings.HasPrefix(rest, sign) {
+			return len(sign)
+		}
+	}
+	return 0
 }
 
 // A class is the part that a rune plays in a token.
@@ -70,6 +89,7 @@ const (
 	separator class = iota
 	letter          // of a word: digits, marks and underscores too
 	character       // of a script without spaces
+	picture         // an emoji, which stands alone
 )
 
 func classAt(text string, offset int) (class, int) {
@@ -88,6 +108,8 @@ func classAt(text string, offset int) (class, int) {
 		return character, size
 	case unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !unicode.Is(unicode.Variation_Selector, r):
 		return letter, size
+	case unicode.Is(pictures, r) && unicode.Is(unicode.So, r): // A skin tone is not.
+		return picture, size
 	}
 	return separator, size
 }
@@ -105,8 +127,12 @@ func wordEnd(text string, offset int) int {
 
 // tiedBy reports whether two tokens of this class, with gap between them, make a pair.
 func (c class) tiedBy(gap string) bool {
-	if c == character {
+	switch c {
+	case character:
 		return gap == ""
+	case letter:
+		return gap == "::" || len(gap) == 1 && strings.Contains(joiners, gap)
+	default:
+		return false
 	}
-	return gap == "::" || len(gap) == 1 && strings.Contains(joiners, gap)
 }

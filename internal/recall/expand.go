@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lexicon"
 	"github.com/pleat/pleat/internal/rank"
+	"github.com/pleat/pleat/internal/recall/segment"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -195,27 +197,42 @@ func (r *Recall) order(ctx context.Context, l *listing, query string) (*listing,
 	}
 	var entries []Entry
 	var texts []string
+	words := rankerWords{}
 	for e, err := range r.entries(ctx, l, 0) {
 		if err != nil {
 			return nil, err
 		}
-		entries, texts = append(entries, e), append(texts, asTerms(e.Text))
+		entries, texts = append(entries, e), append(texts, words.ofText(e.Text))
 	}
 	ordered := new(listing)
-	for _, scored := range rank.Order(rank.BM25, strings.Join(lexicon.Query(query), " "), texts) {
+	for _, scored := range rank.Order(rank.BM25, spell(lexicon.Query(query)), texts) {
 		ordered.entries = append(ordered.entries, entries[scored.Index])
 	}
 	return ordered, nil
 }
 
-// asTerms rewrites a text as its terms, so that the ranker matches what a search would.
-func asTerms(text string) string {
-	var terms strings.Builder
+// rankerWords rewrites texts as their terms, so that the ranker matches what a
+// search would. It remembers each token's, to spare the stemmer.
+type rankerWords map[string]string
+
+func (known rankerWords) ofText(text string) string {
+	var all strings.Builder
 	for _, token := range lexicon.Tokens(text) {
-		for _, term := range lexicon.Terms(token) {
-			terms.WriteString(term)
-			terms.WriteByte(' ')
+		words, seen := known[token]
+		if !seen {
+			words = spell(lexicon.Terms(token))
+			known[token] = words
 		}
+		all.WriteString(words)
 	}
-	return terms.String()
+	return all.String()
+}
+
+// spell gives each term as a plain word, since the ranker would split "1.2" and drop "++".
+func spell(terms []string) string {
+	var words []byte
+	for _, term := range terms {
+		words = append(strconv.AppendUint(words, uint64(segment.Hash(term)), 36), ' ')
+	}
+	return string(words)
 }

@@ -4,14 +4,20 @@ import (
 	"bytes"
 	"context"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
 )
 
-// maxCounted is the number of matches in one message past which more add next to nothing.
-const maxCounted = 16
+const (
+	// maxCounted is the number of matches in one message past which more add next to nothing.
+	maxCounted = 16
+	// maxRegexpSize bounds the work for each byte searched. A short expression
+	// can stand for a million steps, and a match cannot be interrupted.
+	maxRegexpSize = 2500
+)
 
 // A pattern is an exact or regular-expression query. It reads each message,
 // because the index holds neither punctuation nor the insides of words.
@@ -26,10 +32,8 @@ var plainRun = regexp.MustCompile(`[A-Za-z0-9_]+`)
 func compile(query string, isRegexp bool) (*pattern, error) {
 	if !isRegexp {
 		query = regexp.QuoteMeta(strings.ToValidUTF8(query, "\uFFFD"))
-	}
-	// Compiled once as given, so that an error quotes only what the user wrote.
-	if _, err := regexp.Compile(query); err != nil {
-		return nil, badRequest("%w: use RE2 syntax, or an exact search for literal text", err)
+	} else if err := checkRegexp(query); err != nil {
+		return nil, err
 	}
 	re, err := regexp.Compile("(?m)" + query)
 	if err != nil {
@@ -43,6 +47,35 @@ func compile(query string, isRegexp bool) (*pattern, error) {
 		}
 	}
 	return p, nil
+}
+
+// checkRegexp takes the query as given, so that an error quotes only what the user wrote.
+func checkRegexp(query string) error {
+	re, err := syntax.Parse(query, syntax.Perl)
+	if err != nil {
+		return badRequest("%w: use RE2 syntax, or an exact search for literal text", err)
+	}
+	if size := writtenOut(re); size > maxRegexpSize {
+		return badRequest("the expression has %d parts with its repeats written out: keep it within %d, with * or + for long repeats", size, maxRegexpSize)
+	}
+	return nil
+}
+
+// writtenOut counts an expression's characters, classes and operators, taking x{3} as xxx.
+func writtenOut(re *syntax.Regexp) int {
+	size := 0
+	for _, sub := range re.Sub {
+		size += writtenOut(sub)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpConcat:
+		return size
+	case syntax.OpRepeat:
+		return size * max(re.Min, re.Max, 1)
+	}
+	return size + 1
 }
 
 // asciiEscape finds the one way in which JSON can hide a letter or digit.

@@ -54,15 +54,12 @@ func readMessages(ctx context.Context, s store.Store, ids []ident.ID) iter.Seq2[
 	return func(yield func(store.Message, error) bool) {
 		for batch := range slices.Chunk(ids, readBatch) {
 			messages, err := s.Messages(ctx, batch)
-			if err == nil {
-				err = ctx.Err()
-			}
 			if err != nil {
 				yield(store.Message{}, err)
 				return
 			}
 			for _, m := range messages {
-				if !yield(m, nil) {
+				if err := ctx.Err(); !yield(m, err) || err != nil {
 					return
 				}
 			}

@@ -117,6 +117,7 @@ func (s *search) prepare(ctx context.Context, q Query) (err error) {
 		return err
 	}
 	if q.Match == Words {
+		q.Text = strings.TrimSpace(q.Text)
 		s.terms = lexicon.Query(q.Text)
 	}
 	// A query without words, such as "=>", can only mean itself.

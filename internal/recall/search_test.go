@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,6 +44,7 @@ func TestFirstHit(t *testing.T) {
 			{Query{Text: "rsync"}, 6},
 			{Query{Text: "shell"}, 6},
 			{Query{Text: "=>"}, 6},
+			{Query{Text: "=>\n"}, 6},
 			{Query{Text: "err 4012"}, 7},
 			{Query{Text: "seHTTPRe", Match: Exact}, 2},
 			{Query{Text: `ERR_4012: disk "full"`, Match: Exact}, 7},
@@ -59,6 +61,29 @@ func TestFirstHit(t *testing.T) {
 	})
 }
 
+func TestSymbolsTellMessagesApart(t *testing.T) {
+	f := inMemory(t)
+	h := f.say(start, "the build in C++ ✅", "the build in C# ❌", "the build in C 🚀", "the build in 1.2", "the build in 2.1")
+	for query, want := range map[string]int{"c++": 0, "C#": 1, "build ✅": 0, "🎉 ❌": 1, "2.1": 4} {
+		f.Equal(f.found(Query{Text: query, Limit: 1}), []int{want})
+		f.Equal(f.entriesOf(Expansion{Handle: h.ID.String(), Query: query})[0].Index, want)
+	}
+}
+
+func TestACancelledReadStopsAtTheNextMessage(t *testing.T) {
+	f := inMemory(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var errs []error
+	for _, err := range readMessages(ctx, f.Store, f.say(start, "one", "two", "three").Appended) {
+		errs = append(errs, err)
+		cancel()
+	}
+	if !slices.Equal(errs, []error{nil, context.Canceled}) {
+		t.Errorf("got %v, want one message and then the cancellation", errs)
+	}
+}
+
 func TestBadQueriesSayWhatIsWrong(t *testing.T) {
 	f := inMemory(t)
 	for want, q := range map[string]Query{
@@ -67,6 +92,8 @@ func TestBadQueriesSayWhatIsWrong(t *testing.T) {
 		"1 to 1000":         {Text: "x", Limit: MaxLimit + 1},
 		"limit is -1":       {Text: "x", Limit: -1},
 		"missing closing )": {Text: "a(", Match: Regexp},
+		"has 2501 parts":    {Text: ".{0,1000}(a?){500}b", Match: Regexp},
+		"has 3000 parts":    {Text: "(?:(?:abc){10}){100,}", Match: Regexp},
 		"not a handle":      {Text: "x", Handle: "pleat:short"},
 		"one of them":       {Text: "x", Handle: user("x").ID.String(), Conversation: "c"},
 		"way of matching":   {Text: "x", Match: Regexp + 1},
@@ -81,6 +108,8 @@ func TestBadQueriesSayWhatIsWrong(t *testing.T) {
 		f.Is(err, store.ErrNotFound)
 	}
 	f.Equal(f.found(Query{Text: strings.Repeat("x", maxQueryBytes), Limit: MaxLimit}), []int{})
+	f.Equal(f.found(Query{Text: strings.Repeat("x", maxQueryBytes), Match: Exact}), []int{})
+	f.Equal(f.found(Query{Text: ".{0,1000}(a?){500}", Match: Regexp}), []int{})
 }
 
 // filler returns distinct messages that match no query of these tests.
