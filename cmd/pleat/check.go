@@ -59,17 +59,20 @@ func (c *checkCmd) Run(_ context.Context, con *console) error {
 	}
 	reports := make([]*audit.Report, len(c.Files))
 	for i, name := range c.Files {
-		if reports[i], err = checkFile(con, name, limits); err != nil {
+		if name == "-" {
+			name = "standard input"
+			reports[i], err = audit.Check(name, con.in, limits)
+		} else {
+			reports[i], err = checkFile(name, limits)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return c.print(con, reports...)
 }
 
-func checkFile(con *console, name string, limits audit.Limits) (*audit.Report, error) {
-	if name == "-" {
-		return audit.Check("standard input", con.in, limits)
-	}
+func checkFile(name string, limits audit.Limits) (*audit.Report, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a file of captured requests", errors.Unwrap(err))

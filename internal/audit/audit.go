@@ -71,6 +71,7 @@ type auditor struct {
 
 	seen            map[uint64]bool // blocks that have been sent
 	fresh, uncached int             // tokens
+	cacheable       bool            // some request was on an API that caches unasked, or wrote to the cache
 	last            uint64          // the last request's hash
 	repeats         int
 }
@@ -201,6 +202,7 @@ func (a *auditor) bill(c *fake.Call) {
 		a.fresh += max(head, 0)
 	}
 	a.uncached += c.Usage.Input - c.Usage.CacheRead
+	a.cacheable = a.cacheable || c.API != fake.Anthropic || c.Usage.CacheWrite > 0
 }
 
 // finish judges what only the whole run can show.
@@ -215,6 +217,9 @@ func (a *auditor) finish() *Report {
 	a.report.Amplification = float64(a.uncached) / float64(a.fresh)
 	detail := fmt.Sprintf("%.1f uncached tokens for each new one (limit %g)", a.report.Amplification, a.MaxAmplification)
 	if a.report.Result(CacheReused).Detail = detail; a.report.Amplification > a.MaxAmplification {
+		if !a.cacheable {
+			detail += "; nothing was cached, which on Anthropic takes a cache_control mark on the last message"
+		}
 		a.flag(CacheReused, Fail, 0, "%s", detail)
 	}
 	return &a.report

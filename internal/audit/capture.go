@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -72,7 +73,11 @@ func Captures(r io.Reader) iter.Seq2[Capture, error] {
 			_, _ = decoder.ReadToken() // It was just seen.
 		}
 		for n := 1; decoder.PeekKind() != ']' || decoder.StackDepth() == 0; n++ {
-			var c Capture
+			var (
+				c      Capture
+				syntax *jsontext.SyntacticError
+				shape  *json.SemanticError
+			)
 			err := json.UnmarshalDecode(decoder, &c, json.MatchCaseInsensitiveNames(true))
 			switch {
 			case err != nil && limited.N == 0:
@@ -81,8 +86,12 @@ func Captures(r io.Reader) iter.Seq2[Capture, error] {
 				return
 			case errors.Is(err, io.ErrUnexpectedEOF):
 				err = fmt.Errorf("request %d is cut short: remove it, or capture again", n)
+			case errors.As(err, &syntax):
+				err = fmt.Errorf("request %d is not JSON (%w): %s", n, syntax.Err, captureForm)
+			case errors.As(err, &shape):
+				err = fmt.Errorf("request %d has the wrong kind of value at %q: %s", n, cmp.Or(shape.JSONPointer, "/"), captureForm)
 			case err != nil:
-				err = fmt.Errorf("request %d: %w; %s", n, err, captureForm)
+				err = fmt.Errorf("request %d: %w", n, err)
 			case c.Path == "":
 				err = fmt.Errorf(`request %d has no "path": %s`, n, captureForm)
 			}

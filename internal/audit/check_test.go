@@ -86,3 +86,23 @@ func TestRecordKeepsNoCredentials(t *testing.T) {
 		t.Errorf("got %s want %s", &captures, want)
 	}
 }
+
+func TestMissingCacheMarksAreNamed(t *testing.T) {
+	for _, marks := range []bool{false, true} {
+		var captures strings.Builder
+		client := &fake.Client{API: fake.Anthropic, Cache: marks}
+		history := []fake.Message{fake.Say(fake.User, strings.Repeat("Read this. ", 2000))}
+		for step := range 10 {
+			client.System = fmt.Sprint("It is step ", step) // so that marks do not help either
+			fmt.Fprintf(&captures, `{"path":"/v1/messages","headers":{"anthropic-version":"2023-06-01"},"body":%s}`, client.Body(history))
+			history = append(history, fake.Say(fake.Assistant, "Done."), fake.Say(fake.User, "Again."))
+		}
+		report, err := Check("captures", strings.NewReader(captures.String()), Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if r := report.Result(CacheReused); r.Status != Fail || strings.Contains(r.Detail, "cache_control") == marks {
+			t.Errorf("marks %v: %+v", marks, r)
+		}
+	}
+}

@@ -97,6 +97,9 @@ func Drive(ctx context.Context, subject string, agent Agent, o Options) (*Report
 	return m.conclude(session, exitStatus, context.Cause(running))
 }
 
+// commandNotFound is the status that a POSIX shell ends with for that.
+const commandNotFound = 127
+
 // conclude ends the audit. stuck is why the agent was given up on, if it was.
 func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error) {
 	m.mu.Lock()
@@ -107,6 +110,8 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 		run.Overflows = append(run.Overflows, m.overflow)
 	}
 	switch {
+	case a.report.Requests == 0 && exitStatus == commandNotFound:
+		return nil, errors.New("the shell did not find the agent's command (status 127); check its name and PATH, and add --verbose to see the shell's message")
 	case a.report.Requests == 0:
 		return nil, fmt.Errorf("the agent ended with status %d and sent no request to %s; "+
 			"point it at $PLEAT_SIM_URL, and add --verbose to see its output", exitStatus, s.URL)
