@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,15 +27,21 @@ const (
 	// maxTokensBytes bounds a file of tokens, at over ten thousand of them.
 	maxTokensBytes = 1 << 20
 	// minTokenBytes makes a random token too long to guess.
-	minTokenBytes = 16
+	minTokenBytes  = 16
+	maxTenantRunes = 64
 )
 
 var (
 	lineEnd = regexp.MustCompile(`\r\n?|\n`)
 	// A token has to survive in a URL.
-	tokenPattern  = regexp.MustCompile(`^[A-Za-z0-9_.~=+-]+$`)
-	tenantPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]{0,63}$`)
+	tokenPattern = regexp.MustCompile(`^[A-Za-z0-9_.~=+-]+$`)
+	// The length is checked apart: as a repeat it would cost every command megabytes to start.
+	tenantPattern = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`)
 )
+
+func isTenant(name string) bool {
+	return utf8.RuneCountInString(name) <= maxTenantRunes && tenantPattern.MatchString(name)
+}
 
 // Tokens are pleat's own access tokens, each of which names a tenant.
 type Tokens []grant
@@ -61,8 +68,8 @@ func ReadTokens(r io.Reader) (Tokens, error) {
 		case len(fields) == 0:
 		case len(fields) != 2:
 			return nil, fmt.Errorf("line %d: want a tenant, a space and a token", i+1)
-		case fields[0] != metricsReader && !tenantPattern.MatchString(fields[0]):
-			return nil, fmt.Errorf("line %d: a tenant is up to 64 letters, digits and _.@-, and starts with a letter or a digit", i+1)
+		case fields[0] != metricsReader && !isTenant(fields[0]):
+			return nil, fmt.Errorf("line %d: a tenant is up to %d letters, digits and _.@-, and starts with a letter or a digit", i+1, maxTenantRunes)
 		case len(fields[1]) < minTokenBytes || !tokenPattern.MatchString(fields[1]):
 			return nil, fmt.Errorf("line %d: the token comes second, and is at least %d letters, digits and _.~=+-: make one with `openssl rand -hex 24`", i+1, minTokenBytes)
 		case lines[fields[1]] > 0:

@@ -36,12 +36,14 @@ func TestReadTokensAsEditorsSaveThem(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"# none\n":                       "no token",
-		redToken:                         "line 1: want a tenant",
-		"red 0123456789":                 "at least 16",
-		"red " + redToken + "/":          "at least 16",
-		"@red " + redToken:               "a tenant is",
-		tokenFile + "green " + blueToken: "line 4 repeats the token of line 2",
+		"# none\n":              "no token",
+		redToken:                "line 1: want a tenant",
+		"red 0123456789":        "at least 16",
+		"red " + redToken + "/": "at least 16",
+		strings.Repeat("é", 65) + " " + redToken: "up to 64",
+		strings.Repeat("é", 64) + " short":       "the token comes second",
+		"@red " + redToken:                       "a tenant is",
+		tokenFile + "green " + blueToken:         "line 4 repeats the token of line 2",
 	} {
 		if _, err := ReadTokens(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "0123") {
 			t.Errorf("%q: got %v, want %q", text, err, want)
