@@ -35,7 +35,8 @@ func (c *foldCmd) Run(ctx context.Context, con *console) error {
 		if _, err := con.out.Write(doc.Render(view.Messages)); err != nil {
 			return err
 		}
-		fmt.Fprintf(con.err, "%d messages of about %d tokens; the view has %d of %d tokens.", len(doc.Messages), view.HistoryTokens, view.Tokens, view.Budget)
+		fmt.Fprintf(con.err, "%s of about %d tokens; the view has %d of %d tokens.",
+			plural(len(doc.Messages), "message", "messages"), view.HistoryTokens, view.Tokens, view.Budget)
 		if !view.History.IsZero() {
 			fmt.Fprintf(con.err, " Stored as %s", view.History)
 		}

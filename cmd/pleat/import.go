@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/pleat/pleat/internal/archive"
 )
@@ -23,15 +22,11 @@ Example:
 }
 
 func (c *importCmd) Run(ctx context.Context, con *console) (err error) {
-	name, in := "standard input", con.in
-	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }() // It was only read.
-		name, in = c.File, file
+	name, in, done, err := openInput(c.File, con.in)
+	if err != nil {
+		return err
 	}
+	defer done()
 	a, err := archive.Open(in)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -60,17 +60,22 @@ func (f *conversationFlags) withEngine(ctx context.Context, con *console, do fun
 	return nil
 }
 
+// openInput opens a file, or stdin for "-", and names it for messages.
+func openInput(path string, stdin io.Reader) (name string, in io.Reader, done func(), err error) {
+	if path == "-" {
+		return "standard input", stdin, func() {}, nil
+	}
+	file, err := os.Open(path)
+	return path, file, func() { _ = file.Close() }, err // it is only read
+}
+
 // readConversation reads a file, or stdin for "-". Its errors name the file.
 func readConversation(path string, stdin io.Reader) (*wire.Document, error) {
-	name, in := "standard input", stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }() // it was only read
-		name, in = path, file
+	name, in, done, err := openInput(path, stdin)
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	data, err := readBounded(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
