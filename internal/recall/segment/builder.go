@@ -89,6 +89,9 @@ func (b *Builder) Absorb(pages [][]byte) error {
 	}
 	for _, page := range pages[1:] {
 		for term, postings := range entries(page) {
+			if term >= 1<<hashBits {
+				return ErrDamaged
+			}
 			l := b.list(term)
 			for document, count := range postings.All(len(roster.Documents)) {
 				l.add(len(b.documents)+document, count)
