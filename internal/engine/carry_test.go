@@ -125,6 +125,25 @@ func TestALongRequestIsNotRewrittenAtEachRefold(t *testing.T) {
 	})
 }
 
+func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
+	a := newAgent(newRig(t, wire.Anthropic, window, Config{}))
+	a.work(3, 200)
+	old, next := "Now do this. "+a.prose(window/8), "Now something else."
+	a.send(slices.Concat([]*wire.Message{wiretest.Assistant(wire.Anthropic, "Done so far.")}, a.user(old), a.user("And be brief.")))
+	for a.last.Layout.Cut == nil || a.last.Layout.Cut.Ahead == 0 {
+		a.workUntilRefold()
+	}
+	a.say(next)
+	history := append(slices.Clone(a.history), wiretest.Compaction(wire.Anthropic, "So far, so good."))
+	for range 30 {
+		history = append(history, a.toolRound("", a.prose(200))...)
+	}
+	view := a.view(history)
+	if text := textOf(view.Messages); !view.Refolded || strings.Contains(text, old) || !strings.Contains(text, next) {
+		t.Errorf("want a refold that carries the later request alone: %v", view.Plan)
+	}
+}
+
 func TestParticipantsKeepTheirOwnWords(t *testing.T) {
 	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
 	said := items(`{"role":"user","name":"planner","content":"Port the importer."}`, `{"role":"user","name":"tester","content":"Cover the edge cases."}`)

@@ -79,7 +79,9 @@ func (d *draft) clipWords(indexes []int, tokens int) {
 func (d *draft) standingRequest() []int {
 	in := d.in
 	request := slices.DeleteFunc(slices.Clone(d.keep.Requests), in.besideResult)
-	if in.shownTotal(d.layout, request) <= d.room/10 || slices.ContainsFunc(Span{d.floor, in.History.Len()}.indexes(), in.asks) {
+	// The next request may lie before the floor, if a compaction block has moved that.
+	since := Span{d.unread[0].From, in.History.Len()}
+	if in.shownTotal(d.layout, request) <= d.room/10 || slices.ContainsFunc(since.indexes(), in.asks) {
 		return nil
 	}
 	return request
