@@ -69,6 +69,9 @@ func (f *scenarioFlags) play(ctx context.Context, con *console, format string) (
 		if err != nil {
 			return err
 		}
+		if slices.ContainsFunc(options.Only, func(step int) bool { return step >= report.CaseSteps }) {
+			return usageError{fmt.Errorf("--steps: seed %d has %d steps, numbered from 0", options.First, report.CaseSteps)}
+		}
 		if err := printer.Print(report); err != nil {
 			return err
 		}

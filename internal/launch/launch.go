@@ -116,6 +116,8 @@ func Prepare(config Config) (*Plan, error) {
 		}
 	} else if len(config.AllowRead)+len(config.AllowWrite) > 0 {
 		return nil, errors.New("--allow-read and --allow-write confine nothing by themselves: add --sandbox")
+	} else if config.SandboxVar != "" {
+		return nil, errors.New("--sandbox-var confines nothing by itself: add --sandbox")
 	}
 	if len(p.Files) == 0 {
 		p.Scratch = ""

@@ -167,6 +167,7 @@ func TestRefusals(t *testing.T) {
 		"sets that variable":       func(c *Config) { c.Env = []string{"OPENAI_BASE_URL=hush"} },
 		`--sandbox-var "A=B"`:      func(c *Config) { c.Sandbox, c.SandboxVar = true, "A=B" },
 		"add --sandbox":            func(c *Config) { c.AllowRead = []string{"private"} },
+		"nothing by itself":        func(c *Config) { c.SandboxVar = "AGENT_ROOT" },
 		"--allow-write: lstat abs": func(c *Config) { c.Sandbox, c.AllowWrite = true, []string{"absent"} },
 	} {
 		config := base

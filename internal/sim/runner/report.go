@@ -24,6 +24,8 @@ type Report struct {
 	Layer    int    `json:"layer"`
 	Seeds    int    `json:"seeds"`
 	Steps    int    `json:"steps"`
+	// CaseSteps is how many steps the last case has, played or not.
+	CaseSteps int `json:"-"`
 	// Witnesses counts the seeds that reached each label. Missing lists the required ones that none did.
 	Witnesses map[witness.Label]int `json:"witnesses"`
 	Missing   []witness.Label       `json:"missing_witnesses,omitempty"`

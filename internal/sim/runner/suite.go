@@ -46,7 +46,7 @@ func (s *Scenario) Run(ctx context.Context, o Options) (*Report, error) {
 	var failed *Result
 	err := s.playInOrder(ctx, o, func(r *Result) (more bool, err error) {
 		report.Seeds++
-		report.Steps += r.Steps
+		report.Steps, report.CaseSteps = report.Steps+r.Steps, r.Total
 		for _, label := range r.Witnesses {
 			report.Witnesses[label]++
 		}
