@@ -110,13 +110,14 @@ func Prepare(config Config) (*Plan, error) {
 			return nil, fmt.Errorf("--profile: %w", err)
 		}
 	}
-	if config.Sandbox {
+	switch {
+	case config.Sandbox:
 		if err := p.addSandbox(config); err != nil {
 			return nil, err
 		}
-	} else if len(config.AllowRead)+len(config.AllowWrite) > 0 {
+	case len(config.AllowRead)+len(config.AllowWrite) > 0:
 		return nil, errors.New("--allow-read and --allow-write confine nothing by themselves: add --sandbox")
-	} else if config.SandboxVar != "" {
+	case config.SandboxVar != "":
 		return nil, errors.New("--sandbox-var confines nothing by itself: add --sandbox")
 	}
 	if len(p.Files) == 0 {
