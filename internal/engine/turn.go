@@ -157,23 +157,36 @@ func (t *turn) input(budget int) *fold.Input {
 		return in
 	}
 	in.Seen = t.step.Length
-	// A history that goes out raw keeps whatever its client did to it.
-	bound := !t.KeepThinking && (!t.layout.Raw() || t.detour != nil)
 	switch {
 	case t.KeepThinking && t.RestoreThinking:
 		in.Previous.Stale = nil
-	case t.step.Outcome.Refusal == store.StaleThinking, bound && t.step.preambleID() != t.preamble:
+	case t.step.Outcome.Refusal == store.StaleThinking:
 		in.Previous = in.Previous.Strip(t.history, 0)
-	case bound && t.edited >= 0:
-		in.Previous = in.Previous.Strip(t.history, t.edited)
+	case !t.layout.Raw() || t.detour != nil:
+		// A history that goes out raw keeps whatever its client did to it.
+		in.Previous = t.stripChanged(in.Previous)
 	}
 	return in
+}
+
+// stripChanged returns a layout without the thinking behind what the client has changed since the last step.
+func (t *turn) stripChanged(l fold.Layout) fold.Layout {
+	switch {
+	case t.KeepThinking || t.step == nil:
+	case t.step.preambleID() != t.preamble:
+		return l.Strip(t.history, 0)
+	case t.edited >= 0:
+		return l.Strip(t.history, t.edited)
+	}
+	return l
 }
 
 // decide returns the layout for this step, and the plan if it took a refold.
 func (t *turn) decide(ctx context.Context, in *fold.Input) (fold.Layout, *fold.Plan, error) {
 	layout, fits := in.Extend()
 	switch {
+	case fits && t.layout.Raw() && !layout.Raw():
+		return t.stripChanged(layout), nil, nil
 	case fits || t.Hold:
 		return layout, nil, nil
 	case t.history.Len() == 0:

@@ -66,11 +66,19 @@ func valid(s *State, e *trace.ProviderResult) error {
 			}
 		case p.Verdict == fake.StaleThinking && s.view != nil && s.view.Raw && s.changes[trace.Rewrite]+s.changes[trace.OtherPrompt] > 0:
 			// The agent has done that to its own history, which goes out as it came.
+		case p.Verdict == fake.StaleThinking && p.Tolerated && s.repeats(p):
+			// Nor does a clip at the end change what has gone out before it.
 		default:
 			return fmt.Errorf("%s: %s", p.Verdict, p.Message)
 		}
 	}
 	return nil
+}
+
+// repeats reports whether the call in hand only adds to one that had the same problem.
+func (s *State) repeats(p fake.Problem) bool {
+	b := s.continued()
+	return b != nil && s.call.Payload.Extends(b.Payload) && slices.Contains(b.result.Problems, p)
 }
 
 // unpaired lists the ids that have a call or a result, but not both.
