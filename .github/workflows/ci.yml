@@ -27,6 +27,8 @@ jobs:
         with:
           node-version: 24
       - run: .ci/run
+      - run: .ci/sdk
+      - run: .ci/browser
 
   install:
     runs-on: ubuntu-latest

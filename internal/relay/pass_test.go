@@ -224,6 +224,7 @@ func TestDiscoveryIsBoundedAndFollowsOllama(t *testing.T) {
 			{discoveryTimeout, "", "3072", 0},
 		} {
 			time.Sleep(c.after)
+			synctest.Wait()
 			loaded = c.loaded
 			start := time.Now()
 			got := do(t, transport, post(t, "/v1/chat/completions", hello)).header.Get(BudgetHeader)

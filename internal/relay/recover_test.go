@@ -113,6 +113,7 @@ func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
 			for range 3 {
 				got = do(t, transport, post(t, "/v1/chat/completions", hello)).header.Get(BudgetHeader)
 				time.Sleep(rediscoveryDelay)
+				synctest.Wait()
 				status = http.StatusOK
 			}
 			if got != want {
