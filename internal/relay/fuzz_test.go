@@ -27,6 +27,27 @@ var fuzzedAPIs = []struct {
 // proseForType matches a type that no real provider takes, and that the fake one counts as text.
 var proseForType = regexp.MustCompile(`"type":"[^"]*[ \\]`)
 
+// stockRequest returns the body of a seed's conversation, whose list of messages is edited.
+func stockRequest(seed uint8, edit func(messages string) string) string {
+	format, list := fuzzedAPIs[int(seed)%len(fuzzedAPIs)].format, "messages"
+	if format == wire.Responses {
+		list = "input"
+	}
+	stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format,
+		wiretest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true, NoClientFields: true})
+	return `{"model":"m","max_tokens":100,"` + list + `":` + edit(string(wire.AppendArray(nil, stock))) + "}"
+}
+
+// FuzzRequest checks little of a conversation that the provider refuses as it is.
+func TestProviderTakesEveryStockRequest(t *testing.T) {
+	for seed := range 256 {
+		path, body := fuzzedAPIs[seed%len(fuzzedAPIs)].api.Path(), stockRequest(uint8(seed), strings.Clone)
+		if got := do(t, fake.New(fake.Config{Foreign: true}), post(t, path, body)); got.status != http.StatusOK {
+			t.Errorf("seed %d: %s", seed, got.body)
+		}
+	}
+}
+
 // FuzzRequest edits a conversation at random. If the strict provider would take
 // it in a large window, it has to take its view in a small one.
 func FuzzRequest(f *testing.F) {
@@ -38,16 +59,8 @@ func FuzzRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
 		n := int(seed) % len(fuzzedAPIs)
 		c, window := fuzzedAPIs[n], 600+4*int(room)
-		stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), c.format, wiretest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true})
-		list := "messages"
-		if c.format == wire.Responses {
-			list = "input"
-		}
-		body := `{"model":"m","max_tokens":100,"` + list + `":` + grafters[n].Edit(string(wire.AppendArray(nil, stock)), script) + "}"
+		body := stockRequest(seed, func(messages string) string { return grafters[n].Edit(messages, script) })
 		whole := do(t, fake.New(fake.Config{Foreign: true}), post(t, c.api.Path(), body))
-		if len(script) == 0 && whole.status != http.StatusOK {
-			t.Fatalf("the conversation is refused even without edits: %s", whole.body)
-		}
 
 		var sent []byte
 		small := fake.New(fake.Config{Foreign: true, Window: window})

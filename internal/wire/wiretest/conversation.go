@@ -30,6 +30,8 @@ type Options struct {
 	// NoLasting leaves out later system messages and items with lasting effect,
 	// which a view has to carry.
 	NoLasting bool
+	// NoClientFields leaves out a client's own fields, which Anthropic refuses.
+	NoClientFields bool
 
 	// Aborts adds calls that are never answered. They are the only faults.
 	Aborts bool
@@ -138,7 +140,7 @@ func (g *generator) userTurn() {
 		g.add(Image(g.format, g.text(), 1+g.r.IntN(300), 1+g.r.IntN(300)))
 	case g.oneIn(12):
 		g.add(User(g.format, g.text()), User(g.format, g.text()))
-	case g.oneIn(11):
+	case !g.NoClientFields && g.oneIn(11):
 		g.add(build(object{"role": "user", "content": g.text(), "x_client": object{"retries": g.r.IntN(3)}}))
 	default:
 		g.add(User(g.format, g.maybeGiant(50)))
