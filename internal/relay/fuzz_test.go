@@ -2,6 +2,7 @@ package relay
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -82,7 +83,23 @@ func FuzzRequest(f *testing.F) {
 // faulty reports whether a request has a fault of structure, which the fake provider may overlook.
 func faulty(format wire.Format, body string) bool {
 	d, err := wire.NewReader(0).Request(format, []byte(body))
-	return err != nil || len(wire.Faults(d.Messages)) > 0
+	return err != nil || len(wire.Faults(d.Messages)) > 0 || format == wire.Responses && mismatched(d.Messages)
+}
+
+// mismatched reports whether an output answers an item of another type. pleat pairs
+// types that it does not know, and the fake provider is content with an older call of that id.
+func mismatched(items []*wire.Message) bool {
+	typeOf := func(i int) string {
+		var item struct{ Type string }
+		_ = json.Unmarshal(items[i].Raw, &item) // a type that is no string matches nothing
+		return item.Type
+	}
+	for call, answer := range wire.Answers(items) {
+		if answer >= 0 && typeOf(answer) != typeOf(call)+"_output" {
+			return true
+		}
+	}
+	return false
 }
 
 // FuzzResponse has the provider give one edited answer among sound ones. The
