@@ -144,6 +144,21 @@ func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
 	}
 }
 
+func TestAChangeOfEffortFollowsTheCarriedSystemMessages(t *testing.T) {
+	f := wire.Anthropic
+	r := newRig(t, f, window, Config{})
+	history := append(r.user(task), wiretest.System(f, "Be brief."), wiretest.Effort("high"), wiretest.Assistant(f, "I will."))
+	for range 20 {
+		history = append(history, r.user(r.prose(window/10))...)
+	}
+	low := wiretest.Effort("low")
+	history = append(append(history, low), r.user("Go on.")...)
+	view := r.view(history).Messages
+	if got := roles(view); !strings.HasSuffix(got, "USSS") || view[len(view)-1].ID != low.ID {
+		t.Errorf("got %s; want the system messages behind the user's, with the latest effort last", got)
+	}
+}
+
 func TestParticipantsKeepTheirOwnWords(t *testing.T) {
 	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
 	said := items(`{"role":"user","name":"planner","content":"Port the importer."}`, `{"role":"user","name":"tester","content":"Cover the edge cases."}`)

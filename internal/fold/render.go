@@ -68,10 +68,15 @@ func (l Layout) Render(h *History) View {
 		if v.Tokens += m.Tokens(); n < joined {
 			continue
 		}
-		if late != nil && m.Role != wire.User {
-			v.Messages, late = append(v.Messages, late...), nil
+		switch {
+		case len(late) == 0 || m.Role == wire.User:
+			v.Messages = append(v.Messages, m)
+		case isSystem(m):
+			// A change of effort may precede a user message, and must not overtake an older one.
+			late = append(slices.Clip(late), m)
+		default:
+			v.Messages, late = append(append(v.Messages, late...), m), nil
 		}
-		v.Messages = append(v.Messages, m)
 	}
 	v.Messages = append(v.Messages, late...)
 	return v

@@ -239,6 +239,11 @@ func Lasting(f wire.Format, tool string) *wire.Message {
 	}
 }
 
+// Effort returns Anthropic's change of effort, the one system message that may stand anywhere.
+func Effort(level string) *wire.Message {
+	return build(object{"role": "system", "content": []object{}, "output_config": object{"effort": level}})
+}
+
 // Compaction returns a provider's own summary, or nil on Chat, which has none.
 func Compaction(f wire.Format, summary string) *wire.Message {
 	switch f {

@@ -135,6 +135,9 @@ func (g *generator) thought() (reply Reply) {
 }
 
 func (g *generator) userTurn() {
+	if g.format == wire.Anthropic && !g.NoLasting && g.oneIn(8) {
+		g.add(Effort([]string{"low", "high"}[g.r.IntN(2)]))
+	}
 	switch {
 	case !g.NoImages && g.oneIn(12):
 		g.add(Image(g.format, g.text(), 1+g.r.IntN(300), 1+g.r.IntN(300)))
