@@ -86,7 +86,7 @@ func faulty(format wire.Format, body string) bool {
 	return err != nil || len(wire.Faults(d.Messages)) > 0 || format == wire.Responses && mismatched(d.Messages)
 }
 
-// mismatched reports whether an output answers an item of another type. pleat pairs
+// mismatched reports whether a call's output answers an item of another type. pleat pairs
 // types that it does not know, and the fake provider is content with an older call of that id.
 func mismatched(items []*wire.Message) bool {
 	typeOf := func(i int) string {
@@ -95,7 +95,10 @@ func mismatched(items []*wire.Message) bool {
 		return item.Type
 	}
 	for call, answer := range wire.Answers(items) {
-		if answer >= 0 && typeOf(answer) != typeOf(call)+"_output" {
+		if answer < 0 {
+			continue
+		}
+		if tool, ok := strings.CutSuffix(typeOf(answer), "_call_output"); ok && typeOf(call) != tool+"_call" {
 			return true
 		}
 	}
