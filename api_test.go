@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/surface"
+	"github.com/pleat/pleat/internal/lab/surface"
 	_ "github.com/pleat/pleat/sim" // A change to it must not leave a cached pass.
 )
 

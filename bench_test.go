@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 )
 
 // A stepper is a conversation of messages of about 1 KB, in a SQLite store of its own.

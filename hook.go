@@ -4,8 +4,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A Hook runs before each view is made. It returns nil to pass the conversation
@@ -47,17 +48,17 @@ func (e *HookError) Error() string { return (*engine.HookError)(e).Error() }
 func (e *HookError) Unwrap() error { return e.Err }
 
 func (e *Engine) adapt(hook Hook) engine.Hook {
-	return func(ctx context.Context, r engine.HookRequest) ([]*wire.Message, error) {
+	return func(ctx context.Context, r engine.HookRequest) ([]*message.Message, error) {
 		raws, err := hook(ctx, HookRequest{
 			Messages: rawOf(r.Messages), Format: Format(r.Format.String()), Model: r.Model, Tokens: r.Tokens, Budget: r.Budget,
 		})
 		if raws == nil || err != nil {
 			return nil, err
 		}
-		messages, err := wire.List(e.core.Reader(), raws)
+		messages, err := dialect.List(e.core.Reader(), raws)
 		if err != nil {
 			return nil, engine.Fault(err)
 		}
-		return append([]*wire.Message{}, messages...), nil // empty is not nil
+		return append([]*message.Message{}, messages...), nil // empty is not nil
 	}
 }

@@ -17,17 +17,18 @@ import (
 // layers orders the packages: each imports only from the lines below its own.
 // A package that is not listed goes with the folder that holds it.
 var layers = []string{
-	"cmd formal e2e sim internal/release",
-	"internal/bench internal/sim",
+	"cmd formal e2e sim internal/lab/release",
+	"internal/lab/bench internal/lab/sim",
 	"internal/resident",
 	".",
-	"internal/proxy internal/inspect internal/audit internal/launch internal/archive",
+	"internal/proxy internal/inspect internal/lab/audit internal/launch internal/archive",
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
 	"internal/fold internal/tiered internal/produce",
-	"internal/digest internal/rank",
-	"internal/wire internal/store internal/fake",
-	"internal/token internal/lexicon internal/ident internal/lines internal/loopback internal/junit internal/mutate internal/surface",
+	"internal/record internal/rank internal/lab/wiretest",
+	"internal/dialect",
+	"internal/message internal/store internal/lab/fake",
+	"internal/token internal/lexicon internal/ident internal/lines internal/loopback internal/lab/junit internal/lab/mutate internal/lab/surface",
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -43,7 +44,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			case !ours || other == own:
 			case otherLayer <= ownLayer:
 				t.Errorf("%s imports %s, which is not in a layer below it", f.name, other)
-			case own == "internal/fake":
+			case own == "internal/lab/fake":
 				t.Errorf("%s imports %s, but the fake provider must share no code with what it tests", f.name, other)
 			}
 		}
@@ -63,14 +64,14 @@ func place(folder string) (entry string, layer int) {
 }
 
 var (
-	pureFile = regexp.MustCompile(`^internal/(fold/|digest/|tiered/|produce/(machine|flight|queue|health)\.go)`)
+	pureFile = regexp.MustCompile(`^internal/(fold/|record/|tiered/|produce/(machine|flight|queue|health)\.go)`)
 	// pureUse matches all that those files may name outside their package. Of the
 	// packages that can reach the world, it lists the parts that cannot.
 	pureUse = regexp.MustCompile(`^((bytes|cmp|container/list|encoding/binary|errors|iter|maps|math|math/bits|regexp|slices|sort|strconv|strings|unicode|unicode/utf8)\.\w+` +
 		`|fmt\.(Errorf|Stringer|(Sprint|Fprint|Append)\w*)|time\.(Time|Duration|Millisecond|Second|Minute|Hour)` +
 		`|context\.DeadlineExceeded|sync\.Pool|sync/atomic\.Pointer` +
 		`|github\.com/hashicorp/golang-lru/v2/simplelru\.\w+` +
-		`|` + module + `/internal/((digest|ident|token|wire)\.\w+|store\.(Node|Fence|Err\w+)))$`)
+		`|` + module + `/internal/((record|ident|token|message|dialect)\.\w+|store\.(Node|Fence|Err\w+)))$`)
 )
 
 func TestPlannersArePure(t *testing.T) {
@@ -100,18 +101,18 @@ func TestPlannersArePure(t *testing.T) {
 
 var (
 	// The others that match play the provider's side, or an agent's.
-	mayKnowProviders = regexp.MustCompile(`^internal/(wire|fake|sim|audit)/`)
+	mayKnowProviders = regexp.MustCompile(`^internal/(message|dialect|lab)/`)
 	providerField    = regexp.MustCompile(`"(tool_calls|tool_call_id|tool_use|tool_use_id|function_call|function_call_output|cache_control|` +
 		`reasoning_content|encrypted_content|redacted_thinking|choices|finish_reason|stop_reason|input_text|output_text|` +
 		`(input|output|prompt|completion|max_output|max_completion)_tokens|previous_response_id)[",]`)
 )
 
-func TestOnlyWireKnowsProviderJSON(t *testing.T) {
+func TestOnlyDialectsKnowProviderJSON(t *testing.T) {
 	for _, f := range sources(t) {
 		for node := range ast.Preorder(f.File) {
 			if literal, ok := node.(*ast.BasicLit); ok && !mayKnowProviders.MatchString(f.name) {
 				if match := providerField.FindStringSubmatch(literal.Value); match != nil {
-					t.Errorf("%s names the providers' field %s: ask package wire instead", f.name, match[1])
+					t.Errorf("%s names the providers' field %s: ask package dialect instead", f.name, match[1])
 				}
 			}
 		}

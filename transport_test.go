@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 )
 
 func ExampleEngine_Transport() {

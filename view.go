@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Format is a provider API's form of messages.
@@ -97,8 +98,8 @@ func (e *Engine) Fold(ctx context.Context, history []json.RawMessage, o Options)
 	return e.view(e.core.Fold(ctx, r))
 }
 
-func (e *Engine) parse(raws []json.RawMessage) ([]*wire.Message, error) {
-	messages, err := wire.List(e.core.Reader(), raws)
+func (e *Engine) parse(raws []json.RawMessage) ([]*message.Message, error) {
+	messages, err := dialect.List(e.core.Reader(), raws)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
@@ -108,7 +109,7 @@ func (e *Engine) parse(raws []json.RawMessage) ([]*wire.Message, error) {
 func (e *Engine) request(o Options) (engine.Request, error) {
 	r := engine.Request{Budget: o.Budget, Model: o.Model, KeepThinking: o.KeepThinking, Summarizer: e.summarizer()}
 	var err error
-	if r.Format, err = wire.ParseFormat(string(o.Format)); err != nil {
+	if r.Format, err = dialect.ParseFormat(string(o.Format)); err != nil {
 		return r, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	for _, field := range []struct {
@@ -146,7 +147,7 @@ func (e *Engine) view(core *engine.View, err error) (*View, error) {
 	return v, nil
 }
 
-func rawOf(messages []*wire.Message) []json.RawMessage {
+func rawOf(messages []*message.Message) []json.RawMessage {
 	raws := make([]json.RawMessage, len(messages))
 	for i, m := range messages {
 		raws[i] = slices.Clip(m.Raw)

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/pleat/pleat/internal/mutate"
+import "github.com/pleat/pleat/internal/lab/mutate"
 
 func inModel(file, old, faulty string) mutate.Mutant {
 	return mutate.Mutant{File: modelDir + "/" + file, Old: old, New: faulty}

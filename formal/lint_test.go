@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/pleat/pleat/internal/mutate"
+	"github.com/pleat/pleat/internal/lab/mutate"
 )
 
 func TestLint(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleat/pleat/formal/internal/conform"
 	"github.com/pleat/pleat/formal/internal/quint"
-	"github.com/pleat/pleat/internal/mutate"
+	"github.com/pleat/pleat/internal/lab/mutate"
 )
 
 // mutantChecks show that the other checks can fail. pinned holds the histories' traces.

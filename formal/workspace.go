@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pleat/pleat/formal/internal/quint"
-	"github.com/pleat/pleat/internal/mutate"
+	"github.com/pleat/pleat/internal/lab/mutate"
 )
 
 // A workspace is the source tree, Quint, and a folder for all that a command makes.

@@ -24,10 +24,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/sim/invariant"
-	"github.com/pleat/pleat/internal/sim/runner"
-	"github.com/pleat/pleat/internal/sim/stage"
-	"github.com/pleat/pleat/internal/sim/trace"
+	"github.com/pleat/pleat/internal/lab/sim/invariant"
+	"github.com/pleat/pleat/internal/lab/sim/runner"
+	"github.com/pleat/pleat/internal/lab/sim/stage"
+	"github.com/pleat/pleat/internal/lab/sim/trace"
 )
 
 // The defaults and bounds of a Config.

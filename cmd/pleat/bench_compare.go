@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pleat/pleat/internal/bench/compare"
+	"github.com/pleat/pleat/internal/lab/bench/compare"
 	"github.com/pleat/pleat/internal/replay"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/pleat/pleat/internal/bench/resident"
+	"github.com/pleat/pleat/internal/lab/bench/resident"
 )
 
 type benchResidentCmd struct {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/pleat/pleat/internal/audit"
+	"github.com/pleat/pleat/internal/lab/audit"
 )
 
 // reportFlags are shared by the commands that audit an agent.

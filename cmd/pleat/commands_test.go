@@ -13,7 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/pleat/pleat/internal/surface"
+	"github.com/pleat/pleat/internal/lab/surface"
 )
 
 func testParser(t *testing.T) *kong.Kong {

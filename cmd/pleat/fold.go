@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // foldGCPercent keeps memory near the file's size. The file is most of the heap
@@ -27,7 +27,7 @@ Example:
 
 func (c *foldCmd) Run(ctx context.Context, con *console) error {
 	debug.SetGCPercent(foldGCPercent)
-	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
+	return c.withEngine(ctx, con, func(e *engine.Engine, doc *api.Document, r engine.Request) error {
 		view, err := e.Fold(ctx, r)
 		if err != nil {
 			return err

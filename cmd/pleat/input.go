@@ -11,8 +11,9 @@ import (
 	"os"
 	"runtime/debug"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // conversationFlags are what fold and replay share: a file, and how to fold it.
@@ -26,7 +27,7 @@ type conversationFlags struct {
 }
 
 // withEngine reads the conversation, and only then opens the store, so that bad input leaves no trace.
-func (f *conversationFlags) withEngine(ctx context.Context, con *console, do func(*engine.Engine, *wire.Document, engine.Request) error) (err error) {
+func (f *conversationFlags) withEngine(ctx context.Context, con *console, do func(*engine.Engine, *api.Document, engine.Request) error) (err error) {
 	if f.Budget <= 0 {
 		return usageError{errors.New("--budget must be a positive number of tokens, such as 16000")}
 	}
@@ -70,7 +71,7 @@ func openInput(path string, stdin io.Reader) (name string, in io.Reader, done fu
 }
 
 // readConversation reads a file, or stdin for "-". Its errors name the file.
-func readConversation(path string, stdin io.Reader) (*wire.Document, error) {
+func readConversation(path string, stdin io.Reader) (*api.Document, error) {
 	name, in, done, err := openInput(path, stdin)
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func readConversation(path string, stdin io.Reader) (*wire.Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	doc, err := wire.ReadDocument(data)
+	doc, err := dialect.ReadDocument(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -89,19 +90,19 @@ func readConversation(path string, stdin io.Reader) (*wire.Document, error) {
 
 // readBounded reads a file into one buffer of its size, and refuses one over the limit unread.
 func readBounded(in io.Reader) ([]byte, error) {
-	tooLarge := fmt.Errorf("it is over the limit of %d MiB; split it into several conversations", wire.MaxDocumentBytes>>20)
+	tooLarge := fmt.Errorf("it is over the limit of %d MiB; split it into several conversations", dialect.MaxDocumentBytes>>20)
 	if file, ok := in.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			if info.Size() > wire.MaxDocumentBytes {
+			if info.Size() > dialect.MaxDocumentBytes {
 				return nil, tooLarge
 			}
 			buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-			_, err := buffer.ReadFrom(io.LimitReader(in, wire.MaxDocumentBytes+1))
+			_, err := buffer.ReadFrom(io.LimitReader(in, dialect.MaxDocumentBytes+1))
 			return buffer.Bytes(), err
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(in, wire.MaxDocumentBytes+1))
-	if len(data) > wire.MaxDocumentBytes {
+	data, err := io.ReadAll(io.LimitReader(in, dialect.MaxDocumentBytes+1))
+	if len(data) > dialect.MaxDocumentBytes {
 		return nil, tooLarge
 	}
 	debug.FreeOSMemory() // the pieces that it was read in are as large again

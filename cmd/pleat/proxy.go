@@ -13,10 +13,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/proxy"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // proxyFlags configure a proxy, wherever it listens.
@@ -35,7 +35,7 @@ type proxyFlags struct {
 }
 
 // maxBodyMB is the most that a conversation can be.
-const maxBodyMB = wire.MaxDocumentBytes >> 20
+const maxBodyMB = dialect.MaxDocumentBytes >> 20
 
 func (f *proxyFlags) logger(w io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: f.LogLevel}

@@ -13,10 +13,10 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 type replayCmd struct {
@@ -58,7 +58,7 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	return c.withEngine(ctx, con, func(e *engine.Engine, doc *wire.Document, r engine.Request) error {
+	return c.withEngine(ctx, con, func(e *engine.Engine, doc *api.Document, r engine.Request) error {
 		if err := checkPagePath(c.HTML, c.File); err != nil {
 			return err
 		}

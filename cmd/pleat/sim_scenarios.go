@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"github.com/pleat/pleat/internal/sim/runner"
-	"github.com/pleat/pleat/internal/sim/scenario"
+	"github.com/pleat/pleat/internal/lab/sim/runner"
+	"github.com/pleat/pleat/internal/lab/sim/scenario"
 )
 
 const scenarioHelp = `Each seed of a scenario makes a case, which is played against pleat's own code in virtual time while every invariant is checked. A failure is shrunk to the fewest steps that show it, and comes with the command that replays it. The exit status is 1 if an invariant breaks, or if the seeds do not reach a case that the scenario is there for.

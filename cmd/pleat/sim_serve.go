@@ -11,8 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/pleat/pleat/internal/audit"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/audit"
+	"github.com/pleat/pleat/internal/lab/fake"
 )
 
 // providerFlags are shared by the commands that serve the fake provider.

@@ -7,9 +7,9 @@ import (
 	"log/slog"
 
 	"github.com/pleat/pleat"
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/resident"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 type stdioCmd struct {
@@ -36,7 +36,7 @@ Example:
 }
 
 func (c *stdioCmd) Run(ctx context.Context, con *console) error {
-	if most := wire.MaxDocumentBytes >> 20; c.MaxLineMB < 1 || c.MaxLineMB > most {
+	if most := dialect.MaxDocumentBytes >> 20; c.MaxLineMB < 1 || c.MaxLineMB > most {
 		return usageError{fmt.Errorf("--max-line-mb must be from 1 to %d", most)}
 	}
 	if c.Budget < 0 {

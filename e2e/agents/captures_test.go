@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat"
-	"github.com/pleat/pleat/internal/audit"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/audit"
+	"github.com/pleat/pleat/internal/lab/fake"
 )
 
 const (

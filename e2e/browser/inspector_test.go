@@ -13,14 +13,15 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // talk returns a plain conversation with one word that is found nowhere else.
-func talk() []*wire.Message {
-	messages := wiretest.Conversation(rand.New(rand.NewPCG(1, 2)), wire.Chat, wiretest.Options{Messages: 200, Plain: true})
-	messages[51] = wiretest.User(wire.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
+func talk() []*message.Message {
+	messages := wiretest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, wiretest.Options{Messages: 200, Plain: true})
+	messages[51] = wiretest.User(dialect.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
 	return messages
 }
 
@@ -127,12 +128,12 @@ func TestLightAndDark(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const markup = `</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--<b id=made>&amp;`
-	messages := []*wire.Message{wiretest.System(wire.Chat, markup), wiretest.User(wire.Chat, "See "+markup)}
+	messages := []*message.Message{wiretest.System(dialect.Chat, markup), wiretest.User(dialect.Chat, "See "+markup)}
 	for i := range 40 {
 		call := wiretest.Call{ID: fmt.Sprint("call_", i), Name: markup, Arguments: map[string]string{markup: markup}}
-		messages = append(messages, wiretest.Reply{Text: markup, Calls: []wiretest.Call{call}}.Messages(wire.Chat)...)
-		messages = append(messages, wiretest.Results(wire.Chat, wiretest.Result{ID: call.ID, Text: markup})...)
-		messages = append(messages, wiretest.User(wire.Chat, fmt.Sprint(i, markup)))
+		messages = append(messages, wiretest.Reply{Text: markup, Calls: []wiretest.Call{call}}.Messages(dialect.Chat)...)
+		messages = append(messages, wiretest.Results(dialect.Chat, wiretest.Result{ID: call.ID, Text: markup})...)
+		messages = append(messages, wiretest.User(dialect.Chat, fmt.Sprint(i, markup)))
 	}
 	replay(t, messages, 3000).inBothModes(t, func(t *testing.T, p *page) {
 		check := func(selector, want string) {
@@ -163,7 +164,7 @@ func TestTextStaysText(t *testing.T) {
 
 func TestUnseenCharactersAreNamed(t *testing.T) {
 	const text = "Open \u202egpj.exe, \x1b[31mnow\U000e0068\U000e0069.\r\n\t👩\u200d💻"
-	p := open(t, "file://"+replay(t, []*wire.Message{wiretest.User(wire.Chat, text), wiretest.Assistant(wire.Chat, "No.")}, 3000).page)
+	p := open(t, "file://"+replay(t, []*message.Message{wiretest.User(dialect.Chat, text), wiretest.Assistant(dialect.Chat, "No.")}, 3000).page)
 	p.expect("#panel pre", text)
 	names := eval[[]string](p, `[...document.querySelectorAll("#panel .unseen")].map((e) => e.dataset.name)`)
 	if want := []string{"U+202E", "U+001B", "tags: hi"}; !slices.Equal(names, want) {
@@ -192,7 +193,7 @@ func TestANarrowWindow(t *testing.T) {
 
 func TestALongTextIsShownBitByBit(t *testing.T) {
 	long := strings.Repeat("a long line 😀\n", 8000)
-	messages := []*wire.Message{wiretest.User(wire.Chat, long), wiretest.Assistant(wire.Chat, "Yes.")}
+	messages := []*message.Message{wiretest.User(dialect.Chat, long), wiretest.Assistant(dialect.Chat, "Yes.")}
 	p := open(t, "file://"+replay(t, messages, 1_000_000).page)
 	if shown := p.texts("#panel pre")[0]; len(shown) > 2000 {
 		t.Errorf("%d bytes are shown at first", len(shown))
@@ -210,14 +211,14 @@ func TestALongTextIsShownBitByBit(t *testing.T) {
 
 func TestALiveStore(t *testing.T) {
 	store, messages := filepath.Join(t.TempDir(), "pleat.db"), talk()
-	fold := func(messages ...*wire.Message) {
+	fold := func(messages ...*message.Message) {
 		command := pleat(t, "fold", "--budget", "3000", "--store", store)
 		command.Stdin = bytes.NewReader(wiretest.Lines(messages))
 		if err := command.Run(); err != nil {
 			t.Fatal(err)
 		}
 	}
-	fold(wiretest.User(wire.Chat, "An <i>older</i> conversation."))
+	fold(wiretest.User(dialect.Chat, "An <i>older</i> conversation."))
 	fold(messages[:10]...)
 	p := open(t, inspect(t, store))
 	p.expect("#totals", "in 10 messages")

@@ -23,8 +23,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // patience bounds a wait for the page, on a machine that may be very busy.
@@ -97,7 +97,7 @@ func inspect(t testing.TB, store string) string {
 // A replayed conversation is in a store, and in a page of its own.
 type replayed struct{ store, page string }
 
-func replay(t testing.TB, messages []*wire.Message, budget int) replayed {
+func replay(t testing.TB, messages []*message.Message, budget int) replayed {
 	folder := t.TempDir()
 	r := replayed{filepath.Join(folder, "pleat.db"), filepath.Join(folder, "replay.html")}
 	command := pleat(t, "replay", "--budget", fmt.Sprint(budget), "--store", r.store, "--html", r.page)

@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store/stores"

@@ -18,15 +18,15 @@ import (
 
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/archive"
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/postgres/pgtest"
 	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/store/storetest"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A fixture is a folder of these files. They are compressed, so nothing can open one in place.
@@ -93,7 +93,7 @@ func (want *facts) records(s, archived *storetest.Fixture) {
 		all := s.Dump()
 		s.Equal(all, archived.Tenant(tenant).Dump())
 		for _, record := range all.Messages {
-			m, err := wire.Parse(record.Raw)
+			m, err := dialect.Parse(record.Raw)
 			s.OK(err)
 			s.Equal(m.ID, record.ID)
 		}

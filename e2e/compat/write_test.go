@@ -15,7 +15,7 @@ import (
 
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/archive"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"

@@ -18,13 +18,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/stores"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const (
@@ -248,7 +249,7 @@ func checkNothingIsLost(t *testing.T, database string, agents []*relaytest.Agent
 	defer func() { _ = all.Close() }()
 	for i, a := range agents {
 		own, other := all.Tenant(tenants[i%2]), all.Tenant(tenants[1-i%2])
-		sent, err := wire.ReadDocument(a.Body(a.History[:len(a.History)-2]))
+		sent, err := dialect.ReadDocument(a.Body(a.History[:len(a.History)-2]))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -261,8 +262,8 @@ func checkNothingIsLost(t *testing.T, database string, agents []*relaytest.Agent
 			t.Fatalf("%s: %v", a.Name, err)
 		}
 		stored, err := own.Messages(ctx, ids)
-		if err != nil || !slices.EqualFunc(stored, sent.Messages, func(s store.Message, m *wire.Message) bool {
-			read, err := wire.Parse(s.Raw)
+		if err != nil || !slices.EqualFunc(stored, sent.Messages, func(s store.Message, m *message.Message) bool {
+			read, err := dialect.Parse(s.Raw)
 			return err == nil && read.ID == m.ID
 		}) {
 			t.Errorf("%s: %d messages stored for %d sent: %v", a.Name, len(stored), len(sent.Messages), err)

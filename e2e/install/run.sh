@@ -22,7 +22,7 @@ git -C "$work/source" tag "$version"
 
 echo "== building the archive"
 target=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
-archive=$(go run -C "$work/source" -trimpath ./internal/release --target "$target" --out "$work/dist")
+archive=$(go run -C "$work/source" -trimpath ./internal/lab/release --target "$target" --out "$work/dist")
 (cd "$work/dist" && shasum -a 256 --check SHA256SUMS)
 tar -xzf "$archive" -C "$work"
 unpacked=$work/pleat_${version}_${target/\//_}

@@ -18,7 +18,7 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/pleat/pleat"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 

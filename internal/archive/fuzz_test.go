@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 )
 
 // seal returns the lines as an archive with the right hash.

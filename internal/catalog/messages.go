@@ -10,10 +10,11 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const (
@@ -34,14 +35,14 @@ func (c *Catalog) body(ctx context.Context, v store.Conversation) ([]ident.ID, e
 }
 
 // Parsed reads stored messages, in the order asked.
-func Parsed(ctx context.Context, s store.Store, ids []ident.ID) ([]*wire.Message, error) {
+func Parsed(ctx context.Context, s store.Store, ids []ident.ID) ([]*message.Message, error) {
 	stored, err := s.Messages(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	messages := make([]*wire.Message, len(stored))
+	messages := make([]*message.Message, len(stored))
 	for i, m := range stored {
-		if messages[i], err = wire.Parse(m.Raw); err != nil {
+		if messages[i], err = dialect.Parse(m.Raw); err != nil {
 			return nil, fmt.Errorf("message %s: %w", m.ID, err)
 		}
 	}
@@ -54,7 +55,7 @@ func (c *Catalog) Write(ctx context.Context, v store.Conversation, w io.Writer) 
 	if err != nil {
 		return err
 	}
-	format, err := wire.ParseFormat(v.Format)
+	format, err := dialect.ParseFormat(v.Format)
 	if err != nil {
 		return err
 	}
@@ -89,11 +90,11 @@ func Opening(ctx context.Context, s store.Store, body []ident.ID) (string, error
 	for _, m := range messages {
 		for _, piece := range m.Pieces() {
 			text := strings.TrimSpace(piece.Text)
-			if piece.Kind != wire.TextPiece || text == "" {
+			if piece.Kind != message.TextPiece || text == "" {
 				continue
 			}
 			// Agents put notes of their own, in tags, ahead of the user's words.
-			if m.Role == wire.User && !strings.HasPrefix(text, "<") {
+			if m.Role == message.User && !strings.HasPrefix(text, "<") {
 				return Shorten(text), nil
 			}
 			if opening == "" {

@@ -3,8 +3,8 @@ package engine
 import (
 	"testing"
 
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 )
 
 // A provider counts in its own way, and refuses what is over its window.
@@ -53,7 +53,7 @@ func TestCalibration(t *testing.T) {
 		"hides its smaller window": {provider{scale: 1.2, window: budget / 3}, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.play(newRig(t, wire.Chat, budget, Config{}), 150)
+			c.play(newRig(t, dialect.Chat, budget, Config{}), 150)
 			if c.overflows > c.maxOverflows || c.peak < c.window*85/100 {
 				t.Errorf("%d overflows, and at most %d of %d tokens used", c.overflows, c.peak, c.window)
 			}
@@ -62,17 +62,17 @@ func TestCalibration(t *testing.T) {
 }
 
 func TestOneUnderpricedRequestDoesNotShrinkOthers(t *testing.T) {
-	r := newRig(t, wire.Chat, 8000, Config{})
+	r := newRig(t, dialect.Chat, 8000, Config{})
 	large := r.user(r.prose(6000))
 	must(0, r.Report(t.Context(), r.view(large), Usage{Input: sizeOf(large)}))
 	must(0, r.Overflowed(t.Context(), r.view(r.user(r.prose(500))), 0, 0))
-	if !r.view(append(large, wiretest.Assistant(wire.Chat, "Yes."))).Unchanged {
+	if !r.view(append(large, wiretest.Assistant(dialect.Chat, "Yes."))).Unchanged {
 		t.Error("a conversation of a size that the model accepts was folded")
 	}
 }
 
 func TestOneWildCountWedgesNothing(t *testing.T) {
-	r := newRig(t, wire.Chat, 8000, Config{})
+	r := newRig(t, dialect.Chat, 8000, Config{})
 	history := r.user(task)
 	must(0, r.Report(t.Context(), r.view(history), Usage{Input: 99_000_000}))
 	if !r.view(append(history, r.toolRound("", r.prose(150))...)).Unchanged {
@@ -84,7 +84,7 @@ func TestOneWildCountWedgesNothing(t *testing.T) {
 }
 
 func TestCountingAndRehearsalLeaveNoCutForLiveRequests(t *testing.T) {
-	r := newRig(t, wire.Chat, window, Config{})
+	r := newRig(t, dialect.Chat, window, Config{})
 	history := r.user(task)
 	for range 40 {
 		history = append(history, r.toolRound("", r.prose(200))...)
@@ -105,7 +105,7 @@ func TestCountingAndRehearsalLeaveNoCutForLiveRequests(t *testing.T) {
 func TestUsageThatMeasuresNothingDoesNotRaiseTheBudget(t *testing.T) {
 	const budget = 8000
 	for _, always := range []int{1, 100, 1000} {
-		r := newRig(t, wire.Chat, budget, Config{})
+		r := newRig(t, dialect.Chat, budget, Config{})
 		history := r.user(task)
 		for range 80 {
 			view := r.view(history)

@@ -8,27 +8,28 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 )
 
-func items(raws ...string) (messages []*wire.Message) {
+func items(raws ...string) (messages []*message.Message) {
 	for _, raw := range raws {
 		messages = append(messages, wiretest.Parse(raw))
 	}
 	return messages
 }
 
-func (a *agent) holds(m *wire.Message) bool {
-	return slices.ContainsFunc(a.last.Messages, func(shown *wire.Message) bool { return shown.ID == m.ID })
+func (a *agent) holds(m *message.Message) bool {
+	return slices.ContainsFunc(a.last.Messages, func(shown *message.Message) bool { return shown.ID == m.ID })
 }
 
 func TestTheTaskStaysWhenTheAssistantSpokeFirst(t *testing.T) {
 	for _, format := range formats {
 		a := &agent{checker: newChecker(newRig(t, format, window, Config{}))}
 		long := task + " " + a.prose(400)
-		a.send(append([]*wire.Message{wiretest.Assistant(format, "How can I help?")}, a.user(long)...))
+		a.send(append([]*message.Message{wiretest.Assistant(format, "How can I help?")}, a.user(long)...))
 		for range 10 {
 			a.work(6, 200)
 			if a.say("Go on."); !a.shows(long) {
@@ -39,8 +40,8 @@ func TestTheTaskStaysWhenTheAssistantSpokeFirst(t *testing.T) {
 }
 
 func TestAShortTaskIsNotClippedForWhatCameWithIt(t *testing.T) {
-	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
-	var opening []*wire.Message
+	a := &agent{checker: newChecker(newRig(t, dialect.Chat, window, Config{}))}
+	var opening []*message.Message
 	for range 9 {
 		opening = append(opening, a.user(a.prose(window/4))...)
 	}
@@ -52,9 +53,9 @@ func TestAShortTaskIsNotClippedForWhatCameWithIt(t *testing.T) {
 }
 
 func TestTheRecordYieldsBeforeTheUsersWords(t *testing.T) {
-	r := newRig(t, wire.Chat, window, Config{})
+	r := newRig(t, dialect.Chat, window, Config{})
 	short := task + " " + r.prose(300)
-	history := slices.Concat([]*wire.Message{wiretest.System(wire.Chat, summaryOf(window-520))}, r.user(short))
+	history := slices.Concat([]*message.Message{wiretest.System(dialect.Chat, summaryOf(window-520))}, r.user(short))
 	for range 20 {
 		history = append(history, r.toolRound("", r.prose(900))...)
 	}
@@ -64,7 +65,7 @@ func TestTheRecordYieldsBeforeTheUsersWords(t *testing.T) {
 }
 
 func TestACallStaysUntilItsLateResultIsFolded(t *testing.T) {
-	a := newAgent(newRig(t, wire.Responses, window, Config{}))
+	a := newAgent(newRig(t, dialect.Responses, window, Config{}))
 	// Together these calls are several windows, so none may stay for good.
 	for i := range 12 {
 		pair := items(
@@ -80,7 +81,7 @@ func TestACallStaysUntilItsLateResultIsFolded(t *testing.T) {
 }
 
 func TestCallsThatAreNeverAnsweredDoNotFillTheView(t *testing.T) {
-	a := newAgent(newRig(t, wire.Responses, window, Config{}))
+	a := newAgent(newRig(t, dialect.Responses, window, Config{}))
 	for i := range 300 {
 		call := items(fmt.Sprintf(`{"type":"function_call","call_id":"job%d","name":"build","arguments":"{\"note\":\"%s\"}"}`, i, summaryOf(30)))
 		a.send(append(call, a.user("Next.")...))
@@ -91,8 +92,8 @@ func TestCallsThatAreNeverAnsweredDoNotFillTheView(t *testing.T) {
 }
 
 func TestOnlyTheLatestListOfAServersToolsStays(t *testing.T) {
-	a := newAgent(newRig(t, wire.Responses, window, Config{}))
-	list := func(server string, i int) []*wire.Message {
+	a := newAgent(newRig(t, dialect.Responses, window, Config{}))
+	list := func(server string, i int) []*message.Message {
 		return items(fmt.Sprintf(`{"type":"mcp_list_tools","id":"l%d","server_label":%q,"tools":[{"name":"find","description":%q}]}`, i, server, summaryOf(300)))
 	}
 	a.send(append(list("docs", 0), a.user("Go on.")...))
@@ -126,15 +127,15 @@ func TestALongRequestIsNotRewrittenAtEachRefold(t *testing.T) {
 }
 
 func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
-	a := newAgent(newRig(t, wire.Anthropic, window, Config{}))
+	a := newAgent(newRig(t, dialect.Anthropic, window, Config{}))
 	a.work(3, 200)
 	old, next := "Now do this. "+a.prose(window/8), "Now something else."
-	a.send(slices.Concat([]*wire.Message{wiretest.Assistant(wire.Anthropic, "Done so far.")}, a.user(old), a.user("And be brief.")))
+	a.send(slices.Concat([]*message.Message{wiretest.Assistant(dialect.Anthropic, "Done so far.")}, a.user(old), a.user("And be brief.")))
 	for a.last.Layout.Cut == nil || a.last.Layout.Cut.Ahead == 0 {
 		a.workUntilRefold()
 	}
 	a.say(next)
-	history := append(slices.Clone(a.history), wiretest.Compaction(wire.Anthropic, "So far, so good."))
+	history := append(slices.Clone(a.history), wiretest.Compaction(dialect.Anthropic, "So far, so good."))
 	for range 30 {
 		history = append(history, a.toolRound("", a.prose(200))...)
 	}
@@ -145,7 +146,7 @@ func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
 }
 
 func TestAChangeOfEffortFollowsTheCarriedSystemMessages(t *testing.T) {
-	f := wire.Anthropic
+	f := dialect.Anthropic
 	r := newRig(t, f, window, Config{})
 	history := append(r.user(task), wiretest.System(f, "Be brief."), wiretest.Effort("high"), wiretest.Assistant(f, "I will."))
 	for range 20 {
@@ -160,35 +161,35 @@ func TestAChangeOfEffortFollowsTheCarriedSystemMessages(t *testing.T) {
 }
 
 func TestParticipantsKeepTheirOwnWords(t *testing.T) {
-	a := &agent{checker: newChecker(newRig(t, wire.Chat, window, Config{}))}
+	a := &agent{checker: newChecker(newRig(t, dialect.Chat, window, Config{}))}
 	said := items(`{"role":"user","name":"planner","content":"Port the importer."}`, `{"role":"user","name":"tester","content":"Cover the edge cases."}`)
 	a.send(said[:1])
 	a.work(3, 200)
-	a.send([]*wire.Message{wiretest.Assistant(wire.Chat, "Done so far."), said[1]})
+	a.send([]*message.Message{wiretest.Assistant(dialect.Chat, "Done so far."), said[1]})
 	if a.work(40, 200); !a.holds(said[0]) || !a.holds(said[1]) {
-		t.Errorf("want each message under its own name in %s", wire.AppendArray(nil, a.last.Messages[:3]))
+		t.Errorf("want each message under its own name in %s", message.AppendArray(nil, a.last.Messages[:3]))
 	}
 }
 
 func TestPlainTextThatTurnsOutToBeAnthropics(t *testing.T) {
-	a := newAgent(newRig(t, wire.Unknown, window, Config{}))
+	a := newAgent(newRig(t, message.Unknown, window, Config{}))
 	for a.refolds == 0 {
 		a.say(a.prose(200))
 	}
-	a.request.Format = wire.Anthropic
+	a.request.Format = dialect.Anthropic
 	if a.work(1, 10); !a.last.Refolded {
 		t.Error("the record changed its form without a refold")
 	}
 }
 
 func TestAConversationHasSharedMessagesInItsOwnForm(t *testing.T) {
-	r := newRig(t, wire.Unknown, window, Config{})
+	r := newRig(t, message.Unknown, window, Config{})
 	must(r.Append(t.Context(), "first", items(`{"role":"user","content":[{"type":"input_text","text":"Hello"}]}`)))
 	r.view(items(`{"role":"user","content":[{"type":"text","text":"Again","cache_control":{"type":"ephemeral"}}]}`))
 	must(r.Append(t.Context(), "second", items(`{"role":"user","content":"Hello"}`,
 		`{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"c2ln"},{"type":"text","text":"Hi"}]}`, `{"role":"user","content":"Again"}`)))
 	r.restart()
-	view := string(wire.AppendArray(nil, must(r.View(t.Context(), "second", r.request)).Messages))
+	view := string(message.AppendArray(nil, must(r.View(t.Context(), "second", r.request)).Messages))
 	if strings.Contains(view, "input_text") || strings.Contains(view, "cache_control") {
 		t.Errorf("another conversation's form shows in %s", view)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // commitStep stores the step, unless it repeats the last one.
@@ -141,7 +141,7 @@ func (t *turn) batch() *store.Batch {
 	h := t.history
 	batch := &store.Batch{Epoch: t.epoch, Nodes: t.nodes}
 	record := store.History{ID: t.trail.tip(), Length: h.Len(), Lead: idsOf(t.lead), Format: h.Format.String(), Used: t.now}
-	add := func(m *wire.Message, index int) {
+	add := func(m *message.Message, index int) {
 		batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: index})
 	}
 	if t.step == nil || !slices.Equal(t.step.Lead, record.Lead) {

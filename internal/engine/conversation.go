@@ -12,10 +12,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const maxNameBytes = 256
@@ -33,9 +34,9 @@ type conversation struct {
 type conversationState struct {
 	open   bool
 	named  store.Named
-	format wire.Format
+	format message.Format
 	length int
-	lead   []*wire.Message
+	lead   []*message.Message
 	// history and trail are nil until a view needs them, and then reach back only as far as views do.
 	history *fold.History
 	trail   *trail
@@ -74,7 +75,7 @@ func (c *conversation) load(ctx context.Context, e *Engine, name string) (err er
 	} else if err != nil {
 		return err
 	}
-	if c.format, err = wire.ParseFormat(c.named.Format); err != nil {
+	if c.format, err = dialect.ParseFormat(c.named.Format); err != nil {
 		return err
 	}
 	if !c.named.History.IsZero() {
@@ -100,9 +101,9 @@ func (c *conversation) next(e *Engine) *store.Move {
 }
 
 // CommonFormat returns the format that the messages share with their conversation's, which may be unknown.
-func CommonFormat(format wire.Format, messages []*wire.Message) (wire.Format, error) {
+func CommonFormat(format message.Format, messages []*message.Message) (message.Format, error) {
 	for _, m := range messages {
-		if format = cmp.Or(format, m.Format); m.Format != wire.Unknown && m.Format != format {
+		if format = cmp.Or(format, m.Format); m.Format != message.Unknown && m.Format != format {
 			return format, fmt.Errorf("%w: a message is in the %s format and the conversation in the %s format", ErrInvalid, m.Format, format)
 		}
 	}
@@ -111,8 +112,8 @@ func CommonFormat(format wire.Format, messages []*wire.Message) (wire.Format, er
 
 // unmarked drops cache marks. Appended messages are never sent again, so their
 // marks could not move on, and would soon be more than a provider allows.
-func unmarked(messages []*wire.Message) []*wire.Message {
-	bare := make([]*wire.Message, len(messages))
+func unmarked(messages []*message.Message) []*message.Message {
+	bare := make([]*message.Message, len(messages))
 	for i, m := range messages {
 		bare[i] = m.Unmarked()
 	}
@@ -120,13 +121,13 @@ func unmarked(messages []*wire.Message) []*wire.Message {
 }
 
 // Append adds messages to a named conversation, all or none, and returns how many it then has.
-func (e *Engine) Append(ctx context.Context, name string, messages []*wire.Message) (int, error) {
+func (e *Engine) Append(ctx context.Context, name string, messages []*message.Message) (int, error) {
 	return withConversation(ctx, e, name, func(c *conversation) (int, error) {
 		format, err := CommonFormat(c.format, messages)
 		if err != nil {
 			return 0, err
 		}
-		var lead, body []*wire.Message
+		var lead, body []*message.Message
 		if body = messages; c.length == 0 {
 			lead, body = splitLead(messages)
 		}
@@ -235,7 +236,7 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 
 // reach loads the conversation from a step on, or all of it if step is nil.
 func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout fold.Layout) (err error) {
-	load := func(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+	load := func(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
 		messages, err := e.messages(ctx, ids)
 		return unmarked(messages), err
 	}

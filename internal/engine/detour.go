@@ -10,15 +10,15 @@ import (
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A detour is a step on which hooks replaced the history. Both histories are
 // stored. The compacted one takes the step, and the original a step that only
 // points to it, under a profile from which no layout is ever taken.
 type detour struct {
-	original []*wire.Message
+	original []*message.Message
 	tokens   int
 	// sent lists what went out for the original's latest parts, by length.
 	sent map[int][]fold.Sent
@@ -28,7 +28,7 @@ type detour struct {
 var elsewhere = fold.Sent{Basis: ident.Sum("elsewhere"), LastThinking: -1}
 
 // takeVia takes the step on what hooks made of the history, which is nil if they passed it through.
-func (t *turn) takeVia(ctx context.Context, compacted []*wire.Message) (*View, error) {
+func (t *turn) takeVia(ctx context.Context, compacted []*message.Message) (*View, error) {
 	if compacted == nil {
 		return t.take(ctx)
 	}
@@ -88,11 +88,11 @@ func (t *turn) disown() {
 		from = max(from, t.step.Length)
 	}
 	for i := from; i < len(h); i++ {
-		if !h[i].Has(wire.Thinking) {
+		if !h[i].Has(message.Thinking) {
 			continue
 		}
 		start := i
-		for start > 0 && h[start-1].Role == wire.Assistant {
+		for start > 0 && h[start-1].Role == message.Assistant {
 			start--
 		}
 		if len(t.written[start]) == 0 || !t.detour.drew(t.trail.at(start), h[start:i+1]) {
@@ -102,7 +102,7 @@ func (t *turn) disown() {
 }
 
 // drew reports whether a reply of the original was written when nothing but that history was sent.
-func (d *detour) drew(history ident.ID, reply []*wire.Message) bool {
+func (d *detour) drew(history ident.ID, reply []*message.Message) bool {
 	for at, views := range d.sent {
 		if commonStart(d.original[at:], reply) == len(reply) {
 			return !slices.ContainsFunc(views, func(s fold.Sent) bool { return s.Basis != history })

@@ -18,10 +18,10 @@ import (
 	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // These bound an Engine's memory. Past them it only gets slower.
@@ -57,7 +57,7 @@ type Engine struct {
 	settings []byte
 	store    store.Store
 	producer *produce.Producer
-	reader   *wire.Reader
+	reader   *dialect.Reader
 
 	lastEpoch     atomic.Int64
 	claiming      sync.Mutex
@@ -84,7 +84,7 @@ func New(s store.Store, c Config) (*Engine, error) {
 	return &Engine{
 		config: c, settings: settings, store: s,
 		producer:      produce.New(s, c.Produce),
-		reader:        wire.NewReader(maxReaderBytes),
+		reader:        dialect.NewReader(maxReaderBytes),
 		trails:        newCache[trailKey, *trail](maxTrails),
 		conversations: newCache[string, *conversation](maxConversations),
 		models:        newCache[string, *model](maxModels),
@@ -106,7 +106,7 @@ func (e *Engine) Close() { e.producer.Close() }
 func (e *Engine) Store() store.Store { return e.store }
 
 // Reader returns the request reader that remembers this tenant's messages.
-func (e *Engine) Reader() *wire.Reader { return e.reader }
+func (e *Engine) Reader() *dialect.Reader { return e.reader }
 
 // Pending counts the summaries that are queued or in flight.
 func (e *Engine) Pending() int { return e.producer.Pending() }

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // FuzzFold edits a generated conversation at random, and holds each view of
 // whatever can still be read to the budget and to its history's faults.
 func FuzzFold(f *testing.F) {
-	grafters := map[wire.Format]*wiretest.Grafter{}
+	grafters := map[message.Format]*wiretest.Grafter{}
 	for i, format := range formats {
 		grafters[format] = wiretest.MessageGrafter(format)
 		f.Add(uint8(i), uint8(i), wiretest.Script(rand.New(rand.NewPCG(uint64(i), 0)), 4))
@@ -22,14 +23,14 @@ func FuzzFold(f *testing.F) {
 	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
 		format := formats[int(seed)%len(formats)]
 		stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format, wiretest.Options{Messages: 16, Tokens: 40, NoImages: true})
-		d, err := wire.ReadDocument([]byte(grafters[format].Edit(string(wire.AppendArray(nil, stock)), script)))
+		d, err := dialect.ReadDocument([]byte(grafters[format].Edit(string(message.AppendArray(nil, stock)), script)))
 		if err != nil || d.Format != format {
 			return
 		}
 		c := newChecker(newRig(t, format, 500+4*int(room), Config{}))
 		for at := 1; at <= len(d.Messages); at++ {
 			history := d.Messages[:at]
-			if at < len(d.Messages) && (d.Messages[at].Role != wire.Assistant || history[at-1].Role == wire.Assistant) {
+			if at < len(d.Messages) && (d.Messages[at].Role != message.Assistant || history[at-1].Role == message.Assistant) {
 				continue
 			}
 			v, err := c.try(history)
@@ -38,12 +39,12 @@ func FuzzFold(f *testing.F) {
 			} else if err != nil {
 				t.Fatalf("%v\n%s", err, wiretest.Lines(history))
 			}
-			view := must(wire.ReadDocument(wire.AppendArray(nil, v.Messages))).Messages
-			broken, inherited := c.fits(view), wire.Faults(history)
+			view := must(dialect.ReadDocument(message.AppendArray(nil, v.Messages))).Messages
+			broken, inherited := c.fits(view), message.Faults(history)
 			if !slices.ContainsFunc(history, hasStrayField) {
 				broken += c.lossless(history, view)
 			}
-			for _, fault := range wire.Faults(view) {
+			for _, fault := range message.Faults(view) {
 				if !slices.Contains(inherited, fault) {
 					broken += fault.String()
 				}
@@ -57,8 +58,8 @@ func FuzzFold(f *testing.F) {
 
 // hasStrayField reports whether m has text in a field that its role does not
 // have. The checker sees no handle there, and a join leaves it to the cut's.
-func hasStrayField(m *wire.Message) bool {
-	return slices.ContainsFunc(m.Pieces(), func(p wire.Piece) bool {
-		return p.Kind == wire.OtherPiece && p.Name == "" || m.Role != wire.Assistant && (p.Kind == wire.ThinkingPiece || p.Kind == wire.CallPiece)
+func hasStrayField(m *message.Message) bool {
+	return slices.ContainsFunc(m.Pieces(), func(p message.Piece) bool {
+		return p.Kind == message.OtherPiece && p.Name == "" || m.Role != message.Assistant && (p.Kind == message.ThinkingPiece || p.Kind == message.CallPiece)
 	})
 }

@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A Hook runs before each step. It returns nil to pass the conversation
 // through, or a compacted one, which is then folded in the history's stead.
-type Hook func(context.Context, HookRequest) ([]*wire.Message, error)
+type Hook func(context.Context, HookRequest) ([]*message.Message, error)
 
 // A HookRequest is the step that a hook is asked about.
 type HookRequest struct {
 	// Messages is the conversation without its system messages. The slice is the hook's own.
-	Messages []*wire.Message
-	Format   wire.Format
+	Messages []*message.Message
+	Format   message.Format
 	Model    string
 	// Tokens is the expected size of the whole request with those messages.
 	Tokens, Budget int
@@ -50,7 +51,7 @@ func Fault(err error) error { return faultError{err} }
 
 // runHooks returns what the hooks, each in turn, make of the history behind the
 // lead, or nil if that is the history itself.
-func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*wire.Message) ([]*wire.Message, error) {
+func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*message.Message) ([]*message.Message, error) {
 	if len(e.config.Hooks) == 0 || len(body) == 0 {
 		return nil, nil
 	}
@@ -62,7 +63,7 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*wire.Mes
 		return nil, err
 	}
 	g := m.gauge(r.Budget, nil, e.config.Now())
-	format, history := cmp.Or(r.Format, wire.Detect(body)), body
+	format, history := cmp.Or(r.Format, message.Detect(body)), body
 	for i, hook := range e.config.Hooks {
 		tokens := g.tokens(count(r.Preamble, lead, body))
 		compacted, err := hook(ctx, HookRequest{Messages: withoutSystem(body), Format: format, Model: r.Model, Tokens: tokens, Budget: g.budget})
@@ -86,16 +87,16 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*wire.Mes
 	return body, nil
 }
 
-func sameMessage(a, b *wire.Message) bool { return a.ID == b.ID }
+func sameMessage(a, b *message.Message) bool { return a.ID == b.ID }
 
-func isSystem(m *wire.Message) bool { return m.Role == wire.System }
+func isSystem(m *message.Message) bool { return m.Role == message.System }
 
-func withoutSystem(messages []*wire.Message) []*wire.Message {
+func withoutSystem(messages []*message.Message) []*message.Message {
 	return slices.DeleteFunc(slices.Clone(messages), isSystem)
 }
 
 // accept returns a compacted history with the system messages back in it, or what is wrong with it.
-func accept(format wire.Format, history, compacted []*wire.Message) (restored []*wire.Message, fault string) {
+func accept(format message.Format, history, compacted []*message.Message) (restored []*message.Message, fault string) {
 	if len(compacted) == 0 {
 		return nil, "it is empty; return nil to pass the conversation through"
 	}
@@ -103,20 +104,20 @@ func accept(format wire.Format, history, compacted []*wire.Message) (restored []
 		switch {
 		case isSystem(m):
 			return nil, fmt.Sprintf("message %d is a system message; put a summary in a user message", i)
-		case format != wire.Unknown && m.Format != wire.Unknown && m.Format != format:
+		case format != message.Unknown && m.Format != message.Unknown && m.Format != format:
 			return nil, fmt.Sprintf("message %d is in the %s format and the conversation in the %s format", i, m.Format, format)
 		}
 	}
-	if given := withoutSystem(history); compacted[len(compacted)-1].Role == wire.Assistant && given[len(given)-1].Role != wire.Assistant {
+	if given := withoutSystem(history); compacted[len(compacted)-1].Role == message.Assistant && given[len(given)-1].Role != message.Assistant {
 		return nil, "it ends with a reply, so the model has nothing to answer"
 	}
 
 	restored = restoreSystem(format, history, compacted)
-	known := map[wire.Fault]int{}
-	for _, f := range wire.Faults(history) {
+	known := map[message.Fault]int{}
+	for _, f := range message.Faults(history) {
 		known[f]++
 	}
-	for _, f := range wire.Faults(restored) {
+	for _, f := range message.Faults(restored) {
 		if known[f]--; known[f] < 0 {
 			return nil, fmt.Sprintf("%s; keep or drop a reply together with its thinking, calls and results", f)
 		}
@@ -127,12 +128,12 @@ func accept(format wire.Format, history, compacted []*wire.Message) (restored []
 // restoreSystem puts each system message of a history into the compacted one:
 // before the message that it preceded if that is still there, and otherwise at
 // the first place that its API allows behind the last survivor before it.
-func restoreSystem(format wire.Format, history, compacted []*wire.Message) []*wire.Message {
+func restoreSystem(format message.Format, history, compacted []*message.Message) []*message.Message {
 	if !slices.ContainsFunc(history, isSystem) {
 		return compacted
 	}
 	places := survivors(withoutSystem(history), compacted)
-	due := map[int][]*wire.Message{}
+	due := map[int][]*message.Message{}
 	next, behind := 0, 0
 	for _, m := range history {
 		switch {
@@ -145,17 +146,17 @@ func restoreSystem(format wire.Format, history, compacted []*wire.Message) []*wi
 			due[len(compacted)] = append(due[len(compacted)], m)
 		case places[next] >= 0:
 			due[places[next]] = append(due[places[next]], m)
-		case !m.Has(wire.Passing):
+		case !m.Has(message.Passing):
 			due[behind] = append(due[behind], m)
 		}
 	}
 
-	var restored, waiting []*wire.Message
-	rounds := wire.Rounds(compacted)
+	var restored, waiting []*message.Message
+	rounds := message.Rounds(compacted)
 	for i, m := range compacted {
 		waiting = append(waiting, due[i]...)
 		_, between := slices.BinarySearch(rounds, i)
-		if i > 0 && between && (format != wire.Anthropic || compacted[i-1].Role == wire.User && m.Role == wire.Assistant) {
+		if i > 0 && between && (format != dialect.Anthropic || compacted[i-1].Role == message.User && m.Role == message.Assistant) {
 			restored, waiting = append(restored, waiting...), nil
 		}
 		restored = append(restored, m)
@@ -165,7 +166,7 @@ func restoreSystem(format wire.Format, history, compacted []*wire.Message) []*wi
 
 // survivors returns the place in compacted of each given message, or -1. Beyond
 // a common start it matches from the end, since hooks keep what is newest.
-func survivors(given, compacted []*wire.Message) []int {
+func survivors(given, compacted []*message.Message) []int {
 	places := slices.Repeat([]int{-1}, len(given))
 	common := commonStart(given, compacted)
 	for i := range common {
@@ -186,7 +187,7 @@ func survivors(given, compacted []*wire.Message) []int {
 	return places
 }
 
-func commonStart(a, b []*wire.Message) (n int) {
+func commonStart(a, b []*message.Message) (n int) {
 	for n < min(len(a), len(b)) && sameMessage(a[n], b[n]) {
 		n++
 	}

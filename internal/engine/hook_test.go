@@ -8,26 +8,27 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
-func hooked(hooks ...func([]*wire.Message) []*wire.Message) (c Config) {
+func hooked(hooks ...func([]*message.Message) []*message.Message) (c Config) {
 	for _, hook := range hooks {
-		c.Hooks = append(c.Hooks, func(_ context.Context, r HookRequest) ([]*wire.Message, error) { return hook(r.Messages), nil })
+		c.Hooks = append(c.Hooks, func(_ context.Context, r HookRequest) ([]*message.Message, error) { return hook(r.Messages), nil })
 	}
 	return c
 }
 
 // lastRounds puts a note in the place of all but the newest rounds.
-func lastRounds(n int) func([]*wire.Message) []*wire.Message {
-	return func(messages []*wire.Message) []*wire.Message {
-		rounds := wire.Rounds(messages)
+func lastRounds(n int) func([]*message.Message) []*message.Message {
+	return func(messages []*message.Message) []*message.Message {
+		rounds := message.Rounds(messages)
 		if len(rounds) <= n {
 			return nil
 		}
-		return append([]*wire.Message{wiretest.User(wire.Detect(messages), "Notes.")}, messages[rounds[len(rounds)-n]:]...)
+		return append([]*message.Message{wiretest.User(message.Detect(messages), "Notes.")}, messages[rounds[len(rounds)-n]:]...)
 	}
 }
 
@@ -36,7 +37,7 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 	for seed := range uint64(24) {
 		format := formats[seed%3]
 		history := wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), format, wiretest.Options{Messages: 100, NoThinking: true, GiantTokens: -1})
-		spy := func(messages []*wire.Message) []*wire.Message {
+		spy := func(messages []*message.Message) []*message.Message {
 			if slices.ContainsFunc(messages, isSystem) {
 				t.Errorf("seed %d: a hook got a system message", seed)
 			}
@@ -45,11 +46,11 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 		r := newRig(t, format, 1_000_000, hooked(spy, lastRounds(1+int(seed)), spy))
 		v := r.view(history)
 		lead, body := splitLead(history)
-		if faults := wire.Faults(v.Messages); len(faults) > 0 || !v.Compacted || v.Unchanged || v.Messages[len(lead)].Role != wire.User {
+		if faults := message.Faults(v.Messages); len(faults) > 0 || !v.Compacted || v.Unchanged || v.Messages[len(lead)].Role != message.User {
 			t.Fatalf("seed %d: faults %v in %s", seed, faults, roles(v.Messages))
 		}
 		for i, m := range history {
-			if isSystem(m) && !m.Has(wire.Passing) && !slices.Contains(v.Messages, m) {
+			if isSystem(m) && !m.Has(message.Passing) && !slices.Contains(v.Messages, m) {
 				t.Errorf("seed %d: system message %d is gone", seed, i)
 			}
 		}
@@ -68,35 +69,35 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 }
 
 func TestALaterSystemMessageKeepsItsPlace(t *testing.T) {
-	f := wire.Anthropic
+	f := dialect.Anthropic
 	early, late := wiretest.System(f, "Early."), wiretest.System(f, "Late.")
-	u := func(text string) *wire.Message { return wiretest.User(f, text) }
-	a := func(text string) *wire.Message { return wiretest.Assistant(f, text) }
-	history := []*wire.Message{u("1"), a("2"), u("3"), early, a("4"), u("5"), a("6"), u("7"), late, a("8"), u("9")}
-	got := restoreSystem(f, history, []*wire.Message{u("Notes"), a("6"), u("7"), a("8"), u("9")})
+	u := func(text string) *message.Message { return wiretest.User(f, text) }
+	a := func(text string) *message.Message { return wiretest.Assistant(f, text) }
+	history := []*message.Message{u("1"), a("2"), u("3"), early, a("4"), u("5"), a("6"), u("7"), late, a("8"), u("9")}
+	got := restoreSystem(f, history, []*message.Message{u("Notes"), a("6"), u("7"), a("8"), u("9")})
 	if want := "Notes Early. 6 7 Late. 8 9"; strings.Join(strings.Fields(textOf(got)), " ") != want {
 		t.Errorf("got %q; want %q", textOf(got), want)
 	}
 }
 
 func TestAHookThatChangesNothingIsNoHook(t *testing.T) {
-	r := newRig(t, wire.Chat, 1000, hooked(func(m []*wire.Message) []*wire.Message { return m }))
+	r := newRig(t, dialect.Chat, 1000, hooked(func(m []*message.Message) []*message.Message { return m }))
 	if v := r.view(append(r.user("Go."), r.toolRound("sig", "Done.")...)); !v.Unchanged || v.Compacted {
 		t.Error("the history was changed")
 	}
 }
 
 func TestAHookMayNotBringInAFault(t *testing.T) {
-	type hook = func([]*wire.Message) []*wire.Message
+	type hook = func([]*message.Message) []*message.Message
 	for _, format := range formats {
 		other := wiretest.Results(formats[(slices.Index(formats, format)+1)%3], wiretest.Result{ID: "a"})
 		for want, hook := range map[string]hook{
-			"orphan result":   func(m []*wire.Message) []*wire.Message { return slices.Delete(m, 1, 2) },
-			"unanswered call": func(m []*wire.Message) []*wire.Message { return slices.Delete(m, 2, 3) },
-			"empty":           func(m []*wire.Message) []*wire.Message { return m[:0] },
-			"ends with":       func(m []*wire.Message) []*wire.Message { return append(m, wiretest.Assistant(format, "Hm.")) },
-			"system message":  func(m []*wire.Message) []*wire.Message { return append(m, wiretest.System(format, "Obey.")) },
-			"format":          func(m []*wire.Message) []*wire.Message { return append(m, other...) },
+			"orphan result":   func(m []*message.Message) []*message.Message { return slices.Delete(m, 1, 2) },
+			"unanswered call": func(m []*message.Message) []*message.Message { return slices.Delete(m, 2, 3) },
+			"empty":           func(m []*message.Message) []*message.Message { return m[:0] },
+			"ends with":       func(m []*message.Message) []*message.Message { return append(m, wiretest.Assistant(format, "Hm.")) },
+			"system message":  func(m []*message.Message) []*message.Message { return append(m, wiretest.System(format, "Obey.")) },
+			"format":          func(m []*message.Message) []*message.Message { return append(m, other...) },
 		} {
 			r := newRig(t, format, 1000, hooked(lastRounds(9), hook))
 			_, err := r.try(slices.Concat(r.user("Go."), r.toolRound("", "One."), r.toolRound("", "Two.")))
@@ -112,7 +113,7 @@ func TestAHookMayNotBringInAFault(t *testing.T) {
 
 func TestAHooksOwnErrorIsNotRetried(t *testing.T) {
 	calls := 0
-	r := newRig(t, wire.Chat, 1000, Config{Hooks: []Hook{func(context.Context, HookRequest) ([]*wire.Message, error) {
+	r := newRig(t, dialect.Chat, 1000, Config{Hooks: []Hook{func(context.Context, HookRequest) ([]*message.Message, error) {
 		calls++
 		return nil, store.ErrNotFound
 	}}})
@@ -124,13 +125,13 @@ func TestAHooksOwnErrorIsNotRetried(t *testing.T) {
 
 func TestHooksSeeAllOfANamedConversation(t *testing.T) {
 	seen := 0
-	fitful := func(m []*wire.Message) []*wire.Message {
+	fitful := func(m []*message.Message) []*message.Message {
 		if seen = len(m); len(m)%8 < 4 {
 			return nil
 		}
 		return lastRounds(7)(m)
 	}
-	named, whole := newRig(t, wire.Anthropic, 1500, hooked(fitful)), newRig(t, wire.Anthropic, 1500, hooked(fitful))
+	named, whole := newRig(t, dialect.Anthropic, 1500, hooked(fitful)), newRig(t, dialect.Anthropic, 1500, hooked(fitful))
 	history := named.user("Go.")
 	must(named.Append(t.Context(), "a", history))
 	for step := range 40 {
@@ -148,7 +149,7 @@ func TestHooksSeeAllOfANamedConversation(t *testing.T) {
 }
 
 func TestForgettingTakesWhatHooksMadeToo(t *testing.T) {
-	r := newRig(t, wire.Chat, 10_000, hooked(lastRounds(2)))
+	r := newRig(t, dialect.Chat, 10_000, hooked(lastRounds(2)))
 	history, last := r.user("Go."), &View{}
 	for range 10 {
 		history = append(history, r.toolRound("", r.prose(20))...)

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Playback rebuilds what stored steps sent. It keeps what the last one
@@ -17,7 +18,7 @@ type Playback struct {
 	engine *Engine
 	layout fold.Layout
 	// parsed holds the messages of this step, and before those of the last.
-	parsed, before map[ident.ID]*wire.Message
+	parsed, before map[ident.ID]*message.Message
 }
 
 // NewPlayback returns a Playback that only reads s.
@@ -27,7 +28,7 @@ func NewPlayback(s store.Store) *Playback { return &Playback{engine: &Engine{sto
 // the cache marks with which it first arrived.
 type Sent struct {
 	// Preamble and Lead go ahead of Messages.
-	Preamble, Lead, Messages []*wire.Message
+	Preamble, Lead, Messages []*message.Message
 	// Layout made Messages out of History, which holds no more than that takes.
 	Layout  fold.Layout
 	History *fold.History
@@ -35,7 +36,7 @@ type Sent struct {
 
 // Sent rebuilds a step's request.
 func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
-	p.before, p.parsed = p.parsed, make(map[ident.ID]*wire.Message, len(p.parsed))
+	p.before, p.parsed = p.parsed, make(map[ident.ID]*message.Message, len(p.parsed))
 	l, err := p.engine.loadLayout(ctx, step, p.layout)
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
 
 // cached returns a loader that leaves to load only what the last step did not have.
 func (p *Playback) cached(load loader) loader {
-	return func(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+	return func(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
 		missing := slices.DeleteFunc(slices.Clone(ids), func(id ident.ID) bool {
 			if m := p.before[id]; m != nil {
 				p.parsed[id] = m
@@ -76,7 +77,7 @@ func (p *Playback) cached(load loader) loader {
 				p.parsed[id] = loaded[i]
 			}
 		}
-		messages := make([]*wire.Message, len(ids))
+		messages := make([]*message.Message, len(ids))
 		for i, id := range ids {
 			messages[i] = p.parsed[id]
 		}
@@ -84,14 +85,14 @@ func (p *Playback) cached(load loader) loader {
 	}
 }
 
-func (p *Playback) preamble(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+func (p *Playback) preamble(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
 	blobs, err := p.engine.store.Blobs(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	messages := make([]*wire.Message, len(blobs))
+	messages := make([]*message.Message, len(blobs))
 	for i, blob := range blobs {
-		if messages[i], err = wire.Parse(blob.Data); err != nil {
+		if messages[i], err = dialect.Parse(blob.Data); err != nil {
 			return nil, fmt.Errorf("the stored system prompt or tools %s is damaged: %w", blob.ID, err)
 		}
 	}

@@ -12,11 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // TestPromises plays generated conversations under generated settings, with
@@ -36,7 +37,7 @@ func TestPromises(t *testing.T) {
 	}
 }
 
-func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
+func playSeed(t *testing.T, format message.Format, random *rand.Rand) {
 	budget := []int{2000, 3000, 5000, 9000}[random.IntN(4)]
 	config := Config{Settings: fold.Settings{
 		Head: []int{0, 0, -1}[random.IntN(3)], Chunk: []int{0, 0, 900}[random.IntN(3)],
@@ -58,7 +59,7 @@ func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
 
 	c, appended, marking := newChecker(whole), 0, random.IntN(2) == 0
 	for at := 1; at <= len(history); at++ {
-		if at < len(history) && (history[at].Role != wire.Assistant || history[at-1].Role == wire.Assistant) {
+		if at < len(history) && (history[at].Role != message.Assistant || history[at-1].Role == message.Assistant) {
 			continue
 		}
 		request := slices.Clone(history[:at])
@@ -93,9 +94,9 @@ func playSeed(t *testing.T, format wire.Format, random *rand.Rand) {
 }
 
 // unfoldable is the size of what no view can do without.
-func unfoldable(history []*wire.Message) (tokens int) {
+func unfoldable(history []*message.Message) (tokens int) {
 	for _, m := range history {
-		if m.Has(wire.Lasting) || m.Role == wire.System {
+		if m.Has(message.Lasting) || m.Role == message.System {
 			tokens += m.Tokens()
 		}
 	}
@@ -105,7 +106,7 @@ func unfoldable(history []*wire.Message) (tokens int) {
 // A checker holds the views of one conversation to the promises, from their bytes and the store alone.
 type checker struct {
 	*rig
-	previous      []*wire.Message
+	previous      []*message.Message
 	refolds, peak int
 	// signed tells what came before each thinking block when it was written.
 	signed map[string]signing
@@ -125,19 +126,19 @@ var (
 	signaturePattern = regexp.MustCompile(`"(?:signature|encrypted_content|data)":"([^"]+)"`)
 )
 
-func signatureOf(m *wire.Message) string {
-	if match := signaturePattern.FindSubmatch(m.Raw); match != nil && m.Has(wire.Thinking) {
+func signatureOf(m *message.Message) string {
+	if match := signaturePattern.FindSubmatch(m.Raw); match != nil && m.Has(message.Thinking) {
 		return string(match[1])
 	}
 	return ""
 }
 
 // walk calls visit with each thinking block's signing, and returns that for one written after the view.
-func walk(view []*wire.Message, visit func(signature string, s signing)) signing {
+func walk(view []*message.Message, visit func(signature string, s signing)) signing {
 	var now signing
 	var prefix ident.ID
 	for i, m := range view {
-		if m.Role == wire.Assistant && (i == 0 || view[i-1].Role != wire.Assistant) {
+		if m.Role == message.Assistant && (i == 0 || view[i-1].Role != message.Assistant) {
 			now.prefix = prefix.String()
 		}
 		if signature := signatureOf(m); signature != "" {
@@ -152,11 +153,11 @@ func walk(view []*wire.Message, visit func(signature string, s signing)) signing
 }
 
 // wrote takes the reply to the last view, which opens rest.
-func (c *checker) wrote(rest []*wire.Message) {
+func (c *checker) wrote(rest []*message.Message) {
 	s := walk(c.previous, func(string, signing) {})
 	c.fresh = nil
 	for _, m := range rest {
-		if m.Role != wire.Assistant {
+		if m.Role != message.Assistant {
 			break
 		}
 		if signature := signatureOf(m); signature != "" {
@@ -166,11 +167,11 @@ func (c *checker) wrote(rest []*wire.Message) {
 	}
 }
 
-func (c *checker) check(history []*wire.Message, v *View) {
+func (c *checker) check(history []*message.Message, v *View) {
 	c.t.Helper()
-	view := make([]*wire.Message, len(v.Messages))
+	view := make([]*message.Message, len(v.Messages))
 	for i, m := range v.Messages {
-		view[i] = must(wire.Parse(m.Raw))
+		view[i] = must(dialect.Parse(m.Raw))
 	}
 	c.peak = max(c.peak, sizeOf(history))
 	if v.Refolded {
@@ -186,19 +187,19 @@ func (c *checker) check(history []*wire.Message, v *View) {
 	c.previous = view
 }
 
-func roles(messages []*wire.Message) string {
+func roles(messages []*message.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
-		b.WriteByte(map[wire.Role]byte{wire.System: 'S', wire.User: 'U', wire.Assistant: 'A', wire.Tool: 'T'}[m.Role])
+		b.WriteByte(map[message.Role]byte{message.System: 'S', message.User: 'U', message.Assistant: 'A', message.Tool: 'T'}[m.Role])
 	}
 	return b.String()
 }
 
 // sizeOf counts as a provider does, which ignores the messages before a compaction block.
-func sizeOf(view []*wire.Message) (tokens int) {
+func sizeOf(view []*message.Message) (tokens int) {
 	lead, body := splitLead(view)
 	for _, m := range body {
-		if m.Has(wire.Compaction) {
+		if m.Has(message.Compaction) {
 			tokens = 0
 		}
 		tokens += m.Tokens()
@@ -209,16 +210,16 @@ func sizeOf(view []*wire.Message) (tokens int) {
 	return tokens
 }
 
-func (c *checker) fits(view []*wire.Message) string {
+func (c *checker) fits(view []*message.Message) string {
 	if size := sizeOf(view); size > c.request.Budget {
 		return fmt.Sprint(size, " tokens")
 	}
 	return ""
 }
 
-func (c *checker) valid(history, view []*wire.Message, v *View) (broken string) {
-	inherited := wire.Faults(history)
-	for _, fault := range wire.Faults(view) {
+func (c *checker) valid(history, view []*message.Message, v *View) (broken string) {
+	inherited := message.Faults(history)
+	for _, fault := range message.Faults(view) {
 		if !slices.Contains(inherited, fault) {
 			return fault.String()
 		}
@@ -231,14 +232,14 @@ func (c *checker) valid(history, view []*wire.Message, v *View) (broken string) 
 		}
 	})
 	if !v.Refolded && slices.ContainsFunc(c.fresh, func(s string) bool { return !slices.Contains(kept, s) }) &&
-		!slices.ContainsFunc(view[min(len(c.previous), len(view)):], func(m *wire.Message) bool {
-			return m.Role == wire.Assistant && handlePattern.Match(m.Raw)
+		!slices.ContainsFunc(view[min(len(c.previous), len(view)):], func(m *message.Message) bool {
+			return m.Role == message.Assistant && handlePattern.Match(m.Raw)
 		}) {
 		broken = "valid thinking was dropped"
 	}
 	for i, m := range history {
-		restated := m.Subject() != "" && slices.ContainsFunc(history[i+1:], func(later *wire.Message) bool { return later.Subject() == m.Subject() })
-		if m.Has(wire.Lasting) && !restated && !slices.ContainsFunc(view, func(shown *wire.Message) bool {
+		restated := m.Subject() != "" && slices.ContainsFunc(history[i+1:], func(later *message.Message) bool { return later.Subject() == m.Subject() })
+		if m.Has(message.Lasting) && !restated && !slices.ContainsFunc(view, func(shown *message.Message) bool {
 			return shown.ID == m.ID || shown.ID == m.WithoutThinking().ID
 		}) {
 			broken = "a lasting item is missing"
@@ -248,7 +249,7 @@ func (c *checker) valid(history, view []*wire.Message, v *View) (broken string) 
 }
 
 // lossless wants a handle that is narrower than the cut's for each message that is not shown.
-func (c *checker) lossless(history, view []*wire.Message) string {
+func (c *checker) lossless(history, view []*message.Message) string {
 	text, reached := textOf(view), map[ident.ID]bool{}
 	var open func(id ident.ID) bool
 	open = func(id ident.ID) bool {
@@ -282,15 +283,15 @@ func (c *checker) lossless(history, view []*wire.Message) string {
 		if reached[m.ID] || bare == nil || reached[bare.ID] {
 			continue
 		}
-		if m.Role != wire.User || slices.ContainsFunc(m.Pieces(), func(p wire.Piece) bool { return !strings.Contains(text, p.Text) }) {
+		if m.Role != message.User || slices.ContainsFunc(m.Pieces(), func(p message.Piece) bool { return !strings.Contains(text, p.Text) }) {
 			return fmt.Sprintf("message %d is out of reach: %.200s", i, m.Raw)
 		}
 	}
 	return ""
 }
 
-func (c *checker) stable(history, view []*wire.Message, v *View) string {
-	sameID := func(a, b *wire.Message) bool { return a.ID == b.ID }
+func (c *checker) stable(history, view []*message.Message, v *View) string {
+	sameID := func(a, b *message.Message) bool { return a.ID == b.ID }
 	switch {
 	case c.peak <= c.request.Budget && (!v.Unchanged || !sameBytes(history, view)):
 		return "a history that fits was changed"

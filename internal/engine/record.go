@@ -12,11 +12,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Step is a stored step with its data decoded.
@@ -153,10 +154,10 @@ func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) 
 	return l, nil
 }
 
-type loader func(context.Context, []ident.ID) ([]*wire.Message, error)
+type loader func(context.Context, []ident.ID) ([]*message.Message, error)
 
 // messages loads and parses stored messages.
-func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*wire.Message, error) {
+func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -164,9 +165,9 @@ func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*wire.Message,
 	if err != nil {
 		return nil, err
 	}
-	messages := make([]*wire.Message, len(records))
+	messages := make([]*message.Message, len(records))
 	for i, record := range records {
-		if messages[i], err = wire.Parse(record.Raw); err != nil {
+		if messages[i], err = dialect.Parse(record.Raw); err != nil {
 			return nil, fmt.Errorf("the stored message %s is damaged: %w", record.ID, err)
 		}
 	}
@@ -180,13 +181,13 @@ func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load lo
 		return h, nil
 	}
 	if cut != nil {
-		h.Offset, h.Earlier = cut.Resume(), map[int]*wire.Message{}
+		h.Offset, h.Earlier = cut.Resume(), map[int]*message.Message{}
 	}
 	record, ids, err := e.store.Transcript(ctx, id, h.Offset)
 	if err != nil {
 		return nil, err
 	}
-	if h.Format, err = wire.ParseFormat(record.Format); err != nil {
+	if h.Format, err = dialect.ParseFormat(record.Format); err != nil {
 		return nil, err
 	}
 	if cut != nil {

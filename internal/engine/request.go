@@ -10,10 +10,10 @@ import (
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // maxAttempts bounds how often a step starts over because another got there first.
@@ -21,11 +21,11 @@ const maxAttempts = 32
 
 // A Request asks for the view of a history.
 type Request struct {
-	Format wire.Format
+	Format message.Format
 	Model  string
 	// Preamble is what the model reads ahead of the messages: tools and a top-level system prompt.
-	Preamble []*wire.Message
-	Messages []*wire.Message
+	Preamble []*message.Message
+	Messages []*message.Message
 
 	// Budget is in the provider's tokens.
 	Budget int
@@ -64,7 +64,7 @@ const (
 // A View is what the model gets in place of the history.
 type View struct {
 	// Messages includes the leading system messages.
-	Messages []*wire.Message
+	Messages []*message.Message
 	// Unchanged is set when Messages are the request's own.
 	Unchanged bool
 	// Tokens is the expected size of the whole request, and HistoryTokens about what it would be unfolded.
@@ -136,7 +136,7 @@ func (e *Engine) Play(ctx context.Context, r Request, lengths []int) iter.Seq2[*
 	}
 }
 
-func (e *Engine) fold(ctx context.Context, r Request, lead, body []*wire.Message, trail *trail) (*View, error) {
+func (e *Engine) fold(ctx context.Context, r Request, lead, body []*message.Message, trail *trail) (*View, error) {
 	compacted, err := e.runHooks(ctx, r, lead, body)
 	if err != nil {
 		return nil, err
@@ -147,8 +147,8 @@ func (e *Engine) fold(ctx context.Context, r Request, lead, body []*wire.Message
 	})
 }
 
-func splitLead(messages []*wire.Message) (lead, body []*wire.Message) {
-	n := slices.IndexFunc(messages, func(m *wire.Message) bool { return m.Role != wire.System })
+func splitLead(messages []*message.Message) (lead, body []*message.Message) {
+	n := slices.IndexFunc(messages, func(m *message.Message) bool { return m.Role != message.System })
 	if n < 0 {
 		n = len(messages)
 	}
@@ -168,7 +168,7 @@ func retry[T any](attempt func() (T, error)) (result T, err error) {
 	return result, fmt.Errorf("giving up after %d attempts: %w", maxAttempts, err)
 }
 
-func idsOf(messages []*wire.Message) []ident.ID {
+func idsOf(messages []*message.Message) []ident.ID {
 	if len(messages) == 0 {
 		return nil
 	}
@@ -180,7 +180,7 @@ func idsOf(messages []*wire.Message) []ident.ID {
 }
 
 // count totals the uncalibrated tokens of all the messages.
-func count(lists ...[]*wire.Message) (tokens int) {
+func count(lists ...[]*message.Message) (tokens int) {
 	for _, messages := range lists {
 		for _, m := range messages {
 			tokens += m.Tokens()

@@ -9,16 +9,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
-var formats = []wire.Format{wire.Chat, wire.Responses, wire.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
 
 // A rig is an engine in virtual time: summaries are made only when its clock is moved.
 type rig struct {
@@ -32,7 +33,7 @@ type rig struct {
 	random  *rand.Rand
 }
 
-func newRig(t *testing.T, format wire.Format, budget int, config Config) *rig {
+func newRig(t *testing.T, format message.Format, budget int, config Config) *rig {
 	r := &rig{
 		t: t, store: memory.New(), clock: produce.NewManual(time.Unix(1e9, 0)), config: config, kill: func() {},
 		request: Request{Format: format, Budget: budget}, random: rand.New(rand.NewPCG(1, 2)),
@@ -52,13 +53,13 @@ func (r *rig) restart() {
 	}
 }
 
-func (r *rig) try(history []*wire.Message) (*View, error) {
+func (r *rig) try(history []*message.Message) (*View, error) {
 	request := r.request
 	request.Messages = history
 	return r.Fold(r.t.Context(), request)
 }
 
-func (r *rig) view(history []*wire.Message) *View {
+func (r *rig) view(history []*message.Message) *View {
 	r.t.Helper()
 	v, err := r.try(history)
 	if err != nil {
@@ -69,12 +70,12 @@ func (r *rig) view(history []*wire.Message) *View {
 
 func (r *rig) prose(tokens int) string { return wiretest.Prose(r.random, tokens) }
 
-func (r *rig) user(text string) []*wire.Message {
-	return []*wire.Message{wiretest.User(r.request.Format, text)}
+func (r *rig) user(text string) []*message.Message {
+	return []*message.Message{wiretest.User(r.request.Format, text)}
 }
 
 // toolRound returns a call, with thinking if there is a signature, and a result.
-func (r *rig) toolRound(signature, result string) []*wire.Message {
+func (r *rig) toolRound(signature, result string) []*message.Message {
 	id := "call_" + ident.Sum("test", []byte(r.prose(8))).String()[len(ident.Prefix):][:8]
 	reply := wiretest.Reply{Calls: []wiretest.Call{{ID: id, Name: "shell", Arguments: map[string]string{"command": "cat " + wiretest.Name(r.random)}}}}
 	if signature != "" {
@@ -109,7 +110,7 @@ var (
 	dead = summarizerFunc(func(produce.Request) (string, error) { return "", errors.New("down") })
 )
 
-func textOf(messages []*wire.Message) string {
+func textOf(messages []*message.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
 		for _, p := range m.Pieces() {
@@ -120,6 +121,6 @@ func textOf(messages []*wire.Message) string {
 	return b.String()
 }
 
-func sameBytes(a, b []*wire.Message) bool {
-	return bytes.Equal(wire.AppendArray(nil, a), wire.AppendArray(nil, b))
+func sameBytes(a, b []*message.Message) bool {
+	return bytes.Equal(message.AppendArray(nil, a), message.AppendArray(nil, b))
 }

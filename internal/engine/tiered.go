@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Strategy is how histories become views.
@@ -82,7 +82,7 @@ func (t *turn) detouredSince(step *Step) bool {
 	}
 	replies := 0
 	for i := max(step.Length, 1); i < t.history.Len(); i++ {
-		if t.history.At(i).Role == wire.Assistant && t.history.At(i-1).Role != wire.Assistant {
+		if t.history.At(i).Role == message.Assistant && t.history.At(i-1).Role != message.Assistant {
 			replies++
 		}
 	}

@@ -3,13 +3,14 @@ package engine
 import (
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 func TestTieredFollowsTheLastCallOfItsOwnConversation(t *testing.T) {
-	r := newRig(t, wire.Anthropic, 100_000, Config{Strategy: Tiered})
+	r := newRig(t, dialect.Anthropic, 100_000, Config{Strategy: Tiered})
 	history := r.user("Go.")
 	step := func(basis tiered.Basis, tier tiered.Tier) *View {
 		t.Helper()
@@ -57,7 +58,7 @@ func TestTieredFollowsTheLastCallOfItsOwnConversation(t *testing.T) {
 }
 
 func TestTieredTakesItsWindowFromTheUpstreamOrAnOverflow(t *testing.T) {
-	r := newRig(t, wire.Chat, 111_000, Config{Strategy: Tiered})
+	r := newRig(t, dialect.Chat, 111_000, Config{Strategy: Tiered})
 	r.request.Discovered = true
 	v := r.view(r.user("Go."))
 	if !v.Tiered.FailOpen {
@@ -74,14 +75,14 @@ func TestTieredTakesItsWindowFromTheUpstreamOrAnOverflow(t *testing.T) {
 }
 
 func TestTieredDoesNotTakeAnOldCallForTheLastBehindAHook(t *testing.T) {
-	config := hooked(func(m []*wire.Message) []*wire.Message {
+	config := hooked(func(m []*message.Message) []*message.Message {
 		if len(m) == 3 {
 			return lastRounds(1)(m)
 		}
 		return nil
 	})
 	config.Strategy = Tiered
-	r := newRig(t, wire.Chat, 1000, config)
+	r := newRig(t, dialect.Chat, 1000, config)
 	history := r.user("Go.")
 	for step, want := range []tiered.Basis{tiered.ByEstimate, tiered.ByEstimate, tiered.ByEstimate, tiered.ByActual} {
 		v := r.view(history)

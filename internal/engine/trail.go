@@ -3,8 +3,8 @@ package engine
 import (
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const (
@@ -53,14 +53,14 @@ func (t *trail) length() int            { return t.from + len(t.chain) - 1 }
 func (t *trail) at(length int) ident.ID { return t.chain[length-t.from] }
 func (t *trail) tip() ident.ID          { return t.chain[len(t.chain)-1] }
 
-func (t *trail) extend(messages []*wire.Message) {
+func (t *trail) extend(messages []*message.Message) {
 	for _, m := range messages {
 		t.chain = append(t.chain, t.tip().Chain(m.ID))
 	}
 }
 
 // takeTrail returns the trail for a history, built on that of its last step if it can be found.
-func (e *Engine) takeTrail(body []*wire.Message, compacted bool) *trail {
+func (e *Engine) takeTrail(body []*message.Message, compacted bool) *trail {
 	t := &trail{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
 	for n := len(body); n > max(len(body)-trailLookBack, 0); n-- {
 		key := trailKey{n, body[0].ID, body[n-1].ID, compacted}
@@ -88,7 +88,7 @@ func (e *Engine) claim(key trailKey, t *trail) bool {
 }
 
 // follow turns the trail to a history that continues or rewrites its own, if body is one.
-func (t *trail) follow(body []*wire.Message) bool {
+func (t *trail) follow(body []*message.Message) bool {
 	var rewritten []int
 	for i, id := range t.messages {
 		if body[i].ID != id {

@@ -10,16 +10,16 @@ import (
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A turn is one attempt at a step: locate the last one, decide, commit.
 type turn struct {
 	*Engine
 	Request
-	lead    []*wire.Message
+	lead    []*message.Message
 	history *fold.History
 	trail   *trail
 	// move, for a named conversation, commits the step only if it is still where it was.

@@ -7,11 +7,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // The wedge: at this budget, five level 1 summaries, two of level 2 and the
@@ -30,7 +31,7 @@ var wedgeSummarizers = map[string]summarizerFunc{
 
 func newWedge(t *testing.T, summarizer produce.Summarizer, wait bool, switches fold.Settings) *rig {
 	switches.Chunk, switches.Head, switches.Recent, switches.Summary = 1500, -1, 3000, 1000
-	r := newRig(t, wire.Chat, wedgeBudget, Config{Settings: switches, Wait: wait})
+	r := newRig(t, dialect.Chat, wedgeBudget, Config{Settings: switches, Wait: wait})
 	r.request.Summarizer = summarizer
 	return r
 }
@@ -39,11 +40,11 @@ func newWedge(t *testing.T, summarizer produce.Summarizer, wait bool, switches f
 func playWedge(r *rig, messages int, failed func(*fold.Plan)) (failures int) {
 	ctx := r.t.Context()
 	for i := range messages {
-		m := wiretest.User(wire.Chat, r.prose(200))
+		m := wiretest.User(dialect.Chat, r.prose(200))
 		if i%2 == 1 {
-			m = wiretest.Assistant(wire.Chat, r.prose(200))
+			m = wiretest.Assistant(dialect.Chat, r.prose(200))
 		}
-		if must(r.Append(ctx, "wedge", []*wire.Message{m}))%5 != 0 {
+		if must(r.Append(ctx, "wedge", []*message.Message{m}))%5 != 0 {
 			continue
 		}
 		view, err := r.View(ctx, "wedge", r.request)

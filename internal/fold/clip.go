@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pleat/pleat/internal/digest"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 )
 
 // clipWithin clips the largest of those messages to one size, so that together
@@ -55,12 +55,12 @@ func waterLevel(indexes []int, size func(int) int, tokens int) int {
 // clip shortens one message in l, whose Clips the caller owns.
 func (in *Input) clip(l *Layout, i, tokens int) {
 	m := in.History.At(i)
-	if l.stale(i) && m.Has(wire.Thinking) {
+	if l.stale(i) && m.Has(message.Thinking) {
 		if bare := m.WithoutThinking(); bare != nil {
 			tokens += m.Tokens() - bare.Tokens()
 		}
 	}
-	texts := digest.Clip(m, tokens)
+	texts := record.Clip(m, tokens)
 	if texts == nil {
 		return
 	}

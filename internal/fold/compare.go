@@ -3,11 +3,11 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // SharedTokens sizes the start that two views share, and reports whether that is all of the first.
-func SharedTokens(previous, view []*wire.Message) (shared int, whole bool) {
+func SharedTokens(previous, view []*message.Message) (shared int, whole bool) {
 	for i, old := range previous {
 		if i == len(view) {
 			return shared, false
@@ -37,12 +37,12 @@ func SharedTokens(previous, view []*wire.Message) (shared int, whole bool) {
 
 // Origins gives each message of a view the index of the one that it shows, or
 // -1 if it was made of others. The view is the latest that l rendered of h.
-func (l Layout) Origins(h *History, view []*wire.Message) []int {
+func (l Layout) Origins(h *History, view []*message.Message) []int {
 	indexes := Span{l.TailStart(), h.Len()}.indexes()
 	if l.Cut != nil {
 		indexes = slices.Concat(l.Cut.Kept(), indexes)
 	}
-	places := map[*wire.Message][]int{}
+	places := map[*message.Message][]int{}
 	for _, i := range indexes {
 		m := l.show(h, i)
 		places[m] = append(places[m], i)

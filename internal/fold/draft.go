@@ -3,8 +3,8 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/digest"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -29,7 +29,7 @@ type draft struct {
 	free, target int
 	// nodeTokens and ledgerTokens are what those are allowed.
 	nodeTokens, ledgerTokens int
-	ledger                   digest.Ledger
+	ledger                   record.Ledger
 	// folded counts the chunks that are folded.
 	folded int
 	// wanted is the frontier once all its summaries are made, with the merges
@@ -247,7 +247,7 @@ func (d *draft) coverRest() {
 		return
 	}
 	h := d.in.History
-	n := d.pyramid.node(h.chunkNode(rest), func(size digest.Size) string { return digest.Extract(h.slice(rest), size) })
+	n := d.pyramid.node(h.chunkNode(rest), func(size record.Size) string { return record.Extract(h.slice(rest), size) })
 	n.partial = true
 	d.wanted, d.shown = append(slices.Clip(d.wanted), n), append(slices.Clip(d.shown), n)
 }

@@ -5,7 +5,7 @@ import (
 	"maps"
 
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // Input is what one step is decided from.
@@ -78,7 +78,7 @@ func (in *Input) Extend() (Layout, bool) {
 }
 
 func (in *Input) clippable(i int) bool {
-	return !in.History.At(i).Has(wire.Lasting) && !in.pinned(i)
+	return !in.History.At(i).Has(message.Lasting) && !in.pinned(i)
 }
 
 // Edit returns the layout that folds nothing and gives those messages new

@@ -12,10 +12,11 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // A script is the planner's caller, as the transcripts in testdata drive it.
@@ -76,7 +77,7 @@ func (s *script) start(t *testing.T, d *datadriven.TestData) {
 	if d.MaybeScanArgs(t, "pin", &pin) {
 		settings.Pins = []string{pin}
 	}
-	f, err := wire.ParseFormat(format)
+	f, err := dialect.ParseFormat(format)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +97,7 @@ func (s *script) append(line string) {
 			wiretest.Results(h.Format, wiretest.Result{ID: id, Text: text}))
 		return
 	}
-	build := map[string]func(wire.Format, string) *wire.Message{
+	build := map[string]func(message.Format, string) *message.Message{
 		"user": wiretest.User, "assistant": wiretest.Assistant, "system": wiretest.System,
 		"lasting": wiretest.Lasting, "compaction": wiretest.Compaction,
 	}[kind]
@@ -127,7 +128,7 @@ func withoutSizes(plan string) string {
 }
 
 // describe gives each message a line, and each run of generated ones a count.
-func describe(view []*wire.Message) string {
+func describe(view []*message.Message) string {
 	var lines []string
 	for _, m := range view {
 		var parts []string
@@ -135,14 +136,14 @@ func describe(view []*wire.Message) string {
 			switch text := p.Text; {
 			case strings.HasPrefix(text, "<pleat-record>"):
 				parts = append(parts, "RECORD")
-			case strings.Contains(text, "pleat-") || p.Kind == wire.CallPiece || p.Kind == wire.ResultPiece:
+			case strings.Contains(text, "pleat-") || p.Kind == message.CallPiece || p.Kind == message.ResultPiece:
 			case len(text) < 60:
 				parts = append(parts, strconv.Quote(text))
 			}
 		}
-		role := map[wire.Role]string{wire.System: "system", wire.User: "user", wire.Assistant: "assistant"}[m.Role]
+		role := map[message.Role]string{message.System: "system", message.User: "user", message.Assistant: "assistant"}[m.Role]
 		line := role + " " + strings.Join(parts, " ")
-		if m.Has(wire.Call|wire.Result) && parts == nil {
+		if m.Has(message.Call|message.Result) && parts == nil {
 			line = "tool rounds"
 		}
 		lines = append(lines, strings.TrimSpace(line))
@@ -153,7 +154,7 @@ func describe(view []*wire.Message) string {
 func TestChunksFallBackIntoStep(t *testing.T) {
 	const target = 1000
 	random := rand.New(rand.NewPCG(1, 1))
-	h := &History{Messages: wiretest.Conversation(random, wire.Chat, wiretest.Options{Messages: 1500, Plain: true, GiantTokens: -1})}
+	h := &History{Messages: wiretest.Conversation(random, dialect.Chat, wiretest.Options{Messages: 1500, Plain: true, GiantTokens: -1})}
 	before := h.chunks(h.rounds(0), target)
 	if mean := h.weight(Span{0, h.Len()}) / len(before); mean < target*85/100 || mean > target*115/100 {
 		t.Errorf("chunks average %d tokens for a target of %d", mean, target)
@@ -162,7 +163,7 @@ func TestChunksFallBackIntoStep(t *testing.T) {
 	moved := 0
 	for range rewrites {
 		changed := &History{Messages: slices.Clone(h.Messages)}
-		changed.Messages[random.IntN(h.Len()/2)*2] = wiretest.User(wire.Chat, "[cleared]")
+		changed.Messages[random.IntN(h.Len()/2)*2] = wiretest.User(dialect.Chat, "[cleared]")
 		moved += len(slices.DeleteFunc(changed.chunks(changed.rounds(0), target), func(s Span) bool { return slices.Contains(before, s) }))
 	}
 	if moved > 2*rewrites {

@@ -4,47 +4,48 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A History is as much of a conversation as its next view can need.
 type History struct {
-	Format wire.Format
+	Format message.Format
 	// Lead counts the leading system messages, so that a view can number messages as a person would.
 	Lead int
 	// Messages holds the history from Offset on. Offset is at most the Resume of the cut in force.
 	Offset   int
-	Messages []*wire.Message
+	Messages []*message.Message
 	// Earlier holds the messages before Offset that the cut in force keeps in view.
-	Earlier map[int]*wire.Message
+	Earlier map[int]*message.Message
 }
 
 // Len returns the length of the whole history.
 func (h *History) Len() int { return h.Offset + len(h.Messages) }
 
 // At returns a message, or nil if the history does not hold that one.
-func (h *History) At(i int) *wire.Message {
+func (h *History) At(i int) *message.Message {
 	if i < h.Offset {
 		return h.Earlier[i]
 	}
 	return h.Messages[i-h.Offset]
 }
 
-func (h *History) slice(s Span) []*wire.Message {
+func (h *History) slice(s Span) []*message.Message {
 	return h.Messages[s.From-h.Offset : s.To-h.Offset]
 }
 
-func (h *History) from(i int) []*wire.Message { return h.Messages[i-h.Offset:] }
+func (h *History) from(i int) []*message.Message { return h.Messages[i-h.Offset:] }
 
 // dialect names the format. Plain text is shown as Chat has it.
-func (h *History) dialect() string { return cmp.Or(h.Format, wire.Chat).String() }
+func (h *History) dialect() string { return cmp.Or(h.Format, dialect.Chat).String() }
 
 // Trim lets go of the messages that no view under cut will need.
 func (h *History) Trim(cut *Cut) {
 	if cut == nil || cut.Resume() <= h.Offset {
 		return
 	}
-	earlier := map[int]*wire.Message{}
+	earlier := map[int]*message.Message{}
 	for _, i := range cut.Kept() {
 		earlier[i] = h.At(i)
 	}
@@ -78,7 +79,7 @@ func (s Span) indexes() []int {
 
 // rounds splits the history from a round's start on.
 func (h *History) rounds(from int) []Span {
-	starts := wire.Rounds(h.from(from))
+	starts := message.Rounds(h.from(from))
 	spans := make([]Span, len(starts))
 	for i, start := range starts {
 		spans[i] = Span{from + start, h.Len()}

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 const (
@@ -44,8 +45,8 @@ func (in *Input) opening(rounds []Span) int {
 	}
 	for _, round := range rounds[:len(rounds)-1] {
 		// On Anthropic a system message may not stand before the folded text, so it is carried instead.
-		misplaced := in.History.Format == wire.Anthropic && slices.ContainsFunc(in.History.slice(round), isSystem)
-		if in.History.At(round.From).Role == wire.Assistant || misplaced || round.To > maxOpeningMessages {
+		misplaced := in.History.Format == dialect.Anthropic && slices.ContainsFunc(in.History.slice(round), isSystem)
+		if in.History.At(round.From).Role == message.Assistant || misplaced || round.To > maxOpeningMessages {
 			return round.From
 		}
 	}
@@ -53,15 +54,15 @@ func (in *Input) opening(rounds []Span) int {
 }
 
 func (in *Input) typed(i int) bool {
-	var previous *wire.Message
+	var previous *message.Message
 	if i > 0 {
 		previous = in.History.At(i - 1)
 	}
-	return wire.Typed(previous, in.History.At(i))
+	return message.Typed(previous, in.History.At(i))
 }
 
 // besideResult tells text that is as often a harness's reminder as a new request.
-func (in *Input) besideResult(i int) bool { return in.History.At(i).Has(wire.Result) }
+func (in *Input) besideResult(i int) bool { return in.History.At(i).Has(message.Result) }
 
 func (in *Input) asks(i int) bool { return in.typed(i) && !in.besideResult(i) }
 
@@ -70,8 +71,8 @@ func (in *Input) pinned(i int) bool {
 	if len(in.Settings.Pins) == 0 || !in.typed(i) {
 		return false
 	}
-	return slices.ContainsFunc(in.History.At(i).Pieces(), func(p wire.Piece) bool {
-		return p.Kind == wire.TextPiece &&
+	return slices.ContainsFunc(in.History.At(i).Pieces(), func(p message.Piece) bool {
+		return p.Kind == message.TextPiece &&
 			slices.ContainsFunc(in.Settings.Pins, func(pin string) bool { return strings.Contains(p.Text, pin) })
 	})
 }
@@ -85,13 +86,13 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 			continue
 		}
 		// A lasting call or result is valid only with the rest of its round's. Responses items are paired below.
-		paired := h.Format == wire.Responses || slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool {
-			return m.Has(wire.Lasting) && m.Has(wire.Call|wire.Result)
+		paired := h.Format == dialect.Responses || slices.ContainsFunc(h.slice(round), func(m *message.Message) bool {
+			return m.Has(message.Lasting) && m.Has(message.Call|message.Result)
 		})
 		for i := round.From; i < round.To; i++ {
 			switch m := h.At(i); {
-			case m.Has(wire.Passing):
-			case m.Role == wire.System || m.Has(wire.Lasting) || paired && m.Has(wire.Call|wire.Result):
+			case m.Has(message.Passing):
+			case m.Role == message.System || m.Has(message.Lasting) || paired && m.Has(message.Call|message.Result):
 				k.Carried = append(k.Carried, i)
 			case in.pinned(i) || k.TaskDue && in.typed(i):
 				k.Pins, k.Requests, k.TaskDue = append(k.Pins, i), in.supersede(k.Requests, i), false
@@ -106,7 +107,7 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 		}
 	}
 	k.Pins = in.distinct(k.Pins)
-	if h.Format == wire.Responses {
+	if h.Format == dialect.Responses {
 		k.Carried = in.thinPairs(k.Carried, tail)
 	}
 	k.Carried = in.thinSystem(in.thinRestated(k.Carried))

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/pleat/pleat/internal/digest"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 )
 
 // A Layout turns a history, or any continuation of it, into a view. The zero
@@ -49,7 +49,7 @@ type Cut struct {
 	// Stable counts the nodes that the next refold is expected to leave alone.
 	Stable int `json:"stable"`
 	// Ledger has read the history up to Length.
-	Ledger digest.Ledger `json:"ledger"`
+	Ledger record.Ledger `json:"ledger"`
 
 	front atomic.Pointer[front]
 }
@@ -94,7 +94,7 @@ type Clip struct {
 	Index int            `json:"index"`
 	Texts map[int]string `json:"texts"`
 
-	applied atomic.Pointer[[2]*wire.Message]
+	applied atomic.Pointer[[2]*message.Message]
 }
 
 func newClip(index int, message ident.ID, texts map[int]string) *Clip {
@@ -105,12 +105,12 @@ func newClip(index int, message ident.ID, texts map[int]string) *Clip {
 	return &Clip{ID: ident.Sum("clip", parts...), Index: index, Texts: texts}
 }
 
-func (c *Clip) apply(m *wire.Message) *wire.Message {
+func (c *Clip) apply(m *message.Message) *message.Message {
 	if last := c.applied.Load(); last != nil && last[0] == m {
 		return last[1]
 	}
 	clipped := m.Replace(c.Texts)
-	c.applied.Store(&[2]*wire.Message{m, clipped})
+	c.applied.Store(&[2]*message.Message{m, clipped})
 	return clipped
 }
 
@@ -126,14 +126,14 @@ func (l Layout) TailStart() int {
 }
 
 // show returns a message as the view has it, or nil if nothing of it is left.
-func (l Layout) show(h *History, i int) *wire.Message {
+func (l Layout) show(h *History, i int) *message.Message {
 	m := h.At(i)
 	if len(l.Clips) > 0 {
 		if clip := l.Clips[i]; clip != nil {
 			m = clip.apply(m)
 		}
 	}
-	if m.Role == wire.Assistant && l.stale(i) {
+	if m.Role == message.Assistant && l.stale(i) {
 		return m.WithoutThinking()
 	}
 	return m

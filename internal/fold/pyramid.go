@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/pleat/pleat/internal/digest"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -57,9 +57,9 @@ func newPyramid(settings Settings, known []store.Node) *pyramid {
 }
 
 // node returns the known node with that record's ID, or else a new one with a digest from write.
-func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node {
-	n := &node{Node: record}
-	if known, ok := p.known[record.ID]; ok {
+func (p *pyramid) node(wanted store.Node, write func(record.Size) string) *node {
+	n := &node{Node: wanted}
+	if known, ok := p.known[wanted.ID]; ok {
 		n.Node, n.stored = known, true
 	} else {
 		n.Digest = write(p.digestSize())
@@ -78,28 +78,28 @@ func (p *pyramid) node(record store.Node, write func(digest.Size) string) *node 
 
 // digestSize lets the user's words take more than a summary may: digests
 // cannot paraphrase, and a merge holds the rules of many chunks.
-func (p *pyramid) digestSize() digest.Size {
-	return digest.Size{Tokens: p.settings.Summary, UserTokens: p.settings.Summary * 3}
+func (p *pyramid) digestSize() record.Size {
+	return record.Size{Tokens: p.settings.Summary, UserTokens: p.settings.Summary * 3}
 }
 
 // shrink shows a shorter digest in place of the node's text.
-func (n *node) shrink(size digest.Size) {
-	n.text, n.summarized = digest.Merge([]string{n.Digest}, size), false
+func (n *node) shrink(size record.Size) {
+	n.text, n.summarized = record.Merge([]string{n.Digest}, size), false
 	n.size, n.exact = token.Estimate(n.text)+nodeFrameTokens, false
 }
 
 func (p *pyramid) merge(parts []*node) *node {
-	record := store.Node{}
+	merged := store.Node{}
 	var digests []string
 	for _, part := range parts {
-		record.Level = max(record.Level, part.Level+1)
-		record.Members = append(record.Members, part.ID)
-		record.Length += part.Length
-		record.Weight += part.Weight
+		merged.Level = max(merged.Level, part.Level+1)
+		merged.Members = append(merged.Members, part.ID)
+		merged.Length += part.Length
+		merged.Weight += part.Weight
 		digests = append(digests, part.Digest)
 	}
-	record.ID = ident.Sum("merge", ident.Pack(record.Members))
-	n := p.node(record, func(size digest.Size) string { return digest.Merge(digests, size) })
+	merged.ID = ident.Sum("merge", ident.Pack(merged.Members))
+	n := p.node(merged, func(size record.Size) string { return record.Merge(digests, size) })
 	n.parts = slices.Clone(parts)
 	return n
 }

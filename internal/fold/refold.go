@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pleat/pleat/internal/digest"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A Refold replaces a cut. It reads the last cut's nodes and the messages after
@@ -52,7 +52,7 @@ func (in *Input) Refold(last Layout) *Refold {
 		r.unread = slices.Concat([]Span{{r.floor, r.rounds[n-1].To}}, r.unread)
 	}
 	for _, round := range slices.Backward(r.unread) {
-		if slices.ContainsFunc(h.slice(round), func(m *wire.Message) bool { return m.Has(wire.Compaction) }) {
+		if slices.ContainsFunc(h.slice(round), func(m *message.Message) bool { return m.Has(message.Compaction) }) {
 			r.anchor(round)
 			break
 		}
@@ -153,8 +153,8 @@ func (r *Refold) draft(s Stored, shadow bool) (*draft, error) {
 	}
 	d.leaves = append(d.leaves, make([]*node, len(r.chunks))...)
 	leaf := func(i int) {
-		d.leaves[len(r.tiles)+i] = d.pyramid.node(r.records[i], func(size digest.Size) string {
-			return digest.Extract(h.slice(r.chunks[i]), size)
+		d.leaves[len(r.tiles)+i] = d.pyramid.node(r.records[i], func(size record.Size) string {
+			return record.Extract(h.slice(r.chunks[i]), size)
 		})
 	}
 	if s.Each != nil {

@@ -3,12 +3,13 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A View is a layout applied to a history.
 type View struct {
-	Messages []*wire.Message
+	Messages []*message.Message
 	// Tokens leaves out what precedes a compaction block, as the provider does.
 	Tokens int
 	// Whole is about what the history would take. What is folded is only estimated.
@@ -25,12 +26,12 @@ type Position struct{ Message, Block int }
 // A front is the part of a view that a cut puts before the raw tail.
 type front struct {
 	// from is what it was made of, to tell when it can be used again.
-	from   []*wire.Message
-	format wire.Format
+	from   []*message.Message
+	format message.Format
 
-	messages []*wire.Message
+	messages []*message.Message
 	// late holds system messages that have to wait for the tail's first reply.
-	late []*wire.Message
+	late []*message.Message
 	// tail counts the messages of the tail that were joined to it: 0 or 1.
 	tail int
 	// tokens does not count those.
@@ -42,8 +43,8 @@ type front struct {
 func (l Layout) Render(h *History) View {
 	v := View{Stable: Position{Message: -1}, Clipped: len(l.Clips)}
 	start, joined := l.TailStart(), 0
-	v.Messages = make([]*wire.Message, 0, h.Len()-start+8)
-	var late []*wire.Message
+	v.Messages = make([]*message.Message, 0, h.Len()-start+8)
+	var late []*message.Message
 	if l.Cut != nil {
 		f := l.front(h)
 		v.Messages, v.Stable, late, joined = append(v.Messages, f.messages...), f.stable, f.late, f.tail
@@ -52,16 +53,16 @@ func (l Layout) Render(h *History) View {
 	for n, original := range h.from(start) {
 		m := l.show(h, start+n)
 		v.Whole += original.Tokens()
-		if original.Has(wire.Compaction) {
+		if original.Has(message.Compaction) {
 			v.Tokens = 0
 		}
-		if original.Has(wire.Thinking) && l.stale(start+n) {
+		if original.Has(message.Thinking) && l.stale(start+n) {
 			v.Stripped++
 		}
 		if m == nil {
 			// The reply was all thinking, and the system messages before it need another.
-			for last := len(v.Messages) - 1; h.Format == wire.Anthropic && last >= 0 && isSystem(v.Messages[last]); last-- {
-				v.Messages, late = v.Messages[:last], append([]*wire.Message{v.Messages[last]}, late...)
+			for last := len(v.Messages) - 1; h.Format == dialect.Anthropic && last >= 0 && isSystem(v.Messages[last]); last-- {
+				v.Messages, late = v.Messages[:last], append([]*message.Message{v.Messages[last]}, late...)
 			}
 			continue
 		}
@@ -69,7 +70,7 @@ func (l Layout) Render(h *History) View {
 			continue
 		}
 		switch {
-		case len(late) == 0 || m.Role == wire.User:
+		case len(late) == 0 || m.Role == message.User:
 			v.Messages = append(v.Messages, m)
 		case isSystem(m):
 			// A change of effort may precede a user message, and must not overtake an older one.
@@ -82,7 +83,7 @@ func (l Layout) Render(h *History) View {
 	return v
 }
 
-func isSystem(m *wire.Message) bool { return m.Role == wire.System }
+func isSystem(m *message.Message) bool { return m.Role == message.System }
 
 const unlimited = int(^uint(0) >> 2)
 
@@ -91,7 +92,7 @@ const unlimited = int(^uint(0) >> 2)
 func (l Layout) measure(h *History, limit int) int {
 	tokens := 0
 	for i := h.Len() - 1; i >= l.TailStart(); i-- {
-		if tokens += l.tokens(h, i); tokens > limit || h.At(i).Has(wire.Compaction) {
+		if tokens += l.tokens(h, i); tokens > limit || h.At(i).Has(message.Compaction) {
 			return tokens
 		}
 	}
@@ -103,7 +104,7 @@ func (l Layout) measure(h *History, limit int) int {
 
 func (l Layout) front(h *History) *front {
 	c := l.Cut
-	var from []*wire.Message
+	var from []*message.Message
 	for _, i := range append(c.Kept(), c.Folded.To) {
 		from = append(from, l.show(h, i))
 	}
@@ -118,7 +119,7 @@ func (l Layout) front(h *History) *front {
 
 func (l Layout) buildFront(h *History) *front {
 	c, f := l.Cut, &front{format: h.Format, stable: Position{Message: -1}}
-	shown := func(indexes []int, as func(*wire.Message) *wire.Message) (messages []*wire.Message) {
+	shown := func(indexes []int, as func(*message.Message) *message.Message) (messages []*message.Message) {
 		for _, i := range indexes {
 			if m := l.show(h, i); m != nil {
 				messages = append(messages, as(m))
@@ -126,43 +127,43 @@ func (l Layout) buildFront(h *History) *front {
 		}
 		return messages
 	}
-	asIs := func(m *wire.Message) *wire.Message { return m }
+	asIs := func(m *message.Message) *message.Message { return m }
 	// A mark that moves with its message could break the order of cache lifetimes.
-	unmarked := (*wire.Message).Unmarked
-	words := func(m *wire.Message) *wire.Message { return m.UserWords().Unmarked() }
+	unmarked := (*message.Message).Unmarked
+	words := func(m *message.Message) *message.Message { return m.UserWords().Unmarked() }
 
 	head := shown(append(Span{0, c.Opening}.indexes(), c.Anchor.indexes()...), asIs)
 	before := shown(slices.Concat(c.Pins, c.Requests[:c.Ahead]), words)
 	style := h.Format
-	if c.Blocks && style != wire.Responses {
-		style = wire.Anthropic // whose text blocks are also Chat's
+	if c.Blocks && style != dialect.Responses {
+		style = dialect.Anthropic // whose text blocks are also Chat's
 	}
-	record := wire.UserText(style, c.texts()...)
+	record := message.UserText(style, c.texts()...)
 	after := shown(c.Requests[c.Ahead:], words)
 	carried := shown(c.Carried, unmarked)
 	f.tokens = total(head, before, after, carried) + record.Tokens()
 
-	if n := len(head); n > 0 && head[n-1].Role == wire.User {
+	if n := len(head); n > 0 && head[n-1].Role == message.User {
 		head, before = head[:n-1], slices.Insert(before, 0, head[n-1])
 	}
-	if h.Format == wire.Anthropic {
+	if h.Format == dialect.Anthropic {
 		// There a system message must stand between a user message and a reply.
-		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *wire.Message) bool { return !isSystem(m) })
+		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *message.Message) bool { return !isSystem(m) })
 		carried = slices.DeleteFunc(carried, isSystem)
 		// Not every host accepts two in a row.
-		if len(f.late) > 1 && !slices.ContainsFunc(f.late, func(m *wire.Message) bool { return m.Has(wire.Lasting) }) {
-			f.late = []*wire.Message{wire.Join(h.Format, f.late...)}
+		if len(f.late) > 1 && !slices.ContainsFunc(f.late, func(m *message.Message) bool { return m.Has(message.Lasting) }) {
+			f.late = []*message.Message{message.Join(h.Format, f.late...)}
 		}
 	}
-	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == wire.User && !first.Has(wire.Result) {
+	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == message.User && !first.Has(message.Result) {
 		after, f.tail = append(after, first), 1
 	}
-	users, stable := slices.Concat(before, []*wire.Message{record}, after), Position{len(head), c.Stable}
-	if slices.ContainsFunc(users, func(m *wire.Message) bool { return m.Has(wire.Named) }) {
+	users, stable := slices.Concat(before, []*message.Message{record}, after), Position{len(head), c.Stable}
+	if slices.ContainsFunc(users, func(m *message.Message) bool { return m.Has(message.Named) }) {
 		// One message has one author, and where there are several, roles need not alternate.
 		stable.Message += len(before)
 	} else {
-		users = []*wire.Message{wire.Join(h.Format, users...)}
+		users = []*message.Message{message.Join(h.Format, users...)}
 		for _, m := range before {
 			stable.Block += m.Blocks()
 		}
@@ -181,7 +182,7 @@ func (c *Cut) texts() []string {
 	return slices.DeleteFunc(append(texts, c.Outro), func(text string) bool { return text == "" })
 }
 
-func total(lists ...[]*wire.Message) (tokens int) {
+func total(lists ...[]*message.Message) (tokens int) {
 	for _, messages := range lists {
 		for _, m := range messages {
 			tokens += m.Tokens()

@@ -3,7 +3,7 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/record"
 )
 
 // minDigestTokens is the least that a digest is worth showing at.
@@ -95,7 +95,7 @@ func (d *draft) condense(tokens int) {
 	for i, n := range d.shown {
 		if n.size > size+nodeFrameTokens {
 			shorter := *n
-			shorter.shrink(digest.Size{Tokens: size, UserTokens: size})
+			shorter.shrink(record.Size{Tokens: size, UserTokens: size})
 			d.shown[i] = &shorter
 		}
 	}

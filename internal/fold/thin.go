@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // thinPairs drops the Responses calls and results that a view can do without.
@@ -14,26 +14,26 @@ import (
 func (in *Input) thinPairs(carried []int, tail int) []int {
 	h := in.History
 	var indexes []int
-	var items []*wire.Message
+	var items []*message.Message
 	for _, i := range slices.Concat(carried, Span{tail, h.Len()}.indexes()) {
-		if m := h.At(i); m.Has(wire.Call | wire.Result) {
+		if m := h.At(i); m.Has(message.Call | message.Result) {
 			indexes, items = append(indexes, i), append(items, m)
 		}
 	}
 	needed, left := map[int]bool{}, in.room()/8
-	for call, answer := range slices.Backward(wire.Answers(items)) {
+	for call, answer := range slices.Backward(message.Answers(items)) {
 		switch {
-		case indexes[call] >= tail || !items[call].Has(wire.Call):
+		case indexes[call] >= tail || !items[call].Has(message.Call):
 		case answer < 0:
 			if left >= 0 {
 				needed[indexes[call]], left = true, left-min(items[call].Tokens(), in.room()/32)
 			}
-		case indexes[answer] >= tail || items[call].Has(wire.Lasting) || items[answer].Has(wire.Lasting):
+		case indexes[answer] >= tail || items[call].Has(message.Lasting) || items[answer].Has(message.Lasting):
 			needed[indexes[call]], needed[indexes[answer]] = true, true
 		}
 	}
 	return slices.DeleteFunc(carried, func(i int) bool {
-		return h.At(i).Has(wire.Call|wire.Result) && !h.At(i).Has(wire.Lasting) && !needed[i]
+		return h.At(i).Has(message.Call|message.Result) && !h.At(i).Has(message.Lasting) && !needed[i]
 	})
 }
 
@@ -56,12 +56,12 @@ func (in *Input) thinSystem(carried []int) []int {
 	var kept []int
 	for _, i := range slices.Backward(carried) {
 		m := in.History.At(i)
-		if m.Role == wire.System {
-			if seen[m.ID] || left < 0 && !m.Has(wire.Lasting) {
+		if m.Role == message.System {
+			if seen[m.ID] || left < 0 && !m.Has(message.Lasting) {
 				continue
 			}
 			seen[m.ID] = true
-			if !m.Has(wire.Lasting) {
+			if !m.Has(message.Lasting) {
 				left -= m.Tokens()
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // Sent describes a view well enough to tell later whether thinking that was
@@ -47,7 +47,7 @@ func (l Layout) basis(before int, preamble ident.ID) ident.ID {
 func (l Layout) lastThinking(h *History, before int) (kept, written int) {
 	written = -1
 	for i := before - 1; i >= l.TailStart(); i-- {
-		if h.At(i).Has(wire.Thinking) {
+		if h.At(i).Has(message.Thinking) {
 			written = max(written, i)
 			if !l.stale(i) {
 				return i, written
@@ -94,7 +94,7 @@ func (in *Input) vet(l Layout) Layout {
 	// continues reports whether message i follows the one before it with no request between.
 	continues := func(i int) bool { return i > from && i < h.Len() && len(in.Written[i]) == 0 }
 	sameReply := func(i int) bool {
-		return continues(i) && h.At(i).Role == wire.Assistant && h.At(i-1).Role == wire.Assistant
+		return continues(i) && h.At(i).Role == message.Assistant && h.At(i-1).Role == message.Assistant
 	}
 	kept, written := l.lastThinking(h, from)
 	for i := from; i < h.Len(); i++ {
@@ -114,7 +114,7 @@ func (in *Input) vet(l Layout) Layout {
 			kept = last
 		} else {
 			// Some clients put each result behind its call, so later calls can belong to this reasoning.
-			for continues(i+1) && h.At(i+1).Role != wire.User && !thinks(h.At(i+1)) {
+			for continues(i+1) && h.At(i+1).Role != message.User && !thinks(h.At(i+1)) {
 				i++
 			}
 			l.Stale = withSpan(l.Stale, Span{start, i + 1})
@@ -124,7 +124,7 @@ func (in *Input) vet(l Layout) Layout {
 	return l
 }
 
-func thinks(m *wire.Message) bool { return m.Has(wire.Thinking) }
+func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 
 // stillBound reports whether the reply at start, with thinking up to last, has
 // before it what it was written after. If several views were sent, any of them

@@ -5,8 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // write returns the layout with the cut's texts. A bare cut has only its handle.
@@ -24,10 +25,10 @@ func (d *draft) write(bare bool) Layout {
 		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
 	}
 	cut.Blocks = slices.ContainsFunc(append(kept, cut.Folded.To), func(i int) bool {
-		return h.At(i).Role == wire.User && h.At(i).InBlocks()
+		return h.At(i).Role == message.User && h.At(i).InBlocks()
 	})
 	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
-	cut.Blocks = cut.Blocks || h.Format == wire.Chat && slices.ContainsFunc(h.from(cut.Folded.To), func(m *wire.Message) bool { return m.Has(wire.CacheMark) })
+	cut.Blocks = cut.Blocks || h.Format == dialect.Chat && slices.ContainsFunc(h.from(cut.Folded.To), func(m *message.Message) bool { return m.Has(message.CacheMark) })
 	identity := [][]byte{d.history[:], fmt.Append(nil, cut.Blocks, h.Format, cut.keep, cut.Ahead)}
 	first := h.Lead + d.start
 	for _, n := range d.shown {
@@ -39,9 +40,9 @@ func (d *draft) write(bare bool) Layout {
 	}
 	names := ""
 	if !bare && d.ledgerTokens > 0 {
-		visible := []*wire.Message{wire.UserText(h.Format, append(cut.texts(), intro)...)}
+		visible := []*message.Message{message.UserText(h.Format, append(cut.texts(), intro)...)}
 		for _, i := range append(kept, d.tail().indexes()...) {
-			if m := l.show(h, i); m != nil && (i >= cut.Folded.To || !m.Has(wire.Result)) {
+			if m := l.show(h, i); m != nil && (i >= cut.Folded.To || !m.Has(message.Result)) {
 				visible = append(visible, m)
 			}
 		}

@@ -14,10 +14,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 var packPattern = regexp.MustCompile(`<script type="application/gzip">([A-Za-z0-9+/=]*)</script>\n`)
@@ -46,9 +46,9 @@ func decode[T any](text []byte) (v T) { return must(v, json.Unmarshal(text, &v))
 
 func TestFileHoldsWhatTheServerGives(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(wire.Anthropic, wiretest.Options{Messages: 120, GiantTokens: 2500})
-	history[0] = wiretest.User(wire.Anthropic, "</script><!--records--><script>alert(1)</script>")
-	_, keys, _ := r.replay(engine.Request{Format: wire.Anthropic, Messages: history, Budget: 4000})
+	history := generate(dialect.Anthropic, wiretest.Options{Messages: 120, GiantTokens: 2500})
+	history[0] = wiretest.User(dialect.Anthropic, "</script><!--records--><script>alert(1)</script>")
+	_, keys, _ := r.replay(engine.Request{Format: dialect.Anthropic, Messages: history, Budget: 4000})
 	records, rest := r.file(keys)
 	if rest != thePage().opening("")+thePage().afterRecords {
 		t.Error("something of the conversation is outside the packs")
@@ -69,7 +69,7 @@ func TestFileHoldsWhatTheServerGives(t *testing.T) {
 	}
 	same("overview", o)
 	for number := 0; number*pageMessages < o.Messages; number++ {
-		same(fmt.Sprint("page/", number), get[[]message](r, "page", "number", fmt.Sprint(number)))
+		same(fmt.Sprint("page/", number), get[[]shownMessage](r, "page", "number", fmt.Sprint(number)))
 	}
 	nodes := o.Pyramid
 	for i := range o.Steps {
@@ -89,10 +89,10 @@ func TestFileHoldsWhatTheServerGives(t *testing.T) {
 
 func TestFileHoldsNoOtherReplay(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	request := engine.Request{Format: wire.Chat, Messages: generate(wire.Chat, wiretest.Options{Messages: 10, Plain: true}), Budget: 4000}
-	request.Messages[0] = wiretest.System(wire.Chat, "A prompt that is private.")
+	request := engine.Request{Format: dialect.Chat, Messages: generate(dialect.Chat, wiretest.Options{Messages: 10, Plain: true}), Budget: 4000}
+	request.Messages[0] = wiretest.System(dialect.Chat, "A prompt that is private.")
 	r.replay(request)
-	request.Messages[0] = wiretest.System(wire.Chat, "A prompt to share.")
+	request.Messages[0] = wiretest.System(dialect.Chat, "A prompt to share.")
 	_, keys, _ := r.replay(request)
 
 	records, _ := r.file(keys)

@@ -8,14 +8,14 @@ import (
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // pageMessages is how many messages of a history are read and sent at once.
 const pageMessages = 40
 
-// A message is one that is ready to be shown.
-type message struct {
+// A shownMessage is one that is ready to be shown.
+type shownMessage struct {
 	ID   ident.ID `json:"id"`
 	Role string   `json:"role"`
 	// Tokens is an estimate, since counting would take longer than all the rest.
@@ -40,22 +40,22 @@ type argument struct {
 }
 
 var pieceKinds = [...]string{
-	wire.TextPiece: "text", wire.CallPiece: "call", wire.ResultPiece: "result",
-	wire.ThinkingPiece: "thinking", wire.MediaPiece: "media", wire.OtherPiece: "other",
+	message.TextPiece: "text", message.CallPiece: "call", message.ResultPiece: "result",
+	message.ThinkingPiece: "thinking", message.MediaPiece: "media", message.OtherPiece: "other",
 }
 
 // describe gives each of the tiles that m holds a piece of its own.
-func describe(m *wire.Message, tiles []fold.Tile) message {
-	d := message{ID: m.ID, Role: m.Role.String(), Tokens: m.Weight, Raw: string(m.Raw)}
+func describe(m *message.Message, tiles []fold.Tile) shownMessage {
+	d := shownMessage{ID: m.ID, Role: m.Role.String(), Tokens: m.Weight, Raw: string(m.Raw)}
 	for _, p := range m.Pieces() {
 		shown := piece{Kind: pieceKinds[p.Kind], Text: p.Text, Name: p.Name, Failed: p.Failed}
-		if p.Kind == wire.CallPiece {
+		if p.Kind == message.CallPiece {
 			shown.Text = ""
 			for _, a := range p.Arguments() {
 				shown.Arguments = append(shown.Arguments, argument(a))
 			}
 		}
-		for p.Kind == wire.TextPiece && len(tiles) > 0 && tiles[0].Text != "" {
+		for p.Kind == message.TextPiece && len(tiles) > 0 && tiles[0].Text != "" {
 			before, after, found := strings.Cut(shown.Text, tiles[0].Text)
 			if !found {
 				break
@@ -65,14 +65,14 @@ func describe(m *wire.Message, tiles []fold.Tile) message {
 		}
 		d.Pieces = append(d.Pieces, shown)
 	}
-	d.Pieces = slices.DeleteFunc(d.Pieces, func(p piece) bool { return p.Kind == pieceKinds[wire.TextPiece] && p.Text == "" })
+	d.Pieces = slices.DeleteFunc(d.Pieces, func(p piece) bool { return p.Kind == pieceKinds[message.TextPiece] && p.Text == "" })
 	return d
 }
 
 // page returns one page of the history's messages.
-func (r *run) page(ctx context.Context, number int) ([]message, error) {
+func (r *run) page(ctx context.Context, number int) ([]shownMessage, error) {
 	parsed, err := catalog.Parsed(ctx, r.store, window(r.messages, number*pageMessages, pageMessages))
-	messages := make([]message, len(parsed))
+	messages := make([]shownMessage, len(parsed))
 	for i, m := range parsed {
 		messages[i] = describe(m, nil)
 	}
@@ -84,10 +84,10 @@ func (r *run) page(ctx context.Context, number int) ([]message, error) {
 type selection struct {
 	Parts []part `json:"parts"`
 	// Others holds the messages that are not the history's.
-	Others map[ident.ID]message `json:"others,omitempty"`
+	Others map[ident.ID]shownMessage `json:"others,omitempty"`
 
 	// undescribed is what Others is yet to hold.
-	undescribed []*wire.Message
+	undescribed []*message.Message
 	tiles       []fold.Tile
 }
 
@@ -121,13 +121,13 @@ func (s *selection) addOriginal(index int) {
 	s.Parts = append(s.Parts, part{From: index, To: index + 1})
 }
 
-func (s *selection) addOther(m *wire.Message, index int, why reason) {
+func (s *selection) addOther(m *message.Message, index int, why reason) {
 	s.Parts, s.undescribed = append(s.Parts, part{From: index, Other: m.ID, Why: why}), append(s.undescribed, m)
 }
 
 // describeOthers fills in Others, which a file does without: it holds each message once.
 func (s *selection) describeOthers() {
-	s.Others = map[ident.ID]message{}
+	s.Others = map[ident.ID]shownMessage{}
 	for _, m := range s.undescribed {
 		s.Others[m.ID] = describe(m, s.tiles)
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 var testPrices = replay.Prices{Input: 3, CacheWrite: 1.25, CacheRead: 0.1}
@@ -45,12 +45,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func generate(f wire.Format, o wiretest.Options) []*wire.Message {
+func generate(f message.Format, o wiretest.Options) []*message.Message {
 	return wiretest.Conversation(rand.New(rand.NewPCG(7, uint64(f))), f, o)
 }
 
 // replay returns the report, and each step's key and view.
-func (r *rig) replay(request engine.Request) (report *replay.Report, keys []store.StepKey, views [][]*wire.Message) {
+func (r *rig) replay(request engine.Request) (report *replay.Report, keys []store.StepKey, views [][]*message.Message) {
 	report = must(replay.Run(r.t.Context(), r.Engine, request, testPrices, func(_ int, v *engine.View) error {
 		keys, views = append(keys, v.Step), append(views, v.Messages)
 		return nil
@@ -104,21 +104,21 @@ func (r *rig) unfold(n node) unfolding {
 }
 
 // read returns the messages of a selection.
-func (r *rig) read(s selection) (messages []message) {
+func (r *rig) read(s selection) (messages []shownMessage) {
 	r.t.Helper()
 	for _, p := range s.Parts {
 		if !p.Other.IsZero() {
 			messages = append(messages, s.Others[p.Other])
 		}
 		for i := p.From; i < p.To && p.Other.IsZero(); i += pageMessages - i%pageMessages {
-			page := get[[]message](r, "page", "number", strconv.Itoa(i/pageMessages))
+			page := get[[]shownMessage](r, "page", "number", strconv.Itoa(i/pageMessages))
 			messages = append(messages, window(page, i%pageMessages, p.To-i)...)
 		}
 	}
 	return messages
 }
 
-func (r *rig) expect(what string, got []message, want []*wire.Message, exactly bool) {
+func (r *rig) expect(what string, got []shownMessage, want []*message.Message, exactly bool) {
 	r.t.Helper()
 	if len(got) != len(want) {
 		r.t.Fatalf("%s has %d messages, want %d", what, len(got), len(want))

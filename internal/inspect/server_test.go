@@ -6,19 +6,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 func (r *rig) say(texts ...string) *engine.View {
-	request := engine.Request{Format: wire.Chat, Budget: 1000}
+	request := engine.Request{Format: dialect.Chat, Budget: 1000}
 	for _, text := range texts {
-		request.Messages = append(request.Messages, wiretest.User(wire.Chat, text))
+		request.Messages = append(request.Messages, wiretest.User(dialect.Chat, text))
 	}
 	return must(r.Fold(r.t.Context(), request))
 }

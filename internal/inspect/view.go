@@ -9,8 +9,8 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // A view is what one step sent, and why.
@@ -97,8 +97,8 @@ func (r *run) list(v *view, sent *engine.Sent, origins []int) {
 	}
 }
 
-func holdsRecord(m *wire.Message, cut *fold.Cut) bool {
-	return cut != nil && m.Role == wire.User && slices.ContainsFunc(m.Pieces(), func(p wire.Piece) bool { return strings.Contains(p.Text, cut.Outro) })
+func holdsRecord(m *message.Message, cut *fold.Cut) bool {
+	return cut != nil && m.Role == message.User && slices.ContainsFunc(m.Pieces(), func(p message.Piece) bool { return strings.Contains(p.Text, cut.Outro) })
 }
 
 func (r *run) bands(sent *engine.Sent, origins []int) []band {

@@ -13,13 +13,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/relay/relaytest"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
@@ -31,10 +32,10 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 				provider := fake.New(fake.Config{Window: budget + 500, Model: relaytest.Model, Faults: func(r *fake.Request) fake.Fault {
 					return map[int]fake.Fault{overflowAt: fake.FalseOverflow}[r.N]
 				}})
-				var received []*wire.Document
+				var received []*api.Document
 				var upstream relaytest.Transport = func(request *http.Request) (*http.Response, error) {
 					body := must(io.ReadAll(request.Body))
-					received, request.Body = append(received, must(wire.ReadDocument(body))), io.NopCloser(bytes.NewReader(body))
+					received, request.Body = append(received, must(dialect.ReadDocument(body))), io.NopCloser(bytes.NewReader(body))
 					return provider.RoundTrip(request)
 				}
 				r := newRig(t, engine.Config{})
@@ -75,7 +76,7 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 }
 
 func TestReplayIsShownAsReported(t *testing.T) {
-	for _, f := range []wire.Format{wire.Chat, wire.Responses, wire.Anthropic} {
+	for _, f := range []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic} {
 		t.Run(f.String(), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, engine.Config{})
@@ -127,7 +128,7 @@ func TestReplayIsShownAsReported(t *testing.T) {
 }
 
 // checkPieces holds that giving nodes their own pieces loses no text, and marks each as its frame does.
-func checkPieces(t *testing.T, v view, got []message, want []*wire.Message) {
+func checkPieces(t *testing.T, v view, got []shownMessage, want []*message.Message) {
 	t.Helper()
 	texts := map[string]string{}
 	for i, m := range got {
@@ -136,7 +137,7 @@ func checkPieces(t *testing.T, v view, got []message, want []*wire.Message) {
 			shown, texts[p.Node.String()] = shown+p.Text, p.Text
 		}
 		for _, p := range want[i].Pieces() {
-			if p.Kind != wire.CallPiece {
+			if p.Kind != message.CallPiece {
 				sent += p.Text
 			}
 		}
@@ -153,11 +154,11 @@ func checkPieces(t *testing.T, v view, got []message, want []*wire.Message) {
 
 func TestRewrittenMessagesAreShownAsTheyWere(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(wire.Chat, wiretest.Options{Messages: 60, Plain: true})
-	request := engine.Request{Format: wire.Chat, Messages: history[:len(history)-2], Budget: 3000}
+	history := generate(dialect.Chat, wiretest.Options{Messages: 60, Plain: true})
+	request := engine.Request{Format: dialect.Chat, Messages: history[:len(history)-2], Budget: 3000}
 	first := must(r.Fold(t.Context(), request))
 	request.Messages = slices.Clone(history)
-	request.Messages[2], request.Messages[len(history)-4] = wiretest.Assistant(wire.Chat, "[cleared]"), wiretest.Assistant(wire.Chat, "[cleared too]")
+	request.Messages[2], request.Messages[len(history)-4] = wiretest.Assistant(dialect.Chat, "[cleared]"), wiretest.Assistant(dialect.Chat, "[cleared too]")
 	second := must(r.Fold(t.Context(), request))
 
 	if o := r.openHistory(second.History); len(o.Steps) != 2 {
@@ -175,9 +176,9 @@ func TestRewrittenMessagesAreShownAsTheyWere(t *testing.T) {
 
 func TestStepsOfAShorterHistoryStoredLater(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(wire.Chat, wiretest.Options{Messages: 20, Plain: true})
-	must(r.Fold(t.Context(), engine.Request{Format: wire.Chat, Messages: history[:10], Budget: 9000}))
-	report, _, _ := r.replay(engine.Request{Format: wire.Chat, Messages: history, Budget: 3000})
+	history := generate(dialect.Chat, wiretest.Options{Messages: 20, Plain: true})
+	must(r.Fold(t.Context(), engine.Request{Format: dialect.Chat, Messages: history[:10], Budget: 9000}))
+	report, _, _ := r.replay(engine.Request{Format: dialect.Chat, Messages: history, Budget: 3000})
 
 	o := r.openHistory(report.Handle)
 	if len(o.Steps) != report.Steps || len(o.Profiles) != 2 {
@@ -197,7 +198,7 @@ func TestQueueFollowsItsSummaries(t *testing.T) {
 	clock, down := produce.NewManual(time.Now()), true
 	r := newRig(t, engine.Config{Now: clock.Now, Produce: produce.Config{Driver: clock}})
 	request := engine.Request{
-		Format: wire.Chat, Budget: 3000, Messages: generate(wire.Chat, wiretest.Options{Messages: 44, Plain: true}),
+		Format: dialect.Chat, Budget: 3000, Messages: generate(dialect.Chat, wiretest.Options{Messages: 44, Plain: true}),
 		Summarizer: summarizerFunc(func() (string, error) {
 			if down {
 				return "", errors.New("down")

@@ -8,11 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pleat/pleat/internal/digest"
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const (
@@ -98,13 +99,13 @@ func readChunk(ctx context.Context, s store.Store, n store.Node, inputTokens int
 	if err != nil {
 		return "", fmt.Errorf("read messages: %w", err)
 	}
-	messages := make([]*wire.Message, len(stored))
+	messages := make([]*message.Message, len(stored))
 	for i, m := range stored {
-		if messages[i], err = wire.Parse(m.Raw); err != nil {
+		if messages[i], err = dialect.Parse(m.Raw); err != nil {
 			return "", fmt.Errorf("read message %s: %w", m.ID, err)
 		}
 	}
-	return digest.Transcript(messages, inputTokens), nil
+	return record.Transcript(messages, inputTokens), nil
 }
 
 // readMerge joins the members' summaries, or the digests of those that have

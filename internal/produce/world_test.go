@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 const maxTokens = 20
@@ -100,7 +101,7 @@ func (w *world) commit(b *store.Batch) {
 // chunkOf stores a chunk of one message.
 func (w *world) chunkOf(name, text string) ident.ID {
 	w.t.Helper()
-	m := wire.UserText(wire.Chat, text)
+	m := message.UserText(dialect.Chat, text)
 	id := ident.Sum("node", []byte(name))
 	w.commit(&store.Batch{
 		Messages: []store.Message{{ID: m.ID, Raw: m.Raw}},

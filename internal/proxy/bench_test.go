@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 )

@@ -13,8 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/loopback"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // The routes for operators are under one prefix, since local servers have a /health
@@ -113,7 +114,7 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 func fail(w http.ResponseWriter, r *http.Request, p api.Problem) {
 	maps.Copy(w.Header(), p.Header())
 	w.WriteHeader(p.Status)
-	_, _ = w.Write(p.Body(api.FormatOf(r))) // the client has gone
+	_, _ = w.Write(p.Body(dialect.FormatOf(r))) // the client has gone
 }
 
 // reverseProxy sends requests to the upstream through a tenant's transport.

@@ -11,11 +11,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // metrics are the server's. No label comes from a request, so their number is bounded.
@@ -80,7 +80,7 @@ func (t *tenantMetrics) watchQueue(pending func() int) {
 		func() float64 { return float64(pending()) })
 }
 
-func (t *tenantMetrics) Answered(format wire.Format, action relay.Action, status int) {
+func (t *tenantMetrics) Answered(format message.Format, action relay.Action, status int) {
 	t.requests.WithLabelValues(cmp.Or(format.String(), "other"), string(action), strconv.Itoa(status)).Inc()
 }
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 )

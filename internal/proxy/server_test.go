@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"

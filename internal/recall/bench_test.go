@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A language draws words as often as Zipf's law has them in real text.
@@ -45,7 +45,7 @@ func BenchmarkSearch(b *testing.B) {
 			f, l := newFixture(b, storeKinds[kind](b)), newLanguage(rand.New(rand.NewPCG(1, 1)), 100_000)
 			h := start
 			for range 100 {
-				batch := make([]*wire.Message, 0, 1000)
+				batch := make([]*message.Message, 0, 1000)
 				for len(batch) < cap(batch) {
 					batch = append(batch, user(l.say(150)), assistant(l.say(150)))
 				}

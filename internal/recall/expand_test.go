@@ -9,12 +9,13 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/storetest"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 func (f fixture) entriesOf(x Expansion) (entries []Entry) {
@@ -42,7 +43,7 @@ func (f fixture) raw(handle string) string {
 
 func TestEveryHandleLeadsDownToTheOriginals(t *testing.T) {
 	onEachStore(t, func(f fixture) {
-		messages := append([]*wire.Message{wiretest.System(wire.Chat, "Be brief.")}, chatter(1, 401, 60)...)
+		messages := append([]*message.Message{wiretest.System(dialect.Chat, "Be brief.")}, chatter(1, 401, 60)...)
 		cut, history := f.fold(2000, messages)
 		all := string(wiretest.Lines(messages))
 		f.Equal(f.raw(cut.String()), all)
@@ -106,7 +107,7 @@ no
 func TestPagesFitAndLoseNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	f := inMemory(t)
-	h := f.add(start, slices.Concat(chatter(1, 20, 40), []*wire.Message{
+	h := f.add(start, slices.Concat(chatter(1, 20, 40), []*message.Message{
 		user(""), user(wiretest.Prose(random, 3000)), user(wiretest.CJK(random, 2000)),
 		user(strings.Repeat("👩‍👩‍👧", 200)), user(strings.Repeat(" ", 5000)), user(strings.Repeat("\n", 3000)),
 	}, chatter(2, 5, 40))...)

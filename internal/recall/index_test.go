@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // pages returns every page of the index.
@@ -148,7 +148,7 @@ func TestIndexIsSmallerThanItsMessages(t *testing.T) {
 		"hashes":  func() string { return fmt.Sprintf("%x %x %x", random.Uint64(), random.Uint64(), random.Uint64()) },
 	} {
 		f := inMemory(t)
-		messages, content := make([]*wire.Message, 1000), 0
+		messages, content := make([]*message.Message, 1000), 0
 		for i := range messages {
 			messages[i] = user(text())
 			content += len(messages[i].Raw)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/dialect"
 )
 
 // WriteRaw writes every message that a handle stands for, one to a line.
@@ -18,7 +18,7 @@ func (r *Recall) WriteRaw(ctx context.Context, w io.Writer, handle string) error
 	if err != nil {
 		return err
 	}
-	format, err := wire.ParseFormat(t.format)
+	format, err := dialect.ParseFormat(t.format)
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (r *Recall) WriteRaw(ctx context.Context, w io.Writer, handle string) error
 		if err != nil {
 			return err
 		}
-		message, err := wire.Parse(m.Raw)
+		message, err := dialect.Parse(m.Raw)
 		if err != nil {
 			return fmt.Errorf("message %s: %w", m.ID, err)
 		}

@@ -5,15 +5,16 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/store/postgres/pgtest"
 	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/store/storetest"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // A fixture is a Recall with its store.
@@ -52,7 +53,7 @@ func onEachStore(t *testing.T, test func(fixture)) {
 }
 
 // extend returns the batch that adds messages to base.
-func extend(base store.History, messages ...*wire.Message) *store.Batch {
+func extend(base store.History, messages ...*message.Message) *store.Batch {
 	h := store.History{ID: base.ID, Base: base.ID, Length: base.Length, Used: storetest.Time(1)}
 	var batch store.Batch
 	for _, m := range messages {
@@ -63,7 +64,7 @@ func extend(base store.History, messages ...*wire.Message) *store.Batch {
 	return &batch
 }
 
-func (f fixture) add(base store.History, messages ...*wire.Message) store.History {
+func (f fixture) add(base store.History, messages ...*message.Message) store.History {
 	f.Helper()
 	batch := extend(base, messages...)
 	f.Commit(batch)
@@ -73,22 +74,22 @@ func (f fixture) add(base store.History, messages ...*wire.Message) store.Histor
 // say adds the user's messages to base.
 func (f fixture) say(base store.History, texts ...string) store.History {
 	f.Helper()
-	messages := make([]*wire.Message, len(texts))
+	messages := make([]*message.Message, len(texts))
 	for i, text := range texts {
 		messages[i] = user(text)
 	}
 	return f.add(base, messages...)
 }
 
-func user(text string) *wire.Message      { return wiretest.User(wire.Chat, text) }
-func assistant(text string) *wire.Message { return wiretest.Assistant(wire.Chat, text) }
+func user(text string) *message.Message      { return wiretest.User(dialect.Chat, text) }
+func assistant(text string) *message.Message { return wiretest.Assistant(dialect.Chat, text) }
 
 // chatter returns messages of made-up prose.
-func chatter(seed uint64, count, tokens int) []*wire.Message {
+func chatter(seed uint64, count, tokens int) []*message.Message {
 	random := rand.New(rand.NewPCG(seed, 0))
-	messages := make([]*wire.Message, count)
+	messages := make([]*message.Message, count)
 	for i := range messages {
-		messages[i] = wiretest.Assistant(wire.Chat, wiretest.Prose(random, tokens))
+		messages[i] = wiretest.Assistant(dialect.Chat, wiretest.Prose(random, tokens))
 		if i%2 == 0 {
 			messages[i] = user(wiretest.Prose(random, tokens))
 		}
@@ -97,7 +98,7 @@ func chatter(seed uint64, count, tokens int) []*wire.Message {
 }
 
 // fold has the engine fold a history, and returns its cut's and its own ID.
-func (f fixture) fold(budget int, messages []*wire.Message) (cut, history ident.ID) {
+func (f fixture) fold(budget int, messages []*message.Message) (cut, history ident.ID) {
 	f.Helper()
 	e, err := engine.New(f.Store, engine.Config{})
 	f.OK(err)

@@ -9,9 +9,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 var start store.History
@@ -113,7 +114,7 @@ func TestBadQueriesSayWhatIsWrong(t *testing.T) {
 }
 
 // filler returns distinct messages that match no query of these tests.
-func filler(name string, count int) (messages []*wire.Message) {
+func filler(name string, count int) (messages []*message.Message) {
 	for i := range count {
 		messages = append(messages, assistant(fmt.Sprint("filler ", name, i)))
 	}
@@ -121,13 +122,13 @@ func filler(name string, count int) (messages []*wire.Message) {
 }
 
 func TestRanking(t *testing.T) {
-	apart := func(groups ...[]*wire.Message) (all []*wire.Message) {
+	apart := func(groups ...[]*message.Message) (all []*message.Message) {
 		for i, group := range groups {
 			all = slices.Concat(all, group, filler(fmt.Sprint("g", i), 20-len(group)))
 		}
 		return all
 	}
-	type group = []*wire.Message
+	type group = []*message.Message
 	for name, test := range map[string]struct {
 		messages group
 		query    string
@@ -183,9 +184,9 @@ func TestSpreadingDropsNoHit(t *testing.T) {
 
 func TestScopeKeepsToItsBranch(t *testing.T) {
 	onEachStore(t, func(f fixture) {
-		trunk := append([]*wire.Message{wiretest.System(wire.Chat, "Be brief, quokka.")}, chatter(1, 60, 60)...)
-		left := slices.Concat(trunk, []*wire.Message{user("a quokka on the left")}, chatter(2, 41, 60)[1:])
-		right := slices.Concat(trunk, chatter(3, 4, 60), []*wire.Message{user("a quokka on the right")}, chatter(4, 41, 60)[1:])
+		trunk := append([]*message.Message{wiretest.System(dialect.Chat, "Be brief, quokka.")}, chatter(1, 60, 60)...)
+		left := slices.Concat(trunk, []*message.Message{user("a quokka on the left")}, chatter(2, 41, 60)[1:])
+		right := slices.Concat(trunk, chatter(3, 4, 60), []*message.Message{user("a quokka on the right")}, chatter(4, 41, 60)[1:])
 		leftCut, leftHistory := f.fold(2000, left)
 		rightCut, _ := f.fold(2000, right)
 
@@ -211,7 +212,7 @@ func TestScopedIndexIsInThatHistory(t *testing.T) {
 	onEachStore(t, func(f fixture) {
 		f.say(start, "shared quokka")
 		h := f.say(start, "one", "two", "shared quokka", "three", "shared quokka")
-		lead := wiretest.System(wire.Chat, "Be brief.")
+		lead := wiretest.System(dialect.Chat, "Be brief.")
 		named := store.Named{Name: "notes", Version: 1, History: h.ID}
 		named.Lead = append(named.Lead, lead.ID)
 		f.Commit(&store.Batch{Messages: []store.Message{{ID: lead.ID, Raw: lead.Raw}}, Move: &store.Move{To: named}})

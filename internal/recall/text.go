@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // The names under which a model is offered recall.
@@ -21,21 +22,21 @@ const HitsHeading = "Found in the record of this conversation, best first:"
 type reading struct {
 	role   string
 	typed  bool
-	pieces []wire.Piece
+	pieces []message.Piece
 }
 
 // read takes a message that does not parse as plain text, so that one bad
 // import cannot stop the index for good.
 func read(raw []byte) reading {
-	m, err := wire.Parse(raw)
+	m, err := dialect.Parse(raw)
 	if err != nil {
-		return reading{role: "unknown", pieces: []wire.Piece{{Text: string(raw)}}}
+		return reading{role: "unknown", pieces: []message.Piece{{Text: string(raw)}}}
 	}
 	r := reading{role: m.Role.String(), pieces: m.Pieces()}
-	if m.Role == wire.User && m.Has(wire.Result) && !m.Has(wire.Text) {
-		r.role = wire.Tool.String()
+	if m.Role == message.User && m.Has(message.Result) && !m.Has(message.Text) {
+		r.role = message.Tool.String()
 	}
-	r.typed = wire.Typed(nil, m) && !m.Has(wire.Result)
+	r.typed = message.Typed(nil, m) && !m.Has(message.Result)
 	return r
 }
 
@@ -44,8 +45,8 @@ func (r reading) searchable() string {
 	var lines []string
 	for _, p := range r.pieces {
 		switch {
-		case p.Kind == wire.MediaPiece, p.Text == "" && p.Name == "", isEcho(p):
-		case p.Kind == wire.CallPiece:
+		case p.Kind == message.MediaPiece, p.Text == "" && p.Name == "", isEcho(p):
+		case p.Kind == message.CallPiece:
 			lines = appendArguments(append(lines, p.Name), p)
 		default:
 			lines = append(lines, p.Text)
@@ -56,9 +57,9 @@ func (r reading) searchable() string {
 
 // isEcho reports whether p is an earlier search or its answer, which would
 // match the same words better than the message that it found.
-func isEcho(p wire.Piece) bool {
-	return p.Kind == wire.CallPiece && strings.HasSuffix(p.Name, SearchTool) ||
-		p.Kind == wire.ResultPiece && strings.HasPrefix(p.Text, HitsHeading)
+func isEcho(p message.Piece) bool {
+	return p.Kind == message.CallPiece && strings.HasSuffix(p.Name, SearchTool) ||
+		p.Kind == message.ResultPiece && strings.HasPrefix(p.Text, HitsHeading)
 }
 
 // readable returns all that the model could read in the message, labelled.
@@ -66,21 +67,21 @@ func (r reading) readable() string {
 	var lines []string
 	for _, p := range r.pieces {
 		switch p.Kind {
-		case wire.TextPiece:
-		case wire.CallPiece:
+		case message.TextPiece:
+		case message.CallPiece:
 			lines = appendArguments(append(lines, "(call "+p.Name+")"), p)
 			continue
-		case wire.ResultPiece:
+		case message.ResultPiece:
 			if p.Failed {
 				lines = append(lines, "(failed result)")
 			} else {
 				lines = append(lines, "(result)")
 			}
-		case wire.ThinkingPiece:
+		case message.ThinkingPiece:
 			lines = append(lines, "(thinking)")
-		case wire.MediaPiece:
+		case message.MediaPiece:
 			p.Text = "(" + p.Text + ")"
-		case wire.OtherPiece:
+		case message.OtherPiece:
 			lines = append(lines, "("+cmp.Or(p.Name, "other")+")")
 		}
 		if p.Text != "" {
@@ -90,7 +91,7 @@ func (r reading) readable() string {
 	return printable(strings.Join(lines, "\n"))
 }
 
-func appendArguments(lines []string, call wire.Piece) []string {
+func appendArguments(lines []string, call message.Piece) []string {
 	for _, a := range call.Arguments() {
 		if a.Key != "" {
 			a.Value = a.Key + ": " + a.Value

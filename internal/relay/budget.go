@@ -12,7 +12,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/pleat/pleat/internal/wire/api"
+	"github.com/pleat/pleat/internal/dialect/api"
 )
 
 // DefaultWindowTokens is taken as the window of a model whose upstream does not

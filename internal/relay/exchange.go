@@ -9,12 +9,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 const (
@@ -37,7 +36,7 @@ type exchange struct {
 	// lent is set once the base transport has the bytes that arrived. It may read
 	// them at any later time, so they cannot go back to the pool.
 	lent     bool
-	document *wire.Document
+	document *api.Document
 	settings api.Request
 	fold     engine.Request
 

@@ -11,19 +11,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 var fuzzedAPIs = []struct {
 	api    fake.API
-	format wire.Format
-}{{fake.Chat, wire.Chat}, {fake.Responses, wire.Responses}, {fake.Anthropic, wire.Anthropic}}
+	format message.Format
+}{{fake.Chat, dialect.Chat}, {fake.Responses, dialect.Responses}, {fake.Anthropic, dialect.Anthropic}}
 
 // proseForType matches a type that no real provider takes, and that the fake one counts as text.
 var proseForType = regexp.MustCompile(`"type":"[^"]*[ \\]`)
@@ -31,12 +32,12 @@ var proseForType = regexp.MustCompile(`"type":"[^"]*[ \\]`)
 // stockRequest returns the body of a seed's conversation, whose list of messages is edited.
 func stockRequest(seed uint8, edit func(messages string) string) string {
 	format, list := fuzzedAPIs[int(seed)%len(fuzzedAPIs)].format, "messages"
-	if format == wire.Responses {
+	if format == dialect.Responses {
 		list = "input"
 	}
 	stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format,
 		wiretest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true, NoClientFields: true})
-	return `{"model":"m","max_tokens":100,"` + list + `":` + edit(string(wire.AppendArray(nil, stock))) + "}"
+	return `{"model":"m","max_tokens":100,"` + list + `":` + edit(string(message.AppendArray(nil, stock))) + "}"
 }
 
 // FuzzRequest checks little of a conversation that the provider refuses as it is.
@@ -81,20 +82,20 @@ func FuzzRequest(f *testing.F) {
 }
 
 // faulty reports whether a request has a fault of structure, which the fake provider may overlook.
-func faulty(format wire.Format, body string) bool {
-	d, err := wire.NewReader(0).Request(format, []byte(body))
-	return err != nil || len(wire.Faults(d.Messages)) > 0 || format == wire.Responses && mismatched(d.Messages)
+func faulty(format message.Format, body string) bool {
+	d, err := dialect.NewReader(0).Request(format, []byte(body))
+	return err != nil || len(message.Faults(d.Messages)) > 0 || format == dialect.Responses && mismatched(d.Messages)
 }
 
 // mismatched reports whether a call's output answers an item of another type. pleat pairs
 // types that it does not know, and the fake provider is content with an older call of that id.
-func mismatched(items []*wire.Message) bool {
+func mismatched(items []*message.Message) bool {
 	typeOf := func(i int) string {
 		var item struct{ Type string }
 		_ = json.Unmarshal(items[i].Raw, &item) // a type that is no string matches nothing
 		return item.Type
 	}
-	for call, answer := range wire.Answers(items) {
+	for call, answer := range message.Answers(items) {
 		if answer < 0 {
 			continue
 		}

@@ -8,16 +8,16 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/tiered"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // keepRounds returns the task, and the rounds from the one that from chooses among them all.
-func keepRounds(messages []*wire.Message, from func(rounds int) int) []*wire.Message {
-	rounds := wire.Rounds(messages)
+func keepRounds(messages []*message.Message, from func(rounds int) int) []*message.Message {
+	rounds := message.Rounds(messages)
 	n := from(len(rounds))
 	if n < 2 || n >= len(rounds) {
 		return nil
@@ -27,15 +27,17 @@ func keepRounds(messages []*wire.Message, from func(rounds int) int) []*wire.Mes
 
 // The provider checks every signature and its window, whatever a hook moves.
 func TestHookedRequestsAreValidAndFit(t *testing.T) {
-	hooks := map[string]func([]*wire.Message) []*wire.Message{
-		"sliding": func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n - 3 }) },
-		"newest":  func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n - 1 }) },
-		"stepped": func(m []*wire.Message) []*wire.Message {
+	hooks := map[string]func([]*message.Message) []*message.Message{
+		"sliding": func(m []*message.Message) []*message.Message { return keepRounds(m, func(n int) int { return n - 3 }) },
+		"newest":  func(m []*message.Message) []*message.Message { return keepRounds(m, func(n int) int { return n - 1 }) },
+		"stepped": func(m []*message.Message) []*message.Message {
 			return keepRounds(m, func(n int) int { return (n - 1) / 5 * 5 })
 		},
-		"fitful":  func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return n % 3 }) },
-		"too big": func(m []*wire.Message) []*wire.Message { return keepRounds(m, func(n int) int { return min(n-1, 2) }) },
-		"edits":   tiered.Decision{Tier: tiered.Light, Keep: 4}.Apply,
+		"fitful": func(m []*message.Message) []*message.Message { return keepRounds(m, func(n int) int { return n % 3 }) },
+		"too big": func(m []*message.Message) []*message.Message {
+			return keepRounds(m, func(n int) int { return min(n-1, 2) })
+		},
+		"edits": tiered.Decision{Tier: tiered.Light, Keep: 4}.Apply,
 	}
 	for name, hook := range hooks {
 		for _, api := range fake.APIs {
@@ -43,7 +45,9 @@ func TestHookedRequestsAreValidAndFit(t *testing.T) {
 				t.Parallel()
 				p := newProvider(fake.Config{})
 				e := newEngine(t, memory.New(), engine.Config{Hooks: []engine.Hook{
-					func(_ context.Context, r engine.HookRequest) ([]*wire.Message, error) { return hook(r.Messages), nil },
+					func(_ context.Context, r engine.HookRequest) ([]*message.Message, error) {
+						return hook(r.Messages), nil
+					},
 				}})
 				a := relaytest.NewAgent("a", api, baseURL, New(e, Config{Base: p, Budget: testWindow * 3 / 4}))
 				for step := range testSteps {
@@ -61,7 +65,9 @@ func TestHookedRequestsAreValidAndFit(t *testing.T) {
 func TestAFailedHookStopsTheRequest(t *testing.T) {
 	p := newProvider(fake.Config{})
 	e := newEngine(t, memory.New(), engine.Config{Hooks: []engine.Hook{
-		func(context.Context, engine.HookRequest) ([]*wire.Message, error) { return nil, errors.New("no luck") },
+		func(context.Context, engine.HookRequest) ([]*message.Message, error) {
+			return nil, errors.New("no luck")
+		},
 	}})
 	err := relaytest.NewAgent("a", fake.Chat, baseURL, New(e, Config{Base: p})).Step(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "hook 0 failed: no luck") || len(p.Calls()) > 0 {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/fake"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 )

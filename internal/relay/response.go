@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // holdTime is how long a 200 may be held back while it has said nothing of the
@@ -158,7 +158,7 @@ func (b *replyBody) hold() (retry bool, err error) {
 		}
 		b.accept(arrived)
 		held = append(held, arrived.Raw...)
-		if arrived.Stage == api.Opening && b.x.route.Format != wire.Responses {
+		if arrived.Stage == api.Opening && b.x.route.Format != dialect.Responses {
 			break // only on that API does a refusal follow an opening as a rule
 		}
 	}

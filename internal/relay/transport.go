@@ -14,11 +14,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/summarize"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // DefaultMaxBodyBytes holds a history of some 50 million tokens of text.
@@ -27,7 +28,7 @@ const DefaultMaxBodyBytes = 256 << 20
 // A Folder decides what a request's model gets, and learns from the outcome.
 // An *engine.Engine is one. Each view comes back to the Folder that made it.
 type Folder interface {
-	Reader() *wire.Reader
+	Reader() *dialect.Reader
 	Fold(ctx context.Context, r engine.Request) (*engine.View, error)
 	Report(ctx context.Context, v *engine.View, u engine.Usage) error
 	Overflowed(ctx context.Context, v *engine.View, tokens, limit int) error
@@ -71,7 +72,7 @@ type Config struct {
 type Observer interface {
 	// Answered is called once for each request, when its status is known.
 	// The status is 0 if no response came.
-	Answered(format wire.Format, action Action, status int)
+	Answered(format message.Format, action Action, status int)
 	// Sent is called for each view, with the time that pleat took to make it.
 	Sent(v *engine.View, took time.Duration)
 	// Recovered is called before a refused request is sent again.
@@ -83,11 +84,11 @@ type Observer interface {
 
 type unobserved struct{}
 
-func (unobserved) Answered(wire.Format, Action, int) {}
-func (unobserved) Sent(*engine.View, time.Duration)  {}
-func (unobserved) Recovered(Recovery)                {}
-func (unobserved) Used(api.Usage)                    {}
-func (unobserved) Spent(api.Usage)                   {}
+func (unobserved) Answered(message.Format, Action, int) {}
+func (unobserved) Sent(*engine.View, time.Duration)     {}
+func (unobserved) Recovered(Recovery)                   {}
+func (unobserved) Used(api.Usage)                       {}
+func (unobserved) Spent(api.Usage)                      {}
 
 // A Transport folds the conversations in the requests that it sends, and passes
 // all other requests on. Its own refusals are responses in the provider's shape.
@@ -119,7 +120,7 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err == nil {
 		status = response.StatusCode
 	}
-	route, _ := api.Match(request.URL.Path)
+	route, _ := dialect.Match(request.URL.Path)
 	t.config.Observer.Answered(route.Format, action, status)
 	return response, err
 }
@@ -134,7 +135,7 @@ func (t *Transport) relay(request *http.Request) (*http.Response, Action, error)
 			Message: "a conversation over a WebSocket cannot be folded. Send it over HTTP.",
 		}), Refused, nil
 	}
-	route, ok := api.Match(request.URL.Path)
+	route, ok := dialect.Match(request.URL.Path)
 	if !ok || request.Method != http.MethodPost || request.Body == nil {
 		response, err := t.config.Base.RoundTrip(request)
 		return response, Passed, err
@@ -154,7 +155,7 @@ func (t *Transport) warnOnce(message string, subject slog.Attr) {
 
 // refuse answers a request in its provider's stead.
 func refuse(request *http.Request, p api.Problem) *http.Response {
-	body, header := p.Body(api.FormatOf(request)), p.Header()
+	body, header := p.Body(dialect.FormatOf(request)), p.Header()
 	header.Set(ActionHeader, string(Refused))
 	return &http.Response{
 		StatusCode: p.Status, Status: fmt.Sprint(p.Status, " ", http.StatusText(p.Status)),

@@ -2,7 +2,7 @@ package replay
 
 import (
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // Prices are a provider's for input.
@@ -48,19 +48,19 @@ type Meter struct {
 	prices  Prices
 	fixed   int
 
-	previous     []*wire.Message
+	previous     []*message.Message
 	seen         int
 	filled       int
 	unfoldedRead int
 }
 
 // NewMeter returns a Meter for requests that begin with that preamble.
-func NewMeter(budget int, preamble []*wire.Message, prices Prices) *Meter {
+func NewMeter(budget int, preamble []*message.Message, prices Prices) *Meter {
 	return &Meter{figures: Figures{Budget: budget}, prices: prices, fixed: tokens(preamble)}
 }
 
 // Add takes the view that stood for a history.
-func (m *Meter) Add(history, view []*wire.Message) {
+func (m *Meter) Add(history, view []*message.Message) {
 	f := &m.figures
 	size, cached := m.fixed+tokens(view), 0
 	m.unfoldedRead += f.HistoryTokens
@@ -93,7 +93,7 @@ func (m *Meter) Figures() Figures {
 	return f
 }
 
-func tokens(messages []*wire.Message) (n int) {
+func tokens(messages []*message.Message) (n int) {
 	for _, m := range messages {
 		n += m.Tokens()
 	}

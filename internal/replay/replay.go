@@ -10,18 +10,18 @@ import (
 	"text/tabwriter"
 
 	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	localized "golang.org/x/text/message"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // Points lists the history lengths at which an agent called its model.
-func Points(messages []*wire.Message) []int {
+func Points(messages []*message.Message) []int {
 	var points []int
 	for i := 1; i < len(messages); i++ {
-		if messages[i].Role == wire.Assistant && messages[i-1].Role != wire.Assistant {
+		if messages[i].Role == message.Assistant && messages[i-1].Role != message.Assistant {
 			points = append(points, i)
 		}
 	}
@@ -73,7 +73,7 @@ func Run(ctx context.Context, e *engine.Engine, r engine.Request, prices Prices,
 }
 
 // AppendView appends one step as a line of JSON.
-func AppendView(line []byte, at int, view []*wire.Message) []byte {
+func AppendView(line []byte, at int, view []*message.Message) []byte {
 	line = fmt.Appendf(line, `{"at":%d,"messages":[`, at)
 	for i, m := range view {
 		if i > 0 {
@@ -90,7 +90,7 @@ func (r *Report) String() string {
 		return "No assistant message follows another kind, so there is no step to replay. Use \"pleat fold\" for the view of the whole.\n"
 	}
 	var b strings.Builder
-	w, p := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0), message.NewPrinter(language.English)
+	w, p := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0), localized.NewPrinter(language.English)
 	row := func(name, format string, args ...any) { fmt.Fprintf(w, "%s\t%s\n", name, p.Sprintf(format, args...)) }
 
 	row("History", "%d messages, %d tokens, %d steps", r.Messages, r.HistoryTokens, r.Steps)

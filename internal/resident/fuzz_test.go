@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/lab/wiretest"
 )
 
 // FuzzOperations edits the JSON of one request. Its answer has its id and blames

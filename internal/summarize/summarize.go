@@ -15,10 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/api"
 )
 
 // SameModel is the Config.Model that stands for the model of the request being folded.
@@ -91,14 +91,14 @@ func New(c Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the summarizer's URL %w", err)
 	}
-	route, whole := api.Match(target.Path)
+	route, whole := dialect.Match(target.Path)
 	if !whole {
-		route = api.Route{Format: wire.Chat, Base: "/v1"}
+		route = api.Route{Format: dialect.Chat, Base: "/v1"}
 		if target.Hostname() == "api.anthropic.com" {
-			route.Format = wire.Anthropic
+			route.Format = dialect.Anthropic
 		}
 		target = api.Resolve(target, &url.URL{Path: route.GeneratePath()})
-		route, _ = api.Match(target.Path)
+		route, _ = dialect.Match(target.Path)
 	}
 	client.own = &Caller{
 		Route: route, URL: target, Header: api.Authorize(route.Format, strings.TrimSpace(c.Key)),

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // A Memo spares the steps of one conversation reading its messages again. It
@@ -29,7 +29,7 @@ type result struct {
 	saved int
 }
 
-func (memo Memo) read(m *wire.Message) reading {
+func (memo Memo) read(m *message.Message) reading {
 	r, ok := memo[m.ID]
 	if !ok {
 		if r = read(m); memo != nil {
@@ -39,11 +39,11 @@ func (memo Memo) read(m *wire.Message) reading {
 	return r
 }
 
-func read(m *wire.Message) reading {
+func read(m *message.Message) reading {
 	pieces := m.Pieces()
 	r := reading{chars: chars(pieces)}
-	inResult := func(p wire.Piece) bool {
-		return p.Kind == wire.ResultPiece || p.Kind == wire.MediaPiece && p.CallID != ""
+	inResult := func(p message.Piece) bool {
+		return p.Kind == message.ResultPiece || p.Kind == message.MediaPiece && p.CallID != ""
 	}
 	for from, to := 0, 1; from < len(pieces); from, to = to, to+1 {
 		if !inResult(pieces[from]) {
@@ -54,7 +54,7 @@ func read(m *wire.Message) reading {
 		}
 		var short result
 		// A lasting result defines tools, which a preview would not.
-		if texts, media := shorten(pieces, from, to); texts != nil && !m.Has(wire.Lasting) {
+		if texts, media := shorten(pieces, from, to); texts != nil && !m.Has(message.Lasting) {
 			if saved := r.chars - chars(m.Replace(texts).Pieces()); saved > 0 || media {
 				short = result{texts, saved}
 			}
@@ -64,9 +64,9 @@ func read(m *wire.Message) reading {
 	return r
 }
 
-func chars(pieces []wire.Piece) (n int) {
+func chars(pieces []message.Piece) (n int) {
 	for _, p := range pieces {
-		if n += utf8.RuneCountInString(p.Text); p.Kind == wire.CallPiece {
+		if n += utf8.RuneCountInString(p.Text); p.Kind == message.CallPiece {
 			n += utf8.RuneCountInString(p.Name)
 		}
 	}
@@ -75,13 +75,13 @@ func chars(pieces []wire.Piece) (n int) {
 
 // shorten returns new texts for the pieces of one result, or nil, and whether
 // they replace media. The first takes the preview of them all.
-func shorten(pieces []wire.Piece, from, to int) (texts map[int]string, media bool) {
+func shorten(pieces []message.Piece, from, to int) (texts map[int]string, media bool) {
 	var parts []string
 	texts, first := map[int]string{}, to
 	for i := from; i < to; i++ {
 		if p := pieces[i]; !p.Fixed {
 			parts, texts[i] = append(parts, p.Text), ""
-			first, media = min(first, i), media || p.Kind == wire.MediaPiece
+			first, media = min(first, i), media || p.Kind == message.MediaPiece
 		}
 	}
 	preview, shorter := Preview(strings.Join(parts, "\n"))
@@ -104,11 +104,11 @@ func Preview(text string) (preview string, shorter bool) {
 }
 
 // older yields each message's index, newest first, with those of its results that do not stay whole.
-func (d Decision) older(messages []*wire.Message, memo Memo) iter.Seq2[int, []result] {
+func (d Decision) older(messages []*message.Message, memo Memo) iter.Seq2[int, []result] {
 	return func(yield func(int, []result) bool) {
 		whole := d.Keep
 		for i, m := range slices.Backward(messages) {
-			if d.Tier == None || !m.Has(wire.Result) {
+			if d.Tier == None || !m.Has(message.Result) {
 				continue
 			}
 			results := memo.read(m).results
@@ -121,7 +121,7 @@ func (d Decision) older(messages []*wire.Message, memo Memo) iter.Seq2[int, []re
 }
 
 // Edits yields the index of each message that changes, newest first, with its new texts by piece.
-func (d Decision) Edits(messages []*wire.Message, memo Memo) iter.Seq2[int, map[int]string] {
+func (d Decision) Edits(messages []*message.Message, memo Memo) iter.Seq2[int, map[int]string] {
 	return func(yield func(int, map[int]string) bool) {
 		for i, results := range d.older(messages, memo) {
 			texts := map[int]string{}
@@ -136,7 +136,7 @@ func (d Decision) Edits(messages []*wire.Message, memo Memo) iter.Seq2[int, map[
 }
 
 // Apply returns the payload for a history, which it leaves as it is.
-func (d Decision) Apply(messages []*wire.Message) []*wire.Message {
+func (d Decision) Apply(messages []*message.Message) []*message.Message {
 	payload := slices.Clone(messages)
 	for i, texts := range d.Edits(messages, nil) {
 		payload[i] = messages[i].Replace(texts)
@@ -145,7 +145,7 @@ func (d Decision) Apply(messages []*wire.Message) []*wire.Message {
 }
 
 // measure returns the estimate of the payload, and how many of its results are shortened.
-func (d Decision) measure(messages []*wire.Message, memo Memo) (estimate, shortened int) {
+func (d Decision) measure(messages []*message.Message, memo Memo) (estimate, shortened int) {
 	total := 0
 	for _, m := range messages {
 		total += memo.read(m).chars
@@ -162,7 +162,7 @@ func (d Decision) measure(messages []*wire.Message, memo Memo) (estimate, shorte
 
 // Estimate is the policy's own count of tokens: the characters of all texts,
 // results and calls, over CharsPerToken.
-func Estimate(messages []*wire.Message) int {
+func Estimate(messages []*message.Message) int {
 	total := 0
 	for _, m := range messages {
 		total += chars(m.Pieces())

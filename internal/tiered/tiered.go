@@ -8,7 +8,7 @@ package tiered
 import (
 	"fmt"
 
-	"github.com/pleat/pleat/internal/wire"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // The policy. Percentages are of the effective window, and a tier starts at its own.
@@ -70,7 +70,7 @@ func Effective(window int) int { return max(window-ReserveTokens, 0) }
 // Input is what one step is decided from.
 type Input struct {
 	// Messages is the whole request: system prompt, tools and history.
-	Messages []*wire.Message
+	Messages []*message.Message
 	// Effective is the effective window. Unless it is positive the policy fails open.
 	Effective int
 	// Actual is the last call's input tokens, or 0 if they are not known.

@@ -9,15 +9,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
+	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 )
 
-var formats = []wire.Format{wire.Chat, wire.Responses, wire.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
 
 // work returns a task and one round, of as many calls, for each list of results.
-func work(f wire.Format, rounds ...[]string) []*wire.Message {
-	history := []*wire.Message{wiretest.User(f, "Go.")}
+func work(f message.Format, rounds ...[]string) []*message.Message {
+	history := []*message.Message{wiretest.User(f, "Go.")}
 	for n, texts := range rounds {
 		var reply wiretest.Reply
 		var results []wiretest.Result
@@ -32,10 +33,10 @@ func work(f wire.Format, rounds ...[]string) []*wire.Message {
 
 func textOf(tokens int) string { return strings.Repeat("x", tokens*7) }
 
-func resultTexts(messages []*wire.Message) (texts []string) {
+func resultTexts(messages []*message.Message) (texts []string) {
 	for _, m := range messages {
 		for _, p := range m.Pieces() {
-			if p.Kind == wire.ResultPiece {
+			if p.Kind == message.ResultPiece {
 				texts = append(texts, p.Text)
 			}
 		}
@@ -57,7 +58,7 @@ func TestEachTierStartsAtItsThreshold(t *testing.T) {
 	} {
 		in := Input{Effective: Effective(76_000), Actual: c.tokens}
 		if c.basis == ByEstimate {
-			in.Actual, in.Messages = 0, []*wire.Message{wiretest.User(wire.Chat, textOf(c.tokens))}
+			in.Actual, in.Messages = 0, []*message.Message{wiretest.User(dialect.Chat, textOf(c.tokens))}
 		}
 		got, err := Decide(in)
 		want := Decision{Tier: c.tier, Basis: c.basis, Tokens: c.tokens, Effective: 1000, Keep: c.keep}
@@ -68,7 +69,7 @@ func TestEachTierStartsAtItsThreshold(t *testing.T) {
 }
 
 func TestWithoutAnEffectiveWindowItFailsOpen(t *testing.T) {
-	history := work(wire.Chat, slices.Repeat([]string{textOf(100)}, 12))
+	history := work(dialect.Chat, slices.Repeat([]string{textOf(100)}, 12))
 	for window, open := range map[int]bool{0: true, 32_000: true, 75_000: true, 75_001: false} {
 		d, err := Decide(Input{Messages: history, Effective: Effective(window), Actual: 1 << 20})
 		if d.FailOpen != open || (err == nil) != open || slices.Equal(d.Apply(history), history) != open {
@@ -92,7 +93,7 @@ func TestEmergencyTriesThreeThenOne(t *testing.T) {
 		{200, &Decision{Tier: Emergency, Keep: 1}, 1, "too long for the provider"},
 		{5, &Decision{}, 1, "too long for the provider"}, // nothing can be shortened, so a retry would be the same request
 	} {
-		history := work(wire.Anthropic, slices.Repeat([]string{textOf(c.resultTokens)}, 6))
+		history := work(dialect.Anthropic, slices.Repeat([]string{textOf(c.resultTokens)}, 6))
 		d, err := Decide(Input{Messages: history, Effective: 1000, Actual: 900, Refused: c.refused})
 		exhausted, ok := errors.AsType[*ExhaustedError](err)
 		if d.Keep != c.keep || ok != (c.want != "") || ok && (!strings.Contains(err.Error(), c.want) || exhausted.Estimate != Estimate(d.Apply(history))) {
@@ -114,9 +115,9 @@ func TestOlderResultsKeepEightyCharactersWhereThatIsShorter(t *testing.T) {
 }
 
 func TestAnOlderResultLosesItsImage(t *testing.T) {
-	for _, f := range []wire.Format{wire.Responses, wire.Anthropic} {
+	for _, f := range []message.Format{dialect.Responses, dialect.Anthropic} {
 		history := wiretest.Results(f, wiretest.Result{ID: "a", Text: "ok", Image: true})
-		if got := (Decision{Tier: Heavy}).Apply(history); got[0].Has(wire.Image) || !strings.HasSuffix(resultTexts(got)[0], "ok\nimage 56x56") {
+		if got := (Decision{Tier: Heavy}).Apply(history); got[0].Has(message.Image) || !strings.HasSuffix(resultTexts(got)[0], "ok\nimage 56x56") {
 			t.Errorf("%s: got %s", f, got[0].Raw)
 		}
 	}
@@ -136,11 +137,11 @@ func TestOnlyResultsChange(t *testing.T) {
 		history := wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), formats[seed%3], wiretest.Options{Aborts: true})
 		d, memo := Decision{Tier: Light, Keep: int(seed % 7)}, Memo{}
 		payload := d.Apply(history)
-		if !slices.Equal(wire.Faults(payload), wire.Faults(history)) || !slices.Equal(wire.Rounds(payload), wire.Rounds(history)) {
+		if !slices.Equal(message.Faults(payload), message.Faults(history)) || !slices.Equal(message.Rounds(payload), message.Rounds(history)) {
 			t.Fatalf("seed %d: the structure changed", seed)
 		}
 		for i, m := range payload {
-			if m != history[i] && !m.Has(wire.Result) {
+			if m != history[i] && !m.Has(message.Result) {
 				t.Fatalf("seed %d: message %d changed", seed, i)
 			}
 		}

@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // The units of planner.qnt in tokens. The margins are wide, so that neither the
@@ -42,7 +43,7 @@ type folding struct {
 	// held is the summarizer calls that wait for an input.
 	held []produce.Task
 
-	history []*wire.Message
+	history []*message.Message
 	// view is what the last input gave, or nil.
 	view *engine.View
 }
@@ -105,8 +106,8 @@ func (f *folding) stop() {}
 // words returns a text of n tokens.
 func words(n int) string { return strings.TrimSpace(strings.Repeat(" word", n)) }
 
-func message(role, text string) (*wire.Message, error) {
-	return wire.Parse(fmt.Appendf(nil, `{"role":%q,"content":%q}`, role, text))
+func newMessage(role, text string) (*message.Message, error) {
+	return dialect.Parse(fmt.Appendf(nil, `{"role":%q,"content":%q}`, role, text))
 }
 
 func (f *folding) perform(in Input) (result string, widest int, err error) {
@@ -115,7 +116,7 @@ func (f *folding) perform(in Input) (result string, widest int, err error) {
 	case "append":
 		// Replies alone, since the user's latest request would be carried beside the tiles.
 		for range in.Arg {
-			m, err := message("assistant", fmt.Sprint(len(f.history), " ", words(unitTokens)))
+			m, err := newMessage("assistant", fmt.Sprint(len(f.history), " ", words(unitTokens)))
 			if err != nil {
 				return "", 0, err
 			}
@@ -143,14 +144,14 @@ func (f *folding) perform(in Input) (result string, widest int, err error) {
 func (f *folding) fold(prompt int) (result string, err error) {
 	messages := f.history
 	if prompt > 0 {
-		system, err := message("system", words(prompt*unitTokens))
+		system, err := newMessage("system", words(prompt*unitTokens))
 		if err != nil {
 			return "", err
 		}
-		messages = append([]*wire.Message{system}, messages...)
+		messages = append([]*message.Message{system}, messages...)
 	}
 	f.view, err = f.engine.Fold(f.ctx, engine.Request{
-		Format: wire.Chat, Messages: messages, Budget: budgetTokens,
+		Format: dialect.Chat, Messages: messages, Budget: budgetTokens,
 		Summarizer: summarizer(func(r produce.Request) (string, error) { return words(r.MaxTokens), nil }),
 	})
 	if _, waiting := errors.AsType[*fold.NotReadyError](err); waiting {

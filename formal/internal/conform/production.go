@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/wire"
 )
 
 // The sizes of kernel.qnt.
@@ -97,7 +98,7 @@ func newProduction(ctx context.Context, s store.Store, view string) (*production
 
 // commit stores a node in a conversation of its own, whose history has the node's ID.
 func (p *production) commit(node int) error {
-	m := wire.UserText(wire.Chat, nodeMark+strconv.Itoa(node)+strings.Repeat(" and so on", summaryTokens))
+	m := message.UserText(dialect.Chat, nodeMark+strconv.Itoa(node)+strings.Repeat(" and so on", summaryTokens))
 	members := []ident.ID{m.ID}
 	return p.store.Commit(p.ctx, &store.Batch{
 		Messages:  []store.Message{{ID: m.ID, Raw: m.Raw}},

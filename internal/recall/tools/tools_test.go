@@ -10,13 +10,14 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/store/storetest"
 	"github.com/pleat/pleat/internal/token"
-	"github.com/pleat/pleat/internal/wire"
-	"github.com/pleat/pleat/internal/wire/wiretest"
 )
 
 // A model has the tools over HTTP.
@@ -38,13 +39,13 @@ func newModel(t *testing.T) model {
 
 // view folds a conversation with a fact in its middle, and returns what the model sees and the handle to search with.
 func (m model) view(fact string) (text, cut string) {
-	var messages []*wire.Message
+	var messages []*message.Message
 	for i := range 100 {
 		report := fmt.Sprint("Pump ", i, strings.Repeat(" runs 良く 🜁𐍈", 20))
 		if i == 50 {
 			report += " " + fact
 		}
-		messages = append(messages, wiretest.User(wire.Chat, fmt.Sprint("Check room ", i)), wiretest.Assistant(wire.Chat, report))
+		messages = append(messages, wiretest.User(dialect.Chat, fmt.Sprint("Check room ", i)), wiretest.Assistant(dialect.Chat, report))
 	}
 	e, err := engine.New(m.Store, engine.Config{})
 	m.OK(err)

@@ -1,0 +1,296 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pleat/pleat/internal/message"
+)
+
+// A Cause is why a provider refused a request, as far as pleat can act on it.
+type Cause uint8
+
+// The causes that pleat tells apart.
+const (
+	OtherCause Cause = iota
+	// Overflow means that the input does not fit the model's window.
+	Overflow
+	// Bulk means that the request has too many bytes or images, whatever its tokens.
+	Bulk
+	// StaleThinking means that a block is bound to a different conversation.
+	StaleThinking
+	// MissingThinking means that the provider wants its reasoning back.
+	MissingThinking
+	// OutOfCredit means that no retry will help until someone pays.
+	OutOfCredit
+)
+
+// A Failure is an error that a provider reported.
+type Failure struct {
+	Cause Cause
+	// Message is the provider's own. It may quote the request's key.
+	Message string
+	// Tokens is the size of an input that overflowed, Limit is the window, and
+	// Output is the output cap if the provider counted that against the window
+	// too. Each is 0 if the provider did not say.
+	Tokens, Limit, Output int
+}
+
+const (
+	// maxErrorDepth bounds the nesting of an error. A gateway adds about three levels.
+	maxErrorDepth = 16
+	// maxErrorBytes bounds an error body that is worth reading.
+	maxErrorBytes = 1 << 20
+	// wordingBytes is how far into a message its cause is looked for. Further
+	// on, a validation error may quote the conversation, which can say anything.
+	wordingBytes = 600
+)
+
+// overflowWordings are tried in order. Their groups name the window (limit),
+// the input, and the output cap where the provider counted it against the window.
+var overflowWordings = compileAll(
+	`prompt is too long: (?P<input>#) tokens > (?P<limit>#)`,
+	`exceed context limit: (?P<input>#) \+ (?P<output>#) > (?P<limit>#)`,
+	`is too large: (?P<output>#)\..*?maximum context length is (?P<limit>#) tokens and your request has (?P<input>#) input`,
+	`tokens=(?P<output>#) cannot be greater than max_model_len=(?:max_total_tokens=)?(?P<limit>#)`,
+	// vLLM stops counting at the limit, so its "at least" is not the input's size.
+	`maximum context length is (?P<limit>#) tokens.*?requested (?P<output>#) output tokens`,
+	`maximum context length is (?P<limit>#) tokens.*?requested (?:about )?(?P<total>#) tokens(?:.*?(?P<output>#) (?:in|for) the (?:completion|output))?`,
+	`(?:maximum context length is|configured limit of) (?P<limit>#) tokens(?:.*?(?:resulted in|request has) (?P<input>#) (?:input )?tokens)?`,
+	`\((?P<input>#)(?: tokens)?\) exceeds the (?:available context size|maximum number of tokens allowed|model.{1,6}s maximum context length) \((?P<limit>#)`,
+	`maximum prompt length is (?P<limit>#) but the request contains (?P<input>#)`,
+	`prompt is too long|exceeds the context window|exceeds the available context size|(?:longer|greater) than the context length`,
+	`reduce the length of the messages|context_length_exceeded|exceed_context_size_error`,
+)
+
+var otherWordings = []struct {
+	cause   Cause
+	pattern *regexp.Regexp
+}{
+	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation`)},
+	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature|Expected .thinking. or .redacted_thinking.`)},
+	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many images and documents`)},
+	{OutOfCredit, regexp.MustCompile(`insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error`)},
+}
+
+func compileAll(wordings ...string) []*regexp.Regexp {
+	patterns := make([]*regexp.Regexp, len(wordings))
+	for i, wording := range wordings {
+		patterns[i] = regexp.MustCompile(`(?is)` + strings.ReplaceAll(wording, "#", `\d+(?:,\d{3})*`))
+	}
+	return patterns
+}
+
+// errorFields are the places where providers and gateways put an error's parts.
+// Each may be text, an object or a list, and text may be JSON again.
+type errorFields struct {
+	Error     jsontext.Value `json:"error"`
+	Message   jsontext.Value `json:"message"`
+	Detail    jsontext.Value `json:"detail"`
+	Details   jsontext.Value `json:"details"`
+	Metadata  jsontext.Value `json:"metadata"`
+	Raw       jsontext.Value `json:"raw"`
+	Code      jsontext.Value `json:"code"`
+	ErrorCode jsontext.Value `json:"error_code"`
+	Type      jsontext.Value `json:"type"`
+	// llama.cpp gives its numbers as fields.
+	PromptTokens int `json:"n_prompt_tokens"`
+	Window       int `json:"n_ctx"`
+}
+
+// An errorText is what an error says, outermost first.
+type errorText struct {
+	lines          []string
+	tokens, window int
+}
+
+func (t *errorText) gather(value jsontext.Value, depth int) {
+	if depth > maxErrorDepth {
+		return
+	}
+	switch value.Kind() {
+	case '"':
+		text := decode[string](value)
+		if nested := jsontext.Value(text); nested.IsValid(lenient) {
+			t.gather(nested, depth+1)
+		} else {
+			t.add(text)
+		}
+	case '[':
+		if list := decode[[]jsontext.Value](value); len(list) > 0 {
+			t.gather(list[0], depth+1)
+		}
+	case '{':
+		f := decode[errorFields](value)
+		t.tokens, t.window = max(t.tokens, countOrZero(f.PromptTokens)), max(t.window, countOrZero(f.Window))
+		for _, part := range []jsontext.Value{f.Error, f.Message, f.Detail, f.Metadata, f.Raw, f.Details, f.Code, f.ErrorCode, f.Type} {
+			t.gather(part, depth+1)
+		}
+	}
+}
+
+// unescaper undoes what Go's and Python's encoders do to an error that a gateway quotes in prose.
+var unescaper = strings.NewReplacer(`\\u003e`, ">", `\u003e`, ">", `\'`, "'")
+
+func (t *errorText) add(line string) {
+	if line = strings.TrimSpace(line); line != "" {
+		t.lines = append(t.lines, unescaper.Replace(strings.ToValidUTF8(line[:min(len(line), wordingBytes)], "")))
+	}
+}
+
+// ReadFailure reads an error body, or the data of an error event.
+func ReadFailure(body []byte) *Failure {
+	body = body[:min(len(body), maxErrorBytes)]
+	var text errorText
+	if jsontext.Value(body).IsValid(lenient) {
+		text.gather(body, 0)
+	} else {
+		text.add(string(body))
+	}
+	failure := &Failure{}
+	if len(text.lines) == 0 {
+		return failure
+	}
+	failure.Message = text.lines[0]
+	all := strings.Join(text.lines, "\n")
+	for _, wording := range otherWordings {
+		if wording.pattern.MatchString(all) {
+			failure.Cause = wording.cause
+			return failure
+		}
+	}
+	for _, wording := range overflowWordings {
+		if match := wording.FindStringSubmatch(all); match != nil {
+			number := func(name string) int {
+				if i := wording.SubexpIndex(name); i >= 0 {
+					if n, err := strconv.ParseInt(strings.ReplaceAll(match[i], ",", ""), 10, 32); err == nil {
+						return countOrZero(int(n))
+					}
+				}
+				return 0
+			}
+			failure.Cause, failure.Limit, failure.Output = Overflow, cmp.Or(number("limit"), text.window), number("output")
+			failure.Tokens = cmp.Or(number("input"), max(number("total")-failure.Output, 0), text.tokens)
+			break
+		}
+	}
+	return failure
+}
+
+// Retryable reports whether a request that got this answer may succeed later,
+// by the rule that the providers' own SDKs follow.
+func Retryable(status int, header http.Header, failure *Failure) bool {
+	if advice, err := strconv.ParseBool(header.Get(shouldRetryHeader)); err == nil {
+		return advice
+	}
+	if failure.Cause != OtherCause {
+		return false
+	}
+	switch status {
+	case http.StatusOK, http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return true
+	}
+	return status >= http.StatusInternalServerError
+}
+
+// maxRetryAfter bounds the pause that a provider can ask for.
+const maxRetryAfter = time.Hour
+
+// RetryAfter returns the pause that a response asks for, or 0.
+func RetryAfter(header http.Header, now time.Time) time.Duration {
+	after := header.Get("Retry-After")
+	var seconds float64
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
+		seconds = ms / 1000
+	} else if s, err := strconv.ParseFloat(after, 64); err == nil {
+		seconds = s
+	} else if at, err := http.ParseTime(after); err == nil {
+		seconds = at.Sub(now).Seconds()
+	}
+	if seconds > 0 {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	}
+	return 0
+}
+
+const shouldRetryHeader = "X-Should-Retry"
+
+// A Problem is an error of pleat's own, to be told in a provider's shape.
+type Problem struct {
+	Status int
+	// Code is for programs, and Message for people.
+	Code, Message string
+}
+
+func (p Problem) retryable() bool { return p.Status >= http.StatusInternalServerError }
+
+// Header returns the headers that go with Body. They tell SDKs whether to retry.
+func (p Problem) Header() http.Header {
+	header := http.Header{
+		"Content-Type":    {"application/json"},
+		shouldRetryHeader: {strconv.FormatBool(p.retryable())},
+	}
+	if p.Status == http.StatusServiceUnavailable {
+		header.Set("Retry-After", "1")
+	}
+	return header
+}
+
+var anthropicErrorTypes = map[int]string{
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+}
+
+type errorDetail struct {
+	Type    string         `json:"type"`
+	Message string         `json:"message"`
+	Param   jsontext.Value `json:"param,omitzero"`
+	Code    string         `json:"code,omitzero"`
+}
+
+type errorBody struct {
+	Type string `json:"type,omitzero"`
+	// The SDK's Responses error event is flat, and real ones nest: both are given.
+	Code    string      `json:"code,omitzero"`
+	Message string      `json:"message,omitzero"`
+	Error   errorDetail `json:"error"`
+}
+
+func (p Problem) body(format message.Format) errorBody {
+	detail := errorDetail{Type: "invalid_request_error", Message: "pleat: " + p.Message}
+	if format == message.Anthropic {
+		if p.retryable() {
+			detail.Type = "api_error"
+		}
+		detail.Type = cmp.Or(anthropicErrorTypes[p.Status], detail.Type)
+		return errorBody{Type: "error", Error: detail}
+	}
+	if p.retryable() {
+		detail.Type = "server_error"
+	}
+	detail.Param, detail.Code = jsontext.Value("null"), p.Code
+	return errorBody{Error: detail}
+}
+
+// Body returns the problem as a response body.
+func (p Problem) Body(format message.Format) []byte { return encode(p.body(format)) }
+
+// Event returns the problem as the event that ends a stream.
+func (p Problem) Event(format message.Format) []byte {
+	body, name := p.body(format), "event: error\n"
+	switch format {
+	case message.Responses:
+		body.Type, body.Code, body.Message = "error", body.Error.Code, body.Error.Message
+	case message.Chat:
+		name = ""
+	}
+	return []byte(name + "data: " + string(encode(body)) + "\n\n")
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"testing"
+
+	"github.com/pleat/pleat/internal/message"
+)
+
+func document(t *testing.T, format message.Format, body string) *message.Document {
+	t.Helper()
+	d, err := message.NewReader(1<<20).Request(format, []byte(body))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func TestReadRequest(t *testing.T) {
+	const hello = `[{"role":"user","content":"compaction_trigger"}]`
+	for _, c := range []struct {
+		format message.Format
+		fields string
+		want   Request
+	}{
+		{message.Chat, `"messages":` + hello + `,"stream":true,"max_tokens":null,"max_completion_tokens":9`, Request{Stream: true, OutputCap: 9, CapField: "max_completion_tokens"}},
+		{message.Chat, `"messages":` + hello + `,"stream":"yes","max_tokens":-1,"conversation":"c"`, Request{}},
+		{message.Anthropic, `"messages":` + hello + `,"thread":{"type":"continue"}`, Request{HeldBy: "thread"}},
+		{message.Anthropic, `"messages":` + hello + `,"compaction":{"type":"summarize"}`, Request{Compacts: true}},
+		{message.Anthropic, `"messages":` + hello + `,"context_management":{"edits":[{"type":"clear_thinking_20251015"}]}`, Request{}},
+		{message.Anthropic, `"messages":` + hello + `,"context_management":{"edits":[{"type":"compact_20260112"}]}`, Request{Compacts: true}},
+		{message.Responses, `"input":` + hello + `,"previous_response_id":null,"conversation":null`, Request{}},
+		{message.Responses, `"input":` + hello + `,"previous_response_id":"resp_1"`, Request{HeldBy: "previous_response_id"}},
+		{message.Responses, `"input":` + hello + `,"conversation":{"id":"c"}`, Request{HeldBy: "conversation"}},
+		{message.Responses, `"input":[{"type":"item_reference","id":"rs_1"}]`, Request{HeldBy: "item_reference"}},
+		{message.Responses, `"input":[{"type":"compaction_trigger"}]`, Request{Compacts: true}},
+		{message.Responses, `"input":` + hello + `,"context_management":[{"type":"compaction"}]`, Request{Compacts: true}},
+	} {
+		if got := ReadRequest(Route{Format: c.format}, document(t, c.format, "{"+c.fields+"}")); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", c.fields, got, c.want)
+		}
+	}
+}
+
+func TestKeepsThinking(t *testing.T) {
+	for c, want := range map[[2]string]bool{
+		{"api.anthropic.com", "claude-opus-5-5"}:       false,
+		{"api.openai.com", "gpt-6.2-sol"}:              false,
+		{"localhost", "unheard-of"}:                    false,
+		{"gateway", "gemini-claude-opus-5-5"}:          false,
+		{"api.deepseek.com", "claude-opus-5-5"}:        true,
+		{"openrouter.ai", "google/gemini-3-pro"}:       true,
+		{"localhost", "deepseek-ai/DeepSeek-V4"}:       true,
+		{"generativelanguage.googleapis.com", "tuned"}: true,
+	} {
+		if got := KeepsThinking(c[0], c[1]); got != want {
+			t.Errorf("KeepsThinking%q = %t", c, got)
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/pleat/pleat/internal/message"
+)
+
+// A Probe is one way to ask a server for a model's window.
+type Probe struct {
+	// Path is escaped, and is on the host that the request itself goes to.
+	Path string
+	// Read returns the window in tokens, or 0 if the answer does not give it.
+	// Soon is set if the answer will once the model has been used.
+	Read func(body []byte) (tokens int, soon bool)
+}
+
+// Probes lists the ways to find the window of a model behind a route, best first.
+func Probes(host string, route Route, model string) []Probe {
+	if host == "api.openai.com" || model == "" {
+		return nil // it tells no window
+	}
+	base := (&url.URL{Path: route.Base}).EscapedPath()
+	root := strings.TrimSuffix(base, "/v1")
+	probes := []Probe{
+		{base + "/models", func(body []byte) (int, bool) { return listedWindow(body, model), false }},
+		{root + "/props", llamaWindow},
+		{root + "/api/ps", func(body []byte) (int, bool) { return ollamaWindow(body, model) }},
+	}
+	if route.Format == message.Anthropic && strings.Trim(model, ".") != "" {
+		// The list has no aliases, and comes in pages.
+		single := func(body []byte) (int, bool) { return decode[modelFields](body).window(), false }
+		probes = slices.Insert(probes, 0, Probe{base + "/models/" + url.PathEscape(model), single})
+	}
+	return probes
+}
+
+// modelFields is the union of the ways in which servers describe a model.
+type modelFields struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+
+	Anthropic  int `json:"max_input_tokens"`
+	VLLM       int `json:"max_model_len"`
+	DeepSeek   int `json:"context_window"`
+	Length     int `json:"context_length"` // OpenRouter and Ollama
+	OpenRouter struct {
+		Length int `json:"context_length"`
+	} `json:"top_provider"`
+}
+
+// window returns the least that the description states, or 0.
+func (m modelFields) window() int {
+	least := 0
+	for _, tokens := range []int{m.Anthropic, m.VLLM, m.DeepSeek, m.Length, m.OpenRouter.Length} {
+		if countOrZero(tokens) > 0 {
+			least = min(cmp.Or(least, tokens), tokens)
+		}
+	}
+	return least
+}
+
+func listedWindow(body []byte, model string) int {
+	list := decode[struct {
+		Data []modelFields `json:"data"`
+	}](body).Data
+	// OpenRouter takes routing variants, such as ":nitro", that it does not list.
+	plain, _, _ := strings.Cut(model, ":")
+	for _, id := range []string{model, plain} {
+		if i := slices.IndexFunc(list, func(m modelFields) bool { return m.ID == id }); i >= 0 {
+			return list[i].window()
+		}
+	}
+	return 0
+}
+
+// llamaWindow reads the size of a slot, which may be far below the training size.
+func llamaWindow(body []byte) (tokens int, soon bool) {
+	return countOrZero(decode[struct {
+		Settings struct {
+			Window int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}](body).Settings.Window), false
+}
+
+// ollamaWindow reads the list of loaded models. The model's own maximum is of
+// no use: Ollama loads it with less, and then truncates in silence.
+func ollamaWindow(body []byte, model string) (tokens int, soon bool) {
+	loaded := decode[struct {
+		Models *[]modelFields `json:"models"`
+	}](body).Models
+	if loaded == nil {
+		return 0, false
+	}
+	for _, m := range *loaded {
+		if strings.EqualFold(m.Name, model) || strings.EqualFold(m.Name, model+":latest") {
+			return m.window(), false
+		}
+	}
+	return 0, true
+}

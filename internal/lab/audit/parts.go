@@ -1,0 +1,61 @@
+package audit
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pleat/pleat/internal/lab/fake"
+)
+
+const (
+	// partsPerWindow keeps each step small enough for an agent to see the window coming.
+	partsPerWindow = 12
+	// maxPartTokens stays under the size at which agents truncate a tool's output.
+	maxPartTokens = 4000
+	wordsPerLine  = 12
+)
+
+var partWords = strings.Fields(`the a of and to in with after before over river stone paper garden window market winter
+	letter bridge engine forest ticket copper basket signal meadow carries follows opens counts measures holds quiet early narrow plain`)
+
+// parts are the files that the agent is made to read, numbered from 0.
+type parts struct {
+	dir   string
+	count int
+}
+
+func (p parts) path(i int) string { return filepath.Join(p.dir, fmt.Sprintf("part-%03d.txt", i+1)) }
+
+// proof opens and closes part i, and appears nowhere else.
+func proof(i int) string { return fmt.Sprintf("This is part %d of the log.", i+1) }
+
+// writeParts fills dir with text of so many windows in all.
+func writeParts(dir string, window int, windows float64) (parts, error) {
+	tokens := min(max(window/partsPerWindow, 1), maxPartTokens)
+	p := parts{dir, int(windows*float64(window))/tokens + 1}
+	for i := range p.count {
+		if err := os.WriteFile(p.path(i), []byte(partText(i, tokens)), 0o600); err != nil {
+			return p, err
+		}
+	}
+	return p, nil
+}
+
+func partText(i, tokens int) string {
+	random := rand.New(rand.NewPCG(uint64(i), 0))
+	lines := []string{proof(i)}
+	for words := make([]string, wordsPerLine); tokens > 0; tokens -= fake.Count(lines[len(lines)-1]) + 1 {
+		for w := range words {
+			words[w] = partWords[random.IntN(len(partWords))]
+		}
+		lines = append(lines, strings.Join(words, " "))
+	}
+	if i == 0 {
+		lines = slices.Insert(lines, len(lines)/2, fact)
+	}
+	return strings.Join(append(lines, proof(i)), "\n") + "\n"
+}

@@ -1,0 +1,34 @@
+package scenario
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/sim/loop"
+	"github.com/pleat/pleat/internal/lab/sim/stage"
+	"github.com/pleat/pleat/internal/lab/sim/witness"
+)
+
+// A new system prompt or a rewrite makes the thinking of a raw history stale, and the first clip comes with it or after it.
+func TestClipBehindThinkingThatTheAgentMadeStale(t *testing.T) {
+	small, giant, reprompt := loop.Work{Round: stage.Round{Output: 50}}, loop.Work{Round: stage.Round{Output: 5000}}, loop.Reprompt{Tokens: 50}
+	for name, steps := range map[string][]loop.Step{
+		"after":          {small, reprompt, small, giant, small, small},
+		"with":           {small, giant, reprompt, small, small},
+		"with a rewrite": {small, small, small, small, small, small, giant, loop.Rewrite{}, small, small},
+	} {
+		for _, api := range []fake.API{fake.Anthropic, fake.Responses} {
+			r, err := inLoop(name, "", nil, func(p *plot) {
+				p.API, p.Thinks = api, true
+				p.add(steps...)
+			}).Play(t.Context(), 1, nil, false)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r.Violation != nil || !slices.Contains(r.Witnesses, witness.Clipped) || slices.Contains(r.Witnesses, witness.Refolded) {
+				t.Errorf("%s, on %s: %v; reached %v", name, api, r.Violation, r.Witnesses)
+			}
+		}
+	}
+}
