@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/dialect"
+	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/wiretest"
@@ -25,9 +26,9 @@ import (
 
 func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 	const budget, steps, overflowAt = 4000, 24, 15
-	for _, api := range fake.APIs {
+	for _, format := range fake.APIs {
 		for _, marks := range []bool{false, true} {
-			t.Run(fmt.Sprintf("%s/marks=%t", api, marks), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s/marks=%t", format, marks), func(t *testing.T) {
 				t.Parallel()
 				provider := fake.New(fake.Config{Window: budget + 500, Model: relaytest.Model, Faults: func(r *fake.Request) fake.Fault {
 					return map[int]fake.Fault{overflowAt: fake.FalseOverflow}[r.N]
@@ -39,7 +40,7 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 					return provider.RoundTrip(request)
 				}
 				r := newRig(t, engine.Config{})
-				agent := relaytest.NewAgent("ada", api, "http://upstream.invalid", relay.New(r.Engine, relay.Config{Base: upstream, Budget: budget}))
+				agent := relaytest.NewAgent("ada", format, "http://upstream.invalid", relay.New(r.Engine, relay.Config{Base: upstream, Budget: budget}))
 				agent.Cache = marks
 				agent.Run(t, steps/2)
 				agent.System, agent.ResultLines = "Be brief.", 200
