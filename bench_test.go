@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // A stepper is a conversation of messages of about 1 KB, in a SQLite store of its own.
@@ -31,7 +31,7 @@ func newStepper(b *testing.B, stored int) *stepper {
 	b.Cleanup(func() { _ = engine.Close() })
 	s, random := &stepper{conversation: engine.Conversation("bench")}, rand.New(rand.NewPCG(1, 1))
 	for range 5000 {
-		s.texts = append(s.texts, wiretest.Prose(random, 200))
+		s.texts = append(s.texts, messagetest.Prose(random, 200))
 	}
 	for s.length < stored {
 		s.step(b, 1000)

@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
 	"internal/fold internal/tiered internal/produce",
-	"internal/record internal/rank internal/lab/wiretest",
+	"internal/record internal/rank internal/lab/messagetest internal/lab/agenttest",
 	"internal/dialect",
 	"internal/message internal/store internal/lab/fake",
 	"internal/token internal/lexicon internal/ident internal/lines internal/loopback internal/lab/junit internal/lab/mutate internal/lab/surface",

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -46,8 +46,8 @@ func writeConversation(b *testing.B, messages int) (path string, size int64) {
 	}
 	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 1))
 	for i := range messages {
-		turn := []func(message.Format, string) *message.Message{wiretest.User, wiretest.Assistant}[i%2]
-		n, _ := fmt.Fprintf(out, "%s\n", turn(dialect.Chat, wiretest.Prose(random, 100+random.IntN(200))).Raw)
+		turn := []func(message.Format, string) *message.Message{messagetest.User, messagetest.Assistant}[i%2]
+		n, _ := fmt.Fprintf(out, "%s\n", turn(dialect.Chat, messagetest.Prose(random, 100+random.IntN(200))).Raw)
 		size += int64(n)
 	}
 	if err := errors.Join(out.Flush(), file.Close()); err != nil {

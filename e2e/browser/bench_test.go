@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // BenchmarkInspector times what a reader does, up to the frame that shows it,
@@ -19,9 +19,9 @@ import (
 func BenchmarkInspector(b *testing.B) {
 	for _, messages := range []int{1000, 100_000} {
 		b.Run(fmt.Sprint("messages=", messages), func(b *testing.B) {
-			history := wiretest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, wiretest.Options{Messages: messages, GiantTokens: -1, NoImages: true})
+			history := messagetest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, messagetest.Options{Messages: messages, GiantTokens: -1, NoImages: true})
 			r := replay(b, history, 16_000)
-			b.Logf("the file has %.1f MB, for %.1f MB of messages", float64(must(os.Stat(r.page)).Size())/1e6, float64(len(wiretest.Lines(history)))/1e6)
+			b.Logf("the file has %.1f MB, for %.1f MB of messages", float64(must(os.Stat(r.page)).Size())/1e6, float64(len(messagetest.Lines(history)))/1e6)
 			b.Run("served", func(b *testing.B) { benchmarkPage(b, inspect(b, r.store)) })
 			b.Run("file", func(b *testing.B) { benchmarkPage(b, "file://"+r.page) })
 		})

@@ -14,14 +14,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 // talk returns a plain conversation with one word that is found nowhere else.
 func talk() []*message.Message {
-	messages := wiretest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, wiretest.Options{Messages: 200, Plain: true})
-	messages[51] = wiretest.User(dialect.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
+	messages := messagetest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, messagetest.Options{Messages: 200, Plain: true})
+	messages[51] = messagetest.User(dialect.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
 	return messages
 }
 
@@ -128,12 +128,12 @@ func TestLightAndDark(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const markup = `</script><script>window.ran=1</script><img src=x onerror="window.ran=1"><!--<b id=made>&amp;`
-	messages := []*message.Message{wiretest.System(dialect.Chat, markup), wiretest.User(dialect.Chat, "See "+markup)}
+	messages := []*message.Message{messagetest.System(dialect.Chat, markup), messagetest.User(dialect.Chat, "See "+markup)}
 	for i := range 40 {
-		call := wiretest.Call{ID: fmt.Sprint("call_", i), Name: markup, Arguments: map[string]string{markup: markup}}
-		messages = append(messages, wiretest.Reply{Text: markup, Calls: []wiretest.Call{call}}.Messages(dialect.Chat)...)
-		messages = append(messages, wiretest.Results(dialect.Chat, wiretest.Result{ID: call.ID, Text: markup})...)
-		messages = append(messages, wiretest.User(dialect.Chat, fmt.Sprint(i, markup)))
+		call := messagetest.Call{ID: fmt.Sprint("call_", i), Name: markup, Arguments: map[string]string{markup: markup}}
+		messages = append(messages, messagetest.Reply{Text: markup, Calls: []messagetest.Call{call}}.Messages(dialect.Chat)...)
+		messages = append(messages, messagetest.Results(dialect.Chat, messagetest.Result{ID: call.ID, Text: markup})...)
+		messages = append(messages, messagetest.User(dialect.Chat, fmt.Sprint(i, markup)))
 	}
 	replay(t, messages, 3000).inBothModes(t, func(t *testing.T, p *page) {
 		check := func(selector, want string) {
@@ -164,7 +164,7 @@ func TestTextStaysText(t *testing.T) {
 
 func TestUnseenCharactersAreNamed(t *testing.T) {
 	const text = "Open \u202egpj.exe, \x1b[31mnow\U000e0068\U000e0069.\r\n\t👩\u200d💻"
-	p := open(t, "file://"+replay(t, []*message.Message{wiretest.User(dialect.Chat, text), wiretest.Assistant(dialect.Chat, "No.")}, 3000).page)
+	p := open(t, "file://"+replay(t, []*message.Message{messagetest.User(dialect.Chat, text), messagetest.Assistant(dialect.Chat, "No.")}, 3000).page)
 	p.expect("#panel pre", text)
 	names := eval[[]string](p, `[...document.querySelectorAll("#panel .unseen")].map((e) => e.dataset.name)`)
 	if want := []string{"U+202E", "U+001B", "tags: hi"}; !slices.Equal(names, want) {
@@ -193,7 +193,7 @@ func TestANarrowWindow(t *testing.T) {
 
 func TestALongTextIsShownBitByBit(t *testing.T) {
 	long := strings.Repeat("a long line 😀\n", 8000)
-	messages := []*message.Message{wiretest.User(dialect.Chat, long), wiretest.Assistant(dialect.Chat, "Yes.")}
+	messages := []*message.Message{messagetest.User(dialect.Chat, long), messagetest.Assistant(dialect.Chat, "Yes.")}
 	p := open(t, "file://"+replay(t, messages, 1_000_000).page)
 	if shown := p.texts("#panel pre")[0]; len(shown) > 2000 {
 		t.Errorf("%d bytes are shown at first", len(shown))
@@ -213,12 +213,12 @@ func TestALiveStore(t *testing.T) {
 	store, messages := filepath.Join(t.TempDir(), "pleat.db"), talk()
 	fold := func(messages ...*message.Message) {
 		command := pleat(t, "fold", "--budget", "3000", "--store", store)
-		command.Stdin = bytes.NewReader(wiretest.Lines(messages))
+		command.Stdin = bytes.NewReader(messagetest.Lines(messages))
 		if err := command.Run(); err != nil {
 			t.Fatal(err)
 		}
 	}
-	fold(wiretest.User(dialect.Chat, "An <i>older</i> conversation."))
+	fold(messagetest.User(dialect.Chat, "An <i>older</i> conversation."))
 	fold(messages[:10]...)
 	p := open(t, inspect(t, store))
 	p.expect("#totals", "in 10 messages")
@@ -230,7 +230,7 @@ func TestALiveStore(t *testing.T) {
 
 	// What is saved is the view that the command printed.
 	again := pleat(t, "fold", "--budget", "3000", "--store", store)
-	again.Stdin = bytes.NewReader(wiretest.Lines(messages[:100]))
+	again.Stdin = bytes.NewReader(messagetest.Lines(messages[:100]))
 	saved := eval[string](p, `new Promise((done) => {
 		URL.createObjectURL = (blob) => (done(blob.text()), "#");
 		HTMLAnchorElement.prototype.click = () => {};

@@ -23,7 +23,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -101,7 +101,7 @@ func replay(t testing.TB, messages []*message.Message, budget int) replayed {
 	folder := t.TempDir()
 	r := replayed{filepath.Join(folder, "pleat.db"), filepath.Join(folder, "replay.html")}
 	command := pleat(t, "replay", "--budget", fmt.Sprint(budget), "--store", r.store, "--html", r.page)
-	command.Stdin = strings.NewReader(string(wiretest.Lines(messages)))
+	command.Stdin = strings.NewReader(string(messagetest.Lines(messages)))
 	if err := command.Run(); err != nil {
 		t.Fatal(err)
 	}

@@ -20,9 +20,9 @@ import (
 	"github.com/pleat/pleat/internal/archive"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/postgres/pgtest"
 	"github.com/pleat/pleat/internal/store/stores"
@@ -167,7 +167,7 @@ type upstream struct {
 }
 
 func newUpstream() *upstream {
-	return &upstream{Provider: fake.New(fake.Config{Model: relaytest.Model, TokenScale: 1.2})}
+	return &upstream{Provider: fake.New(fake.Config{Model: agenttest.Model, TokenScale: 1.2})}
 }
 
 func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/archive"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/sqlite"
 )
@@ -84,19 +84,19 @@ func (f *facts) proxy(t *testing.T, location string) {
 	e := openEngine(t, summarizing(location))
 	upstream := newUpstream()
 	transport := e.Transport(pleat.TransportOptions{Base: upstream, Budget: f.Budget})
-	finish := func(a *relaytest.Agent) {
+	finish := func(a *agenttest.Agent) {
 		last := string(a.Body(a.History))
 		a.Run(t, 1)
 		f.Proxied = append(f.Proxied, proxied{Path: a.API.Path(), Word: a.Name, Last: last, Sent: upstream.last, Next: string(a.Body(a.History))})
 	}
 	for i, api := range []fake.API{fake.Anthropic, fake.Chat, fake.Responses} {
 		word := []string{"heron", "otter", "lynx"}[i]
-		trunk := relaytest.NewAgent(word, api, "", transport)
+		trunk := agenttest.NewAgent(word, api, "", transport)
 		trunk.History = []fake.Message{fake.Say(fake.User, "Go through the reports by "+word+".")}
 		trunk.ResultLines = 10
 		trunk.Run(t, 16)
 
-		branch := relaytest.NewAgent("branch"+word, api, "", transport)
+		branch := agenttest.NewAgent("branch"+word, api, "", transport)
 		branch.History, branch.ResultLines = slices.Clone(trunk.History), 150
 		branch.Run(t, 1)
 		branch.ResultLines = 2

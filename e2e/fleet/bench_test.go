@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/relay/relaytest"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/store/postgres/pgtest"
 )
 
@@ -31,7 +31,7 @@ func startOver(b *testing.B, binary, location string) *replica {
 
 // A talker adds about 2 KB to its history at each step, and starts anew at 200 KB.
 type talker struct {
-	text  relaytest.Agent
+	text  agenttest.Agent
 	turns int
 	body  string
 }
@@ -43,7 +43,7 @@ var (
 
 func (t *talker) grow() {
 	if t.turns%100 == 0 {
-		t.text = relaytest.Agent{Name: fmt.Sprint("talker ", talkers.Add(1)), ResultLines: 12}
+		t.text = agenttest.Agent{Name: fmt.Sprint("talker ", talkers.Add(1)), ResultLines: 12}
 		t.body = fmt.Sprintf(`{"model":"m","messages":[{"role":"user","content":%q}`, t.text.Name)
 	}
 	t.turns++

@@ -20,10 +20,10 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/stores"
 )
@@ -70,11 +70,11 @@ func textOf(r *fake.Request) string {
 }
 
 func model(r *fake.Request) fake.Reply {
-	if r.Model == relaytest.SummaryModel {
+	if r.Model == agenttest.SummaryModel {
 		// No two are alike, or two different merges would be asked for in the same words.
-		return fake.Reply{Text: fmt.Sprintf("%s They were by %s, as call %d found.", relaytest.Summary, callerOf(r), r.N)}
+		return fake.Reply{Text: fmt.Sprintf("%s They were by %s, as call %d found.", agenttest.Summary, callerOf(r), r.N)}
 	}
-	return relaytest.Model(r)
+	return agenttest.Model(r)
 }
 
 func (w *witness) observe(call *fake.Call) {
@@ -82,7 +82,7 @@ func (w *witness) observe(call *fake.Call) {
 	if call.Verdict == fake.Malformed && len(call.Messages) == 0 {
 		return // its sender was killed halfway through it
 	}
-	if call.Err() != nil || call.Model != relaytest.SummaryModel && call.Usage.Input > budget {
+	if call.Err() != nil || call.Model != agenttest.SummaryModel && call.Usage.Input > budget {
 		w.t.Errorf("call %d, for %s: %d tokens, %v", call.N, caller, call.Usage.Input, call.Err())
 	}
 	if slices.ContainsFunc(agentName.FindAllString(text, -1), func(name string) bool { return name != caller }) {
@@ -90,9 +90,9 @@ func (w *witness) observe(call *fake.Call) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if call.Model == relaytest.SummaryModel {
+	if call.Model == agenttest.SummaryModel {
 		w.summaries[caller+text] = append(w.summaries[caller+text], call)
-	} else if strings.Contains(text, relaytest.Summary) {
+	} else if strings.Contains(text, agenttest.Summary) {
 		w.summarized++
 	}
 }
@@ -111,7 +111,7 @@ func TestFleetSurvivesKillsAndADatabaseCrash(t *testing.T) {
 	}
 	start := func() func() *replica {
 		return startReplica(t, binary, "--upstream", provider.URL, "--store", database, "--token-file", tokenFile,
-			"--budget", strconv.Itoa(budget), "--summarizer-model", relaytest.SummaryModel)
+			"--budget", strconv.Itoa(budget), "--summarizer-model", agenttest.SummaryModel)
 	}
 	// They start together, and so all create the schema at once.
 	b := &balancer{base: &http.Transport{MaxIdleConnsPerHost: conversations}}
@@ -122,11 +122,11 @@ func TestFleetSurvivesKillsAndADatabaseCrash(t *testing.T) {
 	var running sync.WaitGroup
 	var unavailable atomic.Int64
 	progress := make(chan struct{}, conversations*steps)
-	agents := make([]*relaytest.Agent, conversations)
+	agents := make([]*agenttest.Agent, conversations)
 	for i := range agents {
 		tenant := tenants[i%len(tenants)]
 		api := []fake.API{fake.Anthropic, fake.Anthropic, fake.Responses}[i%3]
-		a := relaytest.NewAgent(fmt.Sprintf("%s%03d", tenant, i), api, "http://fleet/t/"+tokenOf(tenant), b)
+		a := agenttest.NewAgent(fmt.Sprintf("%s%03d", tenant, i), api, "http://fleet/t/"+tokenOf(tenant), b)
 		a.Key, a.Stream, agents[i] = a.Name, i%4 < 2, a
 		running.Go(func() {
 			for range steps {
@@ -192,7 +192,7 @@ func TestFleetSurvivesKillsAndADatabaseCrash(t *testing.T) {
 }
 
 // persist takes a step as an SDK would, and returns how many 503s that took.
-func persist(t *testing.T, a *relaytest.Agent) (unavailable int64) {
+func persist(t *testing.T, a *agenttest.Agent) (unavailable int64) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	for {
@@ -216,7 +216,7 @@ func persist(t *testing.T, a *relaytest.Agent) (unavailable int64) {
 }
 
 // checkReplicasAgree sends every replica the same new history at once, several times.
-func checkReplicasAgree(t *testing.T, b *balancer, a *relaytest.Agent) {
+func checkReplicasAgree(t *testing.T, b *balancer, a *agenttest.Agent) {
 	for round := range 5 {
 		history := append(slices.Clone(a.History), fake.Say(fake.User, strings.Repeat(a.Result(steps+round), 3)))
 		for range 4 {
@@ -225,7 +225,7 @@ func checkReplicasAgree(t *testing.T, b *balancer, a *relaytest.Agent) {
 		var racing sync.WaitGroup
 		cuts := make([]string, replicas)
 		for i := range cuts {
-			twin := relaytest.NewAgent(a.Name, a.API, a.BaseURL, b)
+			twin := agenttest.NewAgent(a.Name, a.API, a.BaseURL, b)
 			twin.Key, twin.History = a.Key, slices.Clone(history)
 			racing.Go(func() {
 				persist(t, twin)
@@ -240,7 +240,7 @@ func checkReplicasAgree(t *testing.T, b *balancer, a *relaytest.Agent) {
 }
 
 // checkNothingIsLost finds each agent's last request, whole, under its tenant and no other.
-func checkNothingIsLost(t *testing.T, database string, agents []*relaytest.Agent) {
+func checkNothingIsLost(t *testing.T, database string, agents []*agenttest.Agent) {
 	ctx := t.Context()
 	all, err := stores.Open(ctx, database)
 	if err != nil {

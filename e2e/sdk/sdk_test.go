@@ -18,8 +18,8 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"github.com/pleat/pleat"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 
 const (
@@ -45,12 +45,12 @@ func TestAgentsOutliveTheirWindow(t *testing.T) {
 		for _, stream := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/stream=%t", name, stream), func(t *testing.T) {
 				// With no budget and no window to find, pleat has to learn it from an overflow.
-				provider := fake.New(fake.Config{Window: window, HideWindow: true, Key: key, Model: relaytest.Model})
+				provider := fake.New(fake.Config{Window: window, HideWindow: true, Key: key, Model: agenttest.Model})
 				server := httptest.NewServer(provider)
 				defer server.Close()
 				run := func(transport http.RoundTripper) error {
 					next := newAgent(server.URL, &http.Client{Transport: transport}, stream)
-					tool := relaytest.Agent{Name: name, ResultLines: 25}
+					tool := agenttest.Agent{Name: name, ResultLines: 25}
 					for i := range steps {
 						if err := next(t.Context(), tool.Result(i)); err != nil {
 							return fmt.Errorf("step %d: %w", i, err)

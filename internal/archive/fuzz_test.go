@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // seal returns the lines as an archive with the right hash.
@@ -28,7 +28,7 @@ func FuzzImport(f *testing.F) {
 	for i, line := range lines {
 		f.Add(uint8(i), line, []byte{})
 	}
-	grafter := wiretest.NewGrafter(lines...)
+	grafter := messagetest.NewGrafter(lines...)
 	f.Fuzz(func(t *testing.T, n uint8, line string, script []byte) {
 		edited := append([]string(nil), lines...)
 		edited[int(n)%len(lines)] = grafter.Edit(line, script)

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // A provider counts in its own way, and refuses what is over its window.
@@ -66,7 +66,7 @@ func TestOneUnderpricedRequestDoesNotShrinkOthers(t *testing.T) {
 	large := r.user(r.prose(6000))
 	must(0, r.Report(t.Context(), r.view(large), Usage{Input: sizeOf(large)}))
 	must(0, r.Overflowed(t.Context(), r.view(r.user(r.prose(500))), 0, 0))
-	if !r.view(append(large, wiretest.Assistant(dialect.Chat, "Yes."))).Unchanged {
+	if !r.view(append(large, messagetest.Assistant(dialect.Chat, "Yes."))).Unchanged {
 		t.Error("a conversation of a size that the model accepts was folded")
 	}
 }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 func items(raws ...string) (messages []*message.Message) {
 	for _, raw := range raws {
-		messages = append(messages, wiretest.Parse(raw))
+		messages = append(messages, messagetest.Parse(raw))
 	}
 	return messages
 }
@@ -29,7 +29,7 @@ func TestTheTaskStaysWhenTheAssistantSpokeFirst(t *testing.T) {
 	for _, format := range formats {
 		a := &agent{checker: newChecker(newRig(t, format, window, Config{}))}
 		long := task + " " + a.prose(400)
-		a.send(append([]*message.Message{wiretest.Assistant(format, "How can I help?")}, a.user(long)...))
+		a.send(append([]*message.Message{messagetest.Assistant(format, "How can I help?")}, a.user(long)...))
 		for range 10 {
 			a.work(6, 200)
 			if a.say("Go on."); !a.shows(long) {
@@ -55,7 +55,7 @@ func TestAShortTaskIsNotClippedForWhatCameWithIt(t *testing.T) {
 func TestTheRecordYieldsBeforeTheUsersWords(t *testing.T) {
 	r := newRig(t, dialect.Chat, window, Config{})
 	short := task + " " + r.prose(300)
-	history := slices.Concat([]*message.Message{wiretest.System(dialect.Chat, summaryOf(window-520))}, r.user(short))
+	history := slices.Concat([]*message.Message{messagetest.System(dialect.Chat, summaryOf(window-520))}, r.user(short))
 	for range 20 {
 		history = append(history, r.toolRound("", r.prose(900))...)
 	}
@@ -130,12 +130,12 @@ func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
 	a := newAgent(newRig(t, dialect.Anthropic, window, Config{}))
 	a.work(3, 200)
 	old, next := "Now do this. "+a.prose(window/8), "Now something else."
-	a.send(slices.Concat([]*message.Message{wiretest.Assistant(dialect.Anthropic, "Done so far.")}, a.user(old), a.user("And be brief.")))
+	a.send(slices.Concat([]*message.Message{messagetest.Assistant(dialect.Anthropic, "Done so far.")}, a.user(old), a.user("And be brief.")))
 	for a.last.Layout.Cut == nil || a.last.Layout.Cut.Ahead == 0 {
 		a.workUntilRefold()
 	}
 	a.say(next)
-	history := append(slices.Clone(a.history), wiretest.Compaction(dialect.Anthropic, "So far, so good."))
+	history := append(slices.Clone(a.history), messagetest.Compaction(dialect.Anthropic, "So far, so good."))
 	for range 30 {
 		history = append(history, a.toolRound("", a.prose(200))...)
 	}
@@ -148,11 +148,11 @@ func TestALongRequestEndsAtOneBeforeACompactionBlock(t *testing.T) {
 func TestAChangeOfEffortFollowsTheCarriedSystemMessages(t *testing.T) {
 	f := dialect.Anthropic
 	r := newRig(t, f, window, Config{})
-	history := append(r.user(task), wiretest.System(f, "Be brief."), wiretest.Effort("high"), wiretest.Assistant(f, "I will."))
+	history := append(r.user(task), messagetest.System(f, "Be brief."), messagetest.Effort("high"), messagetest.Assistant(f, "I will."))
 	for range 20 {
 		history = append(history, r.user(r.prose(window/10))...)
 	}
-	low := wiretest.Effort("low")
+	low := messagetest.Effort("low")
 	history = append(append(history, low), r.user("Go on.")...)
 	view := r.view(history).Messages
 	if got := roles(view); !strings.HasSuffix(got, "USSS") || view[len(view)-1].ID != low.ID {
@@ -165,7 +165,7 @@ func TestParticipantsKeepTheirOwnWords(t *testing.T) {
 	said := items(`{"role":"user","name":"planner","content":"Port the importer."}`, `{"role":"user","name":"tester","content":"Cover the edge cases."}`)
 	a.send(said[:1])
 	a.work(3, 200)
-	a.send([]*message.Message{wiretest.Assistant(dialect.Chat, "Done so far."), said[1]})
+	a.send([]*message.Message{messagetest.Assistant(dialect.Chat, "Done so far."), said[1]})
 	if a.work(40, 200); !a.holds(said[0]) || !a.holds(said[1]) {
 		t.Errorf("want each message under its own name in %s", message.AppendArray(nil, a.last.Messages[:3]))
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/token"
@@ -77,7 +77,7 @@ func (a *agent) workUntilRefold() {
 
 func (a *agent) say(text string) {
 	a.t.Helper()
-	a.send(append([]*message.Message{wiretest.Assistant(a.request.Format, "Done so far.")}, a.user(text)...))
+	a.send(append([]*message.Message{messagetest.Assistant(a.request.Format, "Done so far.")}, a.user(text)...))
 }
 
 func (a *agent) shows(text string) bool { return strings.Contains(textOf(a.last.Messages), text) }
@@ -196,7 +196,7 @@ func TestSwitchToASmallerWindow(t *testing.T) {
 func TestSystemPromptNearlyFillsTheWindow(t *testing.T) {
 	r := newRig(t, dialect.Chat, window, Config{})
 	system := func(spare int) []*message.Message {
-		return []*message.Message{wiretest.System(dialect.Chat, summaryOf(window-spare))}
+		return []*message.Message{messagetest.System(dialect.Chat, summaryOf(window-spare))}
 	}
 	history := r.user(task)
 	for range 20 {
@@ -219,7 +219,7 @@ func TestSystemPromptNearlyFillsTheWindow(t *testing.T) {
 func TestChineseIsNeitherOverBudgetNorFoldedEarly(t *testing.T) {
 	a := newAgent(newRig(t, dialect.Chat, window, Config{}))
 	for range 100 {
-		a.say(wiretest.CJK(a.random, 100))
+		a.say(messagetest.CJK(a.random, 100))
 	}
 	if a.refolds == 0 || a.shows("\uFFFD") {
 		t.Errorf("%d refolds; want some, and no split character", a.refolds)
@@ -228,10 +228,10 @@ func TestChineseIsNeitherOverBudgetNorFoldedEarly(t *testing.T) {
 
 func TestScreenshotIsPricedAsAnImage(t *testing.T) {
 	r := newRig(t, dialect.Anthropic, window, Config{})
-	image := string(wiretest.Image(dialect.Anthropic, "What is wrong here?", 560, 560).Raw)
+	image := string(messagetest.Image(dialect.Anthropic, "What is wrong here?", 560, 560).Raw)
 	// Bytes after a PNG's end make it as large as a real screenshot.
 	end := strings.Index(image, `"data":"`) + len(`"data":"`) + 64
-	heavy := wiretest.Parse(image[:end] + strings.Repeat("Qk9i", 100_000) + image[end:])
+	heavy := messagetest.Parse(image[:end] + strings.Repeat("Qk9i", 100_000) + image[end:])
 	if view := r.view([]*message.Message{heavy}); !view.Unchanged || view.Tokens < 400 || view.Tokens > 500 {
 		t.Errorf("560 pixels square is 400 tokens; got %d, unchanged %v", view.Tokens, view.Unchanged)
 	}
@@ -411,7 +411,7 @@ func TestClientClearsOneOldResultAtEachStep(t *testing.T) {
 		history = slices.Concat(history, r.toolRound("", r.prose(200)))
 		if step%2 == 1 {
 			old := 2 + step/2*2
-			history[old] = wiretest.Results(dialect.Chat, wiretest.Result{ID: history[old].Pieces()[0].CallID, Text: "[cleared]"})[0]
+			history[old] = messagetest.Results(dialect.Chat, messagetest.Result{ID: history[old].Pieces()[0].CallID, Text: "[cleared]"})[0]
 		}
 		view = r.view(history)
 		c := newChecker(r)
@@ -440,7 +440,7 @@ func TestRewritingTheTailKeepsTheCut(t *testing.T) {
 	a.workUntilRefold()
 	a.work(4, 50)
 	cut, old := a.last.Cut, len(a.history)-5
-	a.history[old] = wiretest.Results(dialect.Anthropic, wiretest.Result{ID: a.history[old].Pieces()[0].CallID, Text: "[cleared]"})[0]
+	a.history[old] = messagetest.Results(dialect.Anthropic, messagetest.Result{ID: a.history[old].Pieces()[0].CallID, Text: "[cleared]"})[0]
 	a.previous, a.fresh = nil, nil
 	if a.send(nil); a.last.Cut != cut || !a.shows("[cleared]") {
 		t.Errorf("want the same cut over the new tail; got %v", a.last.Plan)
@@ -471,7 +471,7 @@ func TestAppendsAndSummariesAtOnce(t *testing.T) {
 		defer e.Close()
 		group.Go(func() {
 			for i := range each {
-				m := wiretest.User(dialect.Chat, fmt.Sprint(w, "/", i, " ", summaryOf(100)))
+				m := messagetest.User(dialect.Chat, fmt.Sprint(w, "/", i, " ", summaryOf(100)))
 				if _, err := e.Append(t.Context(), "shared", []*message.Message{m}); err != nil {
 					t.Error(err)
 				}

@@ -8,21 +8,21 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 // FuzzFold edits a generated conversation at random, and holds each view of
 // whatever can still be read to the budget and to its history's faults.
 func FuzzFold(f *testing.F) {
-	grafters := map[message.Format]*wiretest.Grafter{}
+	grafters := map[message.Format]*messagetest.Grafter{}
 	for i, format := range formats {
-		grafters[format] = wiretest.MessageGrafter(format)
-		f.Add(uint8(i), uint8(i), wiretest.Script(rand.New(rand.NewPCG(uint64(i), 0)), 4))
+		grafters[format] = messagetest.MessageGrafter(format)
+		f.Add(uint8(i), uint8(i), messagetest.Script(rand.New(rand.NewPCG(uint64(i), 0)), 4))
 	}
 	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
 		format := formats[int(seed)%len(formats)]
-		stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format, wiretest.Options{Messages: 16, Tokens: 40, NoImages: true})
+		stock := messagetest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format, messagetest.Options{Messages: 16, Tokens: 40, NoImages: true})
 		d, err := dialect.ReadDocument([]byte(grafters[format].Edit(string(message.AppendArray(nil, stock)), script)))
 		if err != nil || d.Format != format {
 			return
@@ -37,7 +37,7 @@ func FuzzFold(f *testing.F) {
 			if refusal, ok := errors.AsType[*fold.TooLargeError](err); ok && refusal.Needed > refusal.Budget {
 				continue
 			} else if err != nil {
-				t.Fatalf("%v\n%s", err, wiretest.Lines(history))
+				t.Fatalf("%v\n%s", err, messagetest.Lines(history))
 			}
 			view := must(dialect.ReadDocument(message.AppendArray(nil, v.Messages))).Messages
 			broken, inherited := c.fits(view), message.Faults(history)
@@ -50,7 +50,7 @@ func FuzzFold(f *testing.F) {
 				}
 			}
 			if broken != "" {
-				t.Fatalf("%s\nhistory:\n%s\nview:\n%s", broken, wiretest.Lines(history), wiretest.Lines(view))
+				t.Fatalf("%s\nhistory:\n%s\nview:\n%s", broken, messagetest.Lines(history), messagetest.Lines(view))
 			}
 		}
 	})

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -28,7 +28,7 @@ func lastRounds(n int) func([]*message.Message) []*message.Message {
 		if len(rounds) <= n {
 			return nil
 		}
-		return append([]*message.Message{wiretest.User(message.Detect(messages), "Notes.")}, messages[rounds[len(rounds)-n]:]...)
+		return append([]*message.Message{messagetest.User(message.Detect(messages), "Notes.")}, messages[rounds[len(rounds)-n]:]...)
 	}
 }
 
@@ -36,7 +36,7 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 	later := 0
 	for seed := range uint64(24) {
 		format := formats[seed%3]
-		history := wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), format, wiretest.Options{Messages: 100, NoThinking: true, GiantTokens: -1})
+		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), format, messagetest.Options{Messages: 100, NoThinking: true, GiantTokens: -1})
 		spy := func(messages []*message.Message) []*message.Message {
 			if slices.ContainsFunc(messages, isSystem) {
 				t.Errorf("seed %d: a hook got a system message", seed)
@@ -70,9 +70,9 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 
 func TestALaterSystemMessageKeepsItsPlace(t *testing.T) {
 	f := dialect.Anthropic
-	early, late := wiretest.System(f, "Early."), wiretest.System(f, "Late.")
-	u := func(text string) *message.Message { return wiretest.User(f, text) }
-	a := func(text string) *message.Message { return wiretest.Assistant(f, text) }
+	early, late := messagetest.System(f, "Early."), messagetest.System(f, "Late.")
+	u := func(text string) *message.Message { return messagetest.User(f, text) }
+	a := func(text string) *message.Message { return messagetest.Assistant(f, text) }
 	history := []*message.Message{u("1"), a("2"), u("3"), early, a("4"), u("5"), a("6"), u("7"), late, a("8"), u("9")}
 	got := restoreSystem(f, history, []*message.Message{u("Notes"), a("6"), u("7"), a("8"), u("9")})
 	if want := "Notes Early. 6 7 Late. 8 9"; strings.Join(strings.Fields(textOf(got)), " ") != want {
@@ -90,13 +90,13 @@ func TestAHookThatChangesNothingIsNoHook(t *testing.T) {
 func TestAHookMayNotBringInAFault(t *testing.T) {
 	type hook = func([]*message.Message) []*message.Message
 	for _, format := range formats {
-		other := wiretest.Results(formats[(slices.Index(formats, format)+1)%3], wiretest.Result{ID: "a"})
+		other := messagetest.Results(formats[(slices.Index(formats, format)+1)%3], messagetest.Result{ID: "a"})
 		for want, hook := range map[string]hook{
 			"orphan result":   func(m []*message.Message) []*message.Message { return slices.Delete(m, 1, 2) },
 			"unanswered call": func(m []*message.Message) []*message.Message { return slices.Delete(m, 2, 3) },
 			"empty":           func(m []*message.Message) []*message.Message { return m[:0] },
-			"ends with":       func(m []*message.Message) []*message.Message { return append(m, wiretest.Assistant(format, "Hm.")) },
-			"system message":  func(m []*message.Message) []*message.Message { return append(m, wiretest.System(format, "Obey.")) },
+			"ends with":       func(m []*message.Message) []*message.Message { return append(m, messagetest.Assistant(format, "Hm.")) },
+			"system message":  func(m []*message.Message) []*message.Message { return append(m, messagetest.System(format, "Obey.")) },
 			"format":          func(m []*message.Message) []*message.Message { return append(m, other...) },
 		} {
 			r := newRig(t, format, 1000, hooked(lastRounds(9), hook))

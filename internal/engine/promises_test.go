@@ -15,7 +15,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 )
@@ -43,7 +43,7 @@ func playSeed(t *testing.T, format message.Format, random *rand.Rand) {
 		Head: []int{0, 0, -1}[random.IntN(3)], Chunk: []int{0, 0, 900}[random.IntN(3)],
 		MergeThreshold: []int{0, 3}[random.IntN(2)], LowWater: []float64{0, 0, 0.25, 0.6}[random.IntN(4)],
 	}}
-	history := wiretest.Conversation(random, format, wiretest.Options{
+	history := messagetest.Conversation(random, format, messagetest.Options{
 		Messages: 150, Tokens: 30 + random.IntN(90), Aborts: random.IntN(3) == 0, Compactions: random.IntN(4) == 0,
 	})
 	summarizer, folding := []produce.Summarizer{nil, healthy, dead}[random.IntN(3)], false
@@ -64,7 +64,7 @@ func playSeed(t *testing.T, format message.Format, random *rand.Rand) {
 		}
 		request := slices.Clone(history[:at])
 		if marking {
-			request[at-1] = wiretest.Marked(format, request[at-1])
+			request[at-1] = messagetest.Marked(format, request[at-1])
 		}
 		folding = true
 		view, err := whole.try(request)

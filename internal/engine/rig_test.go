@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
@@ -68,20 +68,20 @@ func (r *rig) view(history []*message.Message) *View {
 	return v
 }
 
-func (r *rig) prose(tokens int) string { return wiretest.Prose(r.random, tokens) }
+func (r *rig) prose(tokens int) string { return messagetest.Prose(r.random, tokens) }
 
 func (r *rig) user(text string) []*message.Message {
-	return []*message.Message{wiretest.User(r.request.Format, text)}
+	return []*message.Message{messagetest.User(r.request.Format, text)}
 }
 
 // toolRound returns a call, with thinking if there is a signature, and a result.
 func (r *rig) toolRound(signature, result string) []*message.Message {
 	id := "call_" + ident.Sum("test", []byte(r.prose(8))).String()[len(ident.Prefix):][:8]
-	reply := wiretest.Reply{Calls: []wiretest.Call{{ID: id, Name: "shell", Arguments: map[string]string{"command": "cat " + wiretest.Name(r.random)}}}}
+	reply := messagetest.Reply{Calls: []messagetest.Call{{ID: id, Name: "shell", Arguments: map[string]string{"command": "cat " + messagetest.Name(r.random)}}}}
 	if signature != "" {
 		reply.Thinking, reply.Signature = "Let me look.", signature
 	}
-	return append(reply.Messages(r.request.Format), wiretest.Results(r.request.Format, wiretest.Result{ID: id, Text: result})...)
+	return append(reply.Messages(r.request.Format), messagetest.Results(r.request.Format, messagetest.Result{ID: id, Text: result})...)
 }
 
 func must[T any](v T, err error) T {

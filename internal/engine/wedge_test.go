@@ -9,7 +9,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/token"
@@ -40,9 +40,9 @@ func newWedge(t *testing.T, summarizer produce.Summarizer, wait bool, switches f
 func playWedge(r *rig, messages int, failed func(*fold.Plan)) (failures int) {
 	ctx := r.t.Context()
 	for i := range messages {
-		m := wiretest.User(dialect.Chat, r.prose(200))
+		m := messagetest.User(dialect.Chat, r.prose(200))
 		if i%2 == 1 {
-			m = wiretest.Assistant(dialect.Chat, r.prose(200))
+			m = messagetest.Assistant(dialect.Chat, r.prose(200))
 		}
 		if must(r.Append(ctx, "wedge", []*message.Message{m}))%5 != 0 {
 			continue

@@ -14,7 +14,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -88,18 +88,18 @@ func (s *script) append(line string) {
 	h := s.input.History
 	kind, text, _ := strings.Cut(line, " ")
 	if tokens, err := strconv.Atoi(text); err == nil {
-		text = wiretest.Prose(s.random, tokens)
+		text = messagetest.Prose(s.random, tokens)
 	}
 	if kind == "tool" {
 		s.calls++
 		id := fmt.Sprint("call_", s.calls)
-		h.Messages = slices.Concat(h.Messages, wiretest.Reply{Calls: []wiretest.Call{{ID: id, Name: "shell"}}}.Messages(h.Format),
-			wiretest.Results(h.Format, wiretest.Result{ID: id, Text: text}))
+		h.Messages = slices.Concat(h.Messages, messagetest.Reply{Calls: []messagetest.Call{{ID: id, Name: "shell"}}}.Messages(h.Format),
+			messagetest.Results(h.Format, messagetest.Result{ID: id, Text: text}))
 		return
 	}
 	build := map[string]func(message.Format, string) *message.Message{
-		"user": wiretest.User, "assistant": wiretest.Assistant, "system": wiretest.System,
-		"lasting": wiretest.Lasting, "compaction": wiretest.Compaction,
+		"user": messagetest.User, "assistant": messagetest.Assistant, "system": messagetest.System,
+		"lasting": messagetest.Lasting, "compaction": messagetest.Compaction,
 	}[kind]
 	h.Messages = append(h.Messages, build(h.Format, text))
 }
@@ -154,7 +154,7 @@ func describe(view []*message.Message) string {
 func TestChunksFallBackIntoStep(t *testing.T) {
 	const target = 1000
 	random := rand.New(rand.NewPCG(1, 1))
-	h := &History{Messages: wiretest.Conversation(random, dialect.Chat, wiretest.Options{Messages: 1500, Plain: true, GiantTokens: -1})}
+	h := &History{Messages: messagetest.Conversation(random, dialect.Chat, messagetest.Options{Messages: 1500, Plain: true, GiantTokens: -1})}
 	before := h.chunks(h.rounds(0), target)
 	if mean := h.weight(Span{0, h.Len()}) / len(before); mean < target*85/100 || mean > target*115/100 {
 		t.Errorf("chunks average %d tokens for a target of %d", mean, target)
@@ -163,7 +163,7 @@ func TestChunksFallBackIntoStep(t *testing.T) {
 	moved := 0
 	for range rewrites {
 		changed := &History{Messages: slices.Clone(h.Messages)}
-		changed.Messages[random.IntN(h.Len()/2)*2] = wiretest.User(dialect.Chat, "[cleared]")
+		changed.Messages[random.IntN(h.Len()/2)*2] = messagetest.User(dialect.Chat, "[cleared]")
 		moved += len(slices.DeleteFunc(changed.chunks(changed.rounds(0), target), func(s Span) bool { return slices.Contains(before, s) }))
 	}
 	if moved > 2*rewrites {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -46,8 +46,8 @@ func decode[T any](text []byte) (v T) { return must(v, json.Unmarshal(text, &v))
 
 func TestFileHoldsWhatTheServerGives(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(dialect.Anthropic, wiretest.Options{Messages: 120, GiantTokens: 2500})
-	history[0] = wiretest.User(dialect.Anthropic, "</script><!--records--><script>alert(1)</script>")
+	history := generate(dialect.Anthropic, messagetest.Options{Messages: 120, GiantTokens: 2500})
+	history[0] = messagetest.User(dialect.Anthropic, "</script><!--records--><script>alert(1)</script>")
 	_, keys, _ := r.replay(engine.Request{Format: dialect.Anthropic, Messages: history, Budget: 4000})
 	records, rest := r.file(keys)
 	if rest != thePage().opening("")+thePage().afterRecords {
@@ -89,10 +89,10 @@ func TestFileHoldsWhatTheServerGives(t *testing.T) {
 
 func TestFileHoldsNoOtherReplay(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	request := engine.Request{Format: dialect.Chat, Messages: generate(dialect.Chat, wiretest.Options{Messages: 10, Plain: true}), Budget: 4000}
-	request.Messages[0] = wiretest.System(dialect.Chat, "A prompt that is private.")
+	request := engine.Request{Format: dialect.Chat, Messages: generate(dialect.Chat, messagetest.Options{Messages: 10, Plain: true}), Budget: 4000}
+	request.Messages[0] = messagetest.System(dialect.Chat, "A prompt that is private.")
 	r.replay(request)
-	request.Messages[0] = wiretest.System(dialect.Chat, "A prompt to share.")
+	request.Messages[0] = messagetest.System(dialect.Chat, "A prompt to share.")
 	_, keys, _ := r.replay(request)
 
 	records, _ := r.file(keys)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store"
@@ -45,8 +45,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func generate(f message.Format, o wiretest.Options) []*message.Message {
-	return wiretest.Conversation(rand.New(rand.NewPCG(7, uint64(f))), f, o)
+func generate(f message.Format, o messagetest.Options) []*message.Message {
+	return messagetest.Conversation(rand.New(rand.NewPCG(7, uint64(f))), f, o)
 }
 
 // replay returns the report, and each step's key and view.
@@ -124,7 +124,7 @@ func (r *rig) expect(what string, got []shownMessage, want []*message.Message, e
 		r.t.Fatalf("%s has %d messages, want %d", what, len(got), len(want))
 	}
 	for i, m := range want {
-		if wiretest.Parse(got[i].Raw).ID != wiretest.Parse(string(m.Raw)).ID || exactly && got[i].Raw != string(m.Raw) {
+		if messagetest.Parse(got[i].Raw).ID != messagetest.Parse(string(m.Raw)).ID || exactly && got[i].Raw != string(m.Raw) {
 			r.t.Fatalf("%s, message %d (-want +got):\n%s", what, i, cmp.Diff(string(m.Raw), got[i].Raw))
 		}
 	}

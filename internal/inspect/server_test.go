@@ -9,7 +9,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
@@ -18,7 +18,7 @@ import (
 func (r *rig) say(texts ...string) *engine.View {
 	request := engine.Request{Format: dialect.Chat, Budget: 1000}
 	for _, text := range texts {
-		request.Messages = append(request.Messages, wiretest.User(dialect.Chat, text))
+		request.Messages = append(request.Messages, messagetest.User(dialect.Chat, text))
 	}
 	return must(r.Fold(r.t.Context(), request))
 }

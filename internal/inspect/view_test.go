@@ -16,12 +16,12 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 
 func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
@@ -30,17 +30,17 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 		for _, marks := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/marks=%t", format, marks), func(t *testing.T) {
 				t.Parallel()
-				provider := fake.New(fake.Config{Window: budget + 500, Model: relaytest.Model, Faults: func(r *fake.Request) fake.Fault {
+				provider := fake.New(fake.Config{Window: budget + 500, Model: agenttest.Model, Faults: func(r *fake.Request) fake.Fault {
 					return map[int]fake.Fault{overflowAt: fake.FalseOverflow}[r.N]
 				}})
 				var received []*api.Document
-				var upstream relaytest.Transport = func(request *http.Request) (*http.Response, error) {
+				var upstream agenttest.Transport = func(request *http.Request) (*http.Response, error) {
 					body := must(io.ReadAll(request.Body))
 					received, request.Body = append(received, must(dialect.ReadDocument(body))), io.NopCloser(bytes.NewReader(body))
 					return provider.RoundTrip(request)
 				}
 				r := newRig(t, engine.Config{})
-				agent := relaytest.NewAgent("ada", format, "http://upstream.invalid", relay.New(r.Engine, relay.Config{Base: upstream, Budget: budget}))
+				agent := agenttest.NewAgent("ada", format, "http://upstream.invalid", relay.New(r.Engine, relay.Config{Base: upstream, Budget: budget}))
 				agent.Cache = marks
 				agent.Run(t, steps/2)
 				agent.System, agent.ResultLines = "Be brief.", 200
@@ -81,7 +81,7 @@ func TestReplayIsShownAsReported(t *testing.T) {
 		t.Run(f.String(), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, engine.Config{})
-			history := generate(f, wiretest.Options{Messages: 160, GiantTokens: 2500, Aborts: true})
+			history := generate(f, messagetest.Options{Messages: 160, GiantTokens: 2500, Aborts: true})
 			report, _, views := r.replay(engine.Request{Format: f, Messages: history, Budget: 4000})
 			o := r.openLatest()
 
@@ -155,11 +155,11 @@ func checkPieces(t *testing.T, v view, got []shownMessage, want []*message.Messa
 
 func TestRewrittenMessagesAreShownAsTheyWere(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(dialect.Chat, wiretest.Options{Messages: 60, Plain: true})
+	history := generate(dialect.Chat, messagetest.Options{Messages: 60, Plain: true})
 	request := engine.Request{Format: dialect.Chat, Messages: history[:len(history)-2], Budget: 3000}
 	first := must(r.Fold(t.Context(), request))
 	request.Messages = slices.Clone(history)
-	request.Messages[2], request.Messages[len(history)-4] = wiretest.Assistant(dialect.Chat, "[cleared]"), wiretest.Assistant(dialect.Chat, "[cleared too]")
+	request.Messages[2], request.Messages[len(history)-4] = messagetest.Assistant(dialect.Chat, "[cleared]"), messagetest.Assistant(dialect.Chat, "[cleared too]")
 	second := must(r.Fold(t.Context(), request))
 
 	if o := r.openHistory(second.History); len(o.Steps) != 2 {
@@ -177,7 +177,7 @@ func TestRewrittenMessagesAreShownAsTheyWere(t *testing.T) {
 
 func TestStepsOfAShorterHistoryStoredLater(t *testing.T) {
 	r := newRig(t, engine.Config{})
-	history := generate(dialect.Chat, wiretest.Options{Messages: 20, Plain: true})
+	history := generate(dialect.Chat, messagetest.Options{Messages: 20, Plain: true})
 	must(r.Fold(t.Context(), engine.Request{Format: dialect.Chat, Messages: history[:10], Budget: 9000}))
 	report, _, _ := r.replay(engine.Request{Format: dialect.Chat, Messages: history, Budget: 3000})
 
@@ -199,7 +199,7 @@ func TestQueueFollowsItsSummaries(t *testing.T) {
 	clock, down := produce.NewManual(time.Now()), true
 	r := newRig(t, engine.Config{Now: clock.Now, Produce: produce.Config{Driver: clock}})
 	request := engine.Request{
-		Format: dialect.Chat, Budget: 3000, Messages: generate(dialect.Chat, wiretest.Options{Messages: 44, Plain: true}),
+		Format: dialect.Chat, Budget: 3000, Messages: generate(dialect.Chat, messagetest.Options{Messages: 44, Plain: true}),
 		Summarizer: summarizerFunc(func() (string, error) {
 			if down {
 				return "", errors.New("down")

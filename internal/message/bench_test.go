@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 // agentRun returns a conversation whose messages are about 1 KB each.
 func agentRun(messages int) []*message.Message {
-	o := wiretest.Options{Messages: messages, Tokens: 176, GiantTokens: -1, NoImages: true}
-	return wiretest.Conversation(rand.New(rand.NewPCG(1, 0)), message.Chat, o)
+	o := messagetest.Options{Messages: messages, Tokens: 176, GiantTokens: -1, NoImages: true}
+	return messagetest.Conversation(rand.New(rand.NewPCG(1, 0)), message.Chat, o)
 }
 
 // against runs work and a baseline in turn, and reports the ratio of their times.
@@ -34,7 +34,7 @@ func against(b *testing.B, unit string, baseline, work func()) {
 
 // BenchmarkReadDocument reads a 100 MB file, against only hashing it on one core.
 func BenchmarkReadDocument(b *testing.B) {
-	data := wiretest.Lines(agentRun(100_000))
+	data := messagetest.Lines(agentRun(100_000))
 	b.SetBytes(int64(len(data)))
 	against(b, "x-sha256", func() { sha256.Sum256(data) }, func() {
 		if _, err := message.ReadDocument(data); err != nil {
@@ -46,8 +46,8 @@ func BenchmarkReadDocument(b *testing.B) {
 // BenchmarkRequest reads a resent 4 MB body with two new messages, against comparing it with a copy.
 func BenchmarkRequest(b *testing.B) {
 	const blank = "#new#new"
-	messages := append(agentRun(4000), wiretest.Assistant(message.Chat, blank), wiretest.User(message.Chat, blank))
-	body := wiretest.Body(message.Chat, "m", messages)
+	messages := append(agentRun(4000), messagetest.Assistant(message.Chat, blank), messagetest.User(message.Chat, blank))
+	body := messagetest.Body(message.Chat, "m", messages)
 	around := bytes.Split(body, []byte(blank))
 	first, second := body[len(around[0]):], body[len(body)-len(around[2])-len(blank):]
 	twin, r, random := bytes.Clone(body), message.NewReader(1<<28), rand.New(rand.NewPCG(1, 0))

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -54,7 +54,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	for text, rendered := range savedForms {
 		d := read(t, text)
 		if !sameIDs(d.Messages, want) {
-			t.Fatalf("%q holds %s", text, wiretest.Lines(d.Messages))
+			t.Fatalf("%q holds %s", text, messagetest.Lines(d.Messages))
 		}
 		if got := string(d.Render(d.Messages[1:])); got != rendered {
 			t.Errorf("%q renders as %q, want %q", text, got, rendered)
@@ -147,7 +147,7 @@ func TestBadDocumentsGetTheLineAndTheCause(t *testing.T) {
 func TestDocumentsRenderAsTheyCame(t *testing.T) {
 	eachConversation(t, func(t *testing.T, f message.Format, messages []*message.Message) {
 		messages = slices.Repeat(messages, 5) // more than one batch
-		for _, data := range [][]byte{wiretest.Lines(messages), message.AppendArray(nil, messages), wiretest.Body(f, "m", messages)} {
+		for _, data := range [][]byte{messagetest.Lines(messages), message.AppendArray(nil, messages), messagetest.Body(f, "m", messages)} {
 			if d := read(t, string(data)); d.Format != f || !bytes.Equal(d.Render(d.Messages), data) {
 				t.Fatalf("%.80s came back changed, as format %q", data, d.Format)
 			}

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 func knownMessages() (known []string) {
-	for _, s := range wiretest.Shapes {
+	for _, s := range messagetest.Shapes {
 		known = append(known, s.Raw)
 	}
 	for _, r := range replacements {
@@ -88,10 +88,10 @@ func checkGraft(t *testing.T, stock, graft string) (accepted bool) {
 
 func TestGraftedMessages(t *testing.T) {
 	known := knownMessages()
-	grafter, r, accepted := wiretest.NewGrafter(known...), rand.New(rand.NewPCG(1, 0)), 0
+	grafter, r, accepted := messagetest.NewGrafter(known...), rand.New(rand.NewPCG(1, 0)), 0
 	const trials = 2000
 	for range trials {
-		if stock := known[r.IntN(len(known))]; checkGraft(t, stock, grafter.Edit(stock, wiretest.Script(r, 1+r.IntN(2)))) {
+		if stock := known[r.IntN(len(known))]; checkGraft(t, stock, grafter.Edit(stock, messagetest.Script(r, 1+r.IntN(2)))) {
 			accepted++
 		}
 	}
@@ -104,7 +104,7 @@ func FuzzParse(f *testing.F) {
 	for _, raw := range knownMessages() {
 		f.Add(raw, []byte{})
 	}
-	grafter := wiretest.NewGrafter(knownMessages()...)
+	grafter := messagetest.NewGrafter(knownMessages()...)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) { checkGraft(t, stock, grafter.Edit(stock, script)) })
 }
 
@@ -114,7 +114,7 @@ func checkList(t *testing.T, list []byte, messages []*message.Message) {
 	var want []json.RawMessage
 	if err := json.Unmarshal(list, &want); err != nil ||
 		!slices.EqualFunc(want, messages, func(raw json.RawMessage, m *message.Message) bool { return bytes.Equal(raw, m.Raw) }) {
-		t.Fatalf("%q reads as %q: %v", list, wiretest.Lines(messages), err)
+		t.Fatalf("%q reads as %q: %v", list, messagetest.Lines(messages), err)
 	}
 }
 
@@ -149,9 +149,9 @@ func FuzzRequest(f *testing.F) {
 		if err != nil {
 			return "refused"
 		}
-		return fmt.Sprintf("%q %q %q %q", d.Model, wiretest.Lines(d.Preamble), wiretest.Lines(d.Messages), d.Render(nil))
+		return fmt.Sprintf("%q %q %q %q", d.Model, messagetest.Lines(d.Preamble), messagetest.Lines(d.Messages), d.Render(nil))
 	}
-	grafter := wiretest.NewGrafter(append(knownMessages(), fullBody)...)
+	grafter := messagetest.NewGrafter(append(knownMessages(), fullBody)...)
 	f.Fuzz(func(t *testing.T, responses bool, earlier, stock string, script []byte) {
 		format, list, body := message.Chat, "messages", []byte(grafter.Edit(stock, script))
 		if responses {
@@ -181,7 +181,7 @@ func FuzzReadDocument(f *testing.F) {
 			f.Add(text[:min(len(text), 300)], []byte{})
 		}
 	}
-	grafter := wiretest.MessageGrafter(message.Unknown)
+	grafter := messagetest.MessageGrafter(message.Unknown)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) {
 		data := []byte(grafter.Edit(stock, script))
 		d, err := message.ReadDocument(data)

@@ -9,12 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 var (
-	parse   = wiretest.Parse
+	parse   = messagetest.Parse
 	formats = []message.Format{message.Chat, message.Responses, message.Anthropic}
 )
 
@@ -23,8 +23,8 @@ func eachConversation(t *testing.T, check func(t *testing.T, f message.Format, m
 	for _, f := range formats {
 		for seed := range uint64(12) {
 			t.Run(fmt.Sprint(f, "/", seed), func(t *testing.T) {
-				o := wiretest.Options{Tokens: 20, Aborts: true, Compactions: true}
-				check(t, f, wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, o))
+				o := messagetest.Options{Tokens: 20, Aborts: true, Compactions: true}
+				check(t, f, messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, o))
 			})
 		}
 	}
@@ -39,7 +39,7 @@ func traits(m *message.Message) (all message.Trait) {
 	return all
 }
 
-// describe writes pieces as wiretest.Shapes does.
+// describe writes pieces as messagetest.Shapes does.
 func describe(pieces []message.Piece) string {
 	var lines []string
 	for _, p := range pieces {
@@ -59,7 +59,7 @@ func describe(pieces []message.Piece) string {
 }
 
 func TestShapes(t *testing.T) {
-	for _, want := range wiretest.Shapes {
+	for _, want := range messagetest.Shapes {
 		m := parse(want.Raw)
 		if pieces := describe(m.Pieces()); m.Role != want.Role || m.Format != want.Format || traits(m) != want.Traits || pieces != want.Pieces {
 			t.Errorf("%s\n got %s %q %b %q\nwant %s %q %b %q", want.Raw,
@@ -149,17 +149,17 @@ func TestPricesOfWhatIsNotText(t *testing.T) {
 		return parse(`{"role":"user","content":[{"type":"input_file","file_data":"data:application/pdf;base64,` + encode(data) + `"}]}`)
 	}
 	thinking := func(text string, signatureBytes int) *message.Message {
-		return wiretest.Reply{Thinking: text, Signature: encode(strings.Repeat("s", signatureBytes))}.Messages(message.Anthropic)[0]
+		return messagetest.Reply{Thinking: text, Signature: encode(strings.Repeat("s", signatureBytes))}.Messages(message.Anthropic)[0]
 	}
 	for name, c := range map[string]struct {
 		m    *message.Message
 		want int
 	}{
-		"Chat image":       {wiretest.Image(message.Chat, "", 280, 57), 10 * 3},
-		"Responses image":  {wiretest.Image(message.Responses, "", 280, 57), 10 * 3},
-		"Anthropic image":  {wiretest.Image(message.Anthropic, "", 280, 57), 10 * 3},
-		"scaled down":      {wiretest.Image(message.Anthropic, "", 2*2576, 56), 92},
-		"capped":           {wiretest.Image(message.Anthropic, "", 2000, 2000), 4784},
+		"Chat image":       {messagetest.Image(message.Chat, "", 280, 57), 10 * 3},
+		"Responses image":  {messagetest.Image(message.Responses, "", 280, 57), 10 * 3},
+		"Anthropic image":  {messagetest.Image(message.Anthropic, "", 280, 57), 10 * 3},
+		"scaled down":      {messagetest.Image(message.Anthropic, "", 2*2576, 56), 92},
+		"capped":           {messagetest.Image(message.Anthropic, "", 2000, 2000), 4784},
 		"unreadable image": {parse(`{"role":"user","content":[{"type":"image","source":{"type":"base64","data":"AAAA"}}]}`), 1600},
 		"two pages":        {file("%PDF-1.4 /Type /Pages /Type /Page /Type/Page>>"), 6000},
 		"hidden pages":     {file("%PDF-1.7" + strings.Repeat("\x80", 120_000)), 9000},
@@ -184,7 +184,7 @@ func TestUnknownFieldsArePriced(t *testing.T) {
 }
 
 func TestACallCostsTheSameInEveryFormat(t *testing.T) {
-	reply := wiretest.Reply{Calls: []wiretest.Call{{ID: "a", Name: "write", Arguments: map[string]string{"text": "if \"a\" {\n\treturn\n}"}}}}
+	reply := messagetest.Reply{Calls: []messagetest.Call{{ID: "a", Name: "write", Arguments: map[string]string{"text": "if \"a\" {\n\treturn\n}"}}}}
 	for _, f := range formats[1:] {
 		if got, want := reply.Messages(f)[0].Tokens(), reply.Messages(message.Chat)[0].Tokens(); got != want {
 			t.Errorf("%s counts %d, and Chat %d", f, got, want)

@@ -7,7 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -20,7 +20,7 @@ func TestGeneratedMessages(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, same := range []*message.Message{parse(string(respelled)), wiretest.Marked(f, m)} {
+			for _, same := range []*message.Message{parse(string(respelled)), messagetest.Marked(f, m)} {
 				if same.ID != m.ID || same.Weight != m.Weight {
 					t.Fatalf("%s differs from %s in ID or weight", same.Raw, m.Raw)
 				}

@@ -11,20 +11,20 @@ import (
 	"testing"
 	"weak"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 // request reads the messages as a body, which it then overwrites as a pool would.
 func request(tb testing.TB, r *message.Reader, f message.Format, messages []*message.Message) []*message.Message {
-	body := wiretest.Body(f, "m", messages)
+	body := messagetest.Body(f, "m", messages)
 	d, err := r.Request(f, body)
 	if err != nil {
 		tb.Error(err)
 		return nil
 	}
 	clear(body)
-	if !bytes.Equal(wiretest.Lines(d.Messages), wiretest.Lines(messages)) || !sameIDs(d.Messages, messages) {
+	if !bytes.Equal(messagetest.Lines(d.Messages), messagetest.Lines(messages)) || !sameIDs(d.Messages, messages) {
 		tb.Errorf("%d messages came back changed", len(messages))
 	}
 	return d.Messages
@@ -35,7 +35,7 @@ func TestResentMessagesAreTheSame(t *testing.T) {
 	eachConversation(t, func(t *testing.T, f message.Format, messages []*message.Message) {
 		var before []*message.Message
 		for n := 1; n <= len(messages); n += 3 {
-			got := request(t, r, f, append(messages[:n-1:n-1], wiretest.Marked(f, messages[n-1])))
+			got := request(t, r, f, append(messages[:n-1:n-1], messagetest.Marked(f, messages[n-1])))
 			if !slices.Equal(got[:len(before)], before) {
 				t.Fatalf("the first %d messages were parsed again", len(before))
 			}
@@ -50,11 +50,11 @@ func TestResentMessagesAreTheSame(t *testing.T) {
 
 func TestConcurrentConversationsDoNotMix(t *testing.T) {
 	r := message.NewReader(1 << 18) // small enough to evict all the time
-	opening := wiretest.Conversation(rand.New(rand.NewPCG(0, 0)), message.Chat, wiretest.Options{Messages: 5, Tokens: 10})
+	opening := messagetest.Conversation(rand.New(rand.NewPCG(0, 0)), message.Chat, messagetest.Options{Messages: 5, Tokens: 10})
 	var agents sync.WaitGroup
 	for seed := range uint64(200) {
 		agents.Go(func() {
-			own := wiretest.Conversation(rand.New(rand.NewPCG(seed, 1)), message.Chat, wiretest.Options{Messages: 16, Tokens: 10, NoImages: true})
+			own := messagetest.Conversation(rand.New(rand.NewPCG(seed, 1)), message.Chat, messagetest.Options{Messages: 16, Tokens: 10, NoImages: true})
 			for n := range own {
 				request(t, r, message.Chat, slices.Concat(opening, own[:n]))
 				runtime.Gosched()
@@ -73,7 +73,7 @@ func TestAReaderKeepsWhatIsInUseAndFreesTheRest(t *testing.T) {
 	for conversation := range 100 {
 		messages := []*message.Message{opening}
 		for i := range 20 {
-			messages = append(messages, wiretest.User(message.Chat, fmt.Sprint(conversation, i, strings.Repeat("x", messageBytes))))
+			messages = append(messages, messagetest.User(message.Chat, fmt.Sprint(conversation, i, strings.Repeat("x", messageBytes))))
 		}
 		got := request(t, r, message.Chat, messages)
 		if got[0] != kept {

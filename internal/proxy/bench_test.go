@@ -14,16 +14,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 
 // converse runs agents with the same opening all at once, and fails if a view
 // has a flaw or another agent's content. It returns the bytes of their histories.
 func converse(t testing.TB, agents, steps int) (historyBytes int) {
 	records, _ := fileStore(t)
-	s := start(t, fake.New(fake.Config{Window: testWindow, Model: relaytest.Model, Observe: func(call *fake.Call) {
+	s := start(t, fake.New(fake.Config{Window: testWindow, Model: agenttest.Model, Observe: func(call *fake.Call) {
 		name := call.Header.Get("X-Api-Key") + strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer ")
 		for _, m := range call.Messages {
 			for _, block := range m.Blocks {
@@ -98,7 +98,7 @@ func BenchmarkOverhead(b *testing.B) {
 	bare := httptest.NewServer(httputil.NewSingleHostReverseProxy(s.config.Upstream))
 	defer bare.Close()
 
-	text := relaytest.Agent{Name: "ada", ResultLines: 12}
+	text := agenttest.Agent{Name: "ada", ResultLines: 12}
 	body, turns := []byte(`{"model":"m","messages":[{"role":"user","content":"Begin."}`), 0
 	grow := func() {
 		turns++

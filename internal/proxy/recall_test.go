@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/recall"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 
 func TestRecallToolsKeepToTheTenant(t *testing.T) {
-	s := start(t, fake.New(fake.Config{Window: testWindow, Model: relaytest.Model}), Config{Tokens: testTokens(t)})
+	s := start(t, fake.New(fake.Config{Window: testWindow, Model: agenttest.Model}), Config{Tokens: testTokens(t)})
 	s.agent("ada", fake.Chat, "/t/"+redToken).Run(t, 20)
 	red := s.tenants["red"]
 	conversations, err := red.store.Conversations(t.Context())

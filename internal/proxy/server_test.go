@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 )
@@ -112,8 +112,8 @@ func (s *testServer) get(t testing.TB, path string, headers ...string) (int, str
 	return s.fetch(t, http.MethodGet, path, "", headers...)
 }
 
-func (s *testServer) agent(name string, api fake.API, path string) *relaytest.Agent {
-	return relaytest.NewAgent(name, api, s.URL()+path, s.client.Transport)
+func (s *testServer) agent(name string, api fake.API, path string) *agenttest.Agent {
+	return agenttest.NewAgent(name, api, s.URL()+path, s.client.Transport)
 }
 
 const (

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/summarize"
@@ -21,7 +21,7 @@ import (
 // summarizing is a configuration whose refolds wait for a model's summaries.
 func summarizing(t testing.TB, c Config) Config {
 	t.Helper()
-	client, err := summarize.New(summarize.Config{Model: relaytest.SummaryModel})
+	client, err := summarize.New(summarize.Config{Model: agenttest.SummaryModel})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func fileStore(t testing.TB) (store.Store, func() []byte) {
 func TestCredentialsReachNeitherStoreNorLog(t *testing.T) {
 	const key = "sk-provider-0123456789"
 	records, contents := fileStore(t)
-	p := fake.New(fake.Config{Window: testWindow, Key: key, Model: relaytest.Model})
+	p := fake.New(fake.Config{Window: testWindow, Key: key, Model: agenttest.Model})
 	s := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Summaries fail on one API, with an error that quotes the key.
 		if r.URL.Path == fake.Chat.Path() && r.Header.Get("Accept") == "" {
@@ -68,7 +68,7 @@ func TestCredentialsReachNeitherStoreNorLog(t *testing.T) {
 	}), summarizing(t, Config{Store: records, Tokens: testTokens(t)}))
 	for _, api := range fake.APIs {
 		a := s.agent(string(api), api, "/t/"+redToken)
-		a.Key, a.Transport = key, relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		a.Key, a.Transport = key, agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			r.URL.RawQuery = "key=" + key
 			r.Header.Set("Accept", "application/json") // which a summary's request does not borrow
 			return s.client.Transport.RoundTrip(r)
@@ -79,7 +79,7 @@ func TestCredentialsReachNeitherStoreNorLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, c := range map[string]struct{ text, proof string }{
-		"store": {string(contents()), relaytest.Summary},
+		"store": {string(contents()), agenttest.Summary},
 		"log":   {s.log.String(), "no such model for [hidden]"},
 	} {
 		if !strings.Contains(c.text, c.proof) || strings.Contains(c.text, key) || strings.Contains(c.text, redToken) {
@@ -90,7 +90,7 @@ func TestCredentialsReachNeitherStoreNorLog(t *testing.T) {
 
 func TestStoreStaysWithinThreeTimesItsContent(t *testing.T) {
 	records, contents := fileStore(t)
-	s := start(t, fake.New(fake.Config{Model: relaytest.Model}), summarizing(t, Config{Store: records, Relay: relay.Config{Budget: 4 * testWindow}}))
+	s := start(t, fake.New(fake.Config{Model: agenttest.Model}), summarizing(t, Config{Store: records, Relay: relay.Config{Budget: 4 * testWindow}}))
 	a := s.agent("ada", fake.Anthropic, "")
 	a.System = strings.Repeat("A long system prompt, which is sent at every step. ", 400)
 	a.Run(t, 150)
@@ -105,10 +105,10 @@ func TestStoreStaysWithinThreeTimesItsContent(t *testing.T) {
 
 func TestTenantsShareNothing(t *testing.T) {
 	p := fake.New(fake.Config{Window: testWindow, Model: func(r *fake.Request) fake.Reply {
-		if r.Model == relaytest.SummaryModel {
+		if r.Model == agenttest.SummaryModel {
 			return fake.Reply{Text: "Paid for by " + r.Header.Get("Authorization")}
 		}
-		return relaytest.Model(r)
+		return agenttest.Model(r)
 	}})
 	s := start(t, p, summarizing(t, Config{Tokens: testTokens(t)}))
 	red := s.agent("ada", fake.Chat, "/t/"+redToken)

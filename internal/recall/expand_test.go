@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/storetest"
@@ -43,9 +43,9 @@ func (f fixture) raw(handle string) string {
 
 func TestEveryHandleLeadsDownToTheOriginals(t *testing.T) {
 	onEachStore(t, func(f fixture) {
-		messages := append([]*message.Message{wiretest.System(dialect.Chat, "Be brief.")}, chatter(1, 401, 60)...)
+		messages := append([]*message.Message{messagetest.System(dialect.Chat, "Be brief.")}, chatter(1, 401, 60)...)
 		cut, history := f.fold(2000, messages)
-		all := string(wiretest.Lines(messages))
+		all := string(messagetest.Lines(messages))
 		f.Equal(f.raw(cut.String()), all)
 		f.Equal(f.raw(history.String()), all)
 
@@ -77,17 +77,17 @@ func TestEveryHandleLeadsDownToTheOriginals(t *testing.T) {
 func TestRawKeepsBytesAndLines(t *testing.T) {
 	f := inMemory(t)
 	h := f.add(start,
-		wiretest.Parse(`{ "content": "\u00e9 <b>",  "role": "user" }`),
-		wiretest.Parse("{\r\n  \"role\": \"user\",\r\n  \"content\": \"a  \\u00e9\\n\", \"n\": 1.0\r\n}"))
+		messagetest.Parse(`{ "content": "\u00e9 <b>",  "role": "user" }`),
+		messagetest.Parse("{\r\n  \"role\": \"user\",\r\n  \"content\": \"a  \\u00e9\\n\", \"n\": 1.0\r\n}"))
 	f.Equal(f.raw(h.ID.String()), `{ "content": "\u00e9 <b>",  "role": "user" }`+"\n"+`{"role": "user","content": "a  \u00e9\n", "n": 1.0}`+"\n")
 }
 
 func TestReadableMessages(t *testing.T) {
 	f := inMemory(t)
 	h := f.add(start,
-		wiretest.Parse(`{"role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"c2ln"},{"type":"text","text":"Looking."},
+		messagetest.Parse(`{"role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"c2ln"},{"type":"text","text":"Looking."},
 			{"type":"tool_use","id":"1","name":"read","input":{"path":"a.go","lines":[1,2]}}]}`),
-		wiretest.Parse(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","is_error":true,"content":"no\r\n\u001b[0mfile"}]}`))
+		messagetest.Parse(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"1","is_error":true,"content":"no\r\n\u001b[0mfile"}]}`))
 	f.Equal(f.page(Expansion{Handle: h.ID.String()}).String(), "["+h.Appended[0].String()+` message 0, assistant]
 (thinking)
 Hm.
@@ -108,7 +108,7 @@ func TestPagesFitAndLoseNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	f := inMemory(t)
 	h := f.add(start, slices.Concat(chatter(1, 20, 40), []*message.Message{
-		user(""), user(wiretest.Prose(random, 3000)), user(wiretest.CJK(random, 2000)),
+		user(""), user(messagetest.Prose(random, 3000)), user(messagetest.CJK(random, 2000)),
 		user(strings.Repeat("👩‍👩‍👧", 200)), user(strings.Repeat(" ", 5000)), user(strings.Repeat("\n", 3000)),
 	}, chatter(2, 5, 40))...)
 	for _, x := range []Expansion{{MaxTokens: MinPageTokens}, {MaxTokens: 700, Depth: Raw}, {MaxTokens: 1000, Query: "the file"}} {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -143,8 +143,8 @@ func TestForgettingErasesTheIndexFromTheFiles(t *testing.T) {
 func TestIndexIsSmallerThanItsMessages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for name, text := range map[string]func() string{
-		"prose":   func() string { return wiretest.Prose(random, 100) },
-		"Chinese": func() string { return wiretest.CJK(random, 100) },
+		"prose":   func() string { return messagetest.Prose(random, 100) },
+		"Chinese": func() string { return messagetest.CJK(random, 100) },
 		"hashes":  func() string { return fmt.Sprintf("%x %x %x", random.Uint64(), random.Uint64(), random.Uint64()) },
 	} {
 		f := inMemory(t)

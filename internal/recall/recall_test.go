@@ -8,7 +8,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
@@ -81,17 +81,17 @@ func (f fixture) say(base store.History, texts ...string) store.History {
 	return f.add(base, messages...)
 }
 
-func user(text string) *message.Message      { return wiretest.User(dialect.Chat, text) }
-func assistant(text string) *message.Message { return wiretest.Assistant(dialect.Chat, text) }
+func user(text string) *message.Message      { return messagetest.User(dialect.Chat, text) }
+func assistant(text string) *message.Message { return messagetest.Assistant(dialect.Chat, text) }
 
 // chatter returns messages of made-up prose.
 func chatter(seed uint64, count, tokens int) []*message.Message {
 	random := rand.New(rand.NewPCG(seed, 0))
 	messages := make([]*message.Message, count)
 	for i := range messages {
-		messages[i] = wiretest.Assistant(dialect.Chat, wiretest.Prose(random, tokens))
+		messages[i] = messagetest.Assistant(dialect.Chat, messagetest.Prose(random, tokens))
 		if i%2 == 0 {
-			messages[i] = user(wiretest.Prose(random, tokens))
+			messages[i] = user(messagetest.Prose(random, tokens))
 		}
 	}
 	return messages

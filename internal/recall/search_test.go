@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -26,8 +26,8 @@ func TestFirstHit(t *testing.T) {
 			assistant("我们下周去北京看故宫博物院。"),
 			user("東京タワーの近くで会いましょう。"),
 			assistant("Try the Crème Brûlée, OR NOT."),
-			wiretest.Parse(`{"role":"assistant","tool_calls":[{"id":"1","type":"function","function":{"name":"run_shell","arguments":"{\"cmd\":\"cd /tmp\\nrsync a => b\"}"}}]}`),
-			wiretest.Parse(`{"role":"tool","tool_call_id":"1","content":"exit 23\n\u0045RR_4012: disk \"full\""}`),
+			messagetest.Parse(`{"role":"assistant","tool_calls":[{"id":"1","type":"function","function":{"name":"run_shell","arguments":"{\"cmd\":\"cd /tmp\\nrsync a => b\"}"}}]}`),
+			messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"exit 23\n\u0045RR_4012: disk \"full\""}`),
 		)
 		for _, test := range []struct {
 			Query
@@ -156,8 +156,8 @@ func TestRanking(t *testing.T) {
 		},
 		"an earlier search is no hit": {
 			group{
-				wiretest.Parse(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"mcp__pleat__pleat_search","input":{"query":"kiln"}}]}`),
-				wiretest.Parse(`{"role":"tool","tool_call_id":"1","content":"` + HitsHeading + ` kiln"}`),
+				messagetest.Parse(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"mcp__pleat__pleat_search","input":{"query":"kiln"}}]}`),
+				messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"` + HitsHeading + ` kiln"}`),
 				assistant("the kiln, at last, in a longer message"),
 			}, "kiln", []int{2},
 		},
@@ -184,7 +184,7 @@ func TestSpreadingDropsNoHit(t *testing.T) {
 
 func TestScopeKeepsToItsBranch(t *testing.T) {
 	onEachStore(t, func(f fixture) {
-		trunk := append([]*message.Message{wiretest.System(dialect.Chat, "Be brief, quokka.")}, chatter(1, 60, 60)...)
+		trunk := append([]*message.Message{messagetest.System(dialect.Chat, "Be brief, quokka.")}, chatter(1, 60, 60)...)
 		left := slices.Concat(trunk, []*message.Message{user("a quokka on the left")}, chatter(2, 41, 60)[1:])
 		right := slices.Concat(trunk, chatter(3, 4, 60), []*message.Message{user("a quokka on the right")}, chatter(4, 41, 60)[1:])
 		leftCut, leftHistory := f.fold(2000, left)
@@ -212,7 +212,7 @@ func TestScopedIndexIsInThatHistory(t *testing.T) {
 	onEachStore(t, func(f fixture) {
 		f.say(start, "shared quokka")
 		h := f.say(start, "one", "two", "shared quokka", "three", "shared quokka")
-		lead := wiretest.System(dialect.Chat, "Be brief.")
+		lead := messagetest.System(dialect.Chat, "Be brief.")
 		named := store.Named{Name: "notes", Version: 1, History: h.ID}
 		named.Lead = append(named.Lead, lead.ID)
 		f.Commit(&store.Batch{Messages: []store.Message{{ID: lead.ID, Raw: lead.Raw}}, Move: &store.Move{To: named}})

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -20,10 +20,10 @@ var benchSize = Size{Tokens: 1500, UserTokens: 3000}
 // throughput is in bytes of history.
 func eachWorkload(b *testing.B, run func(*testing.B, []*message.Message)) {
 	for _, plain := range []bool{true, false} {
-		options := wiretest.Options{Messages: 4000, Tokens: 200, Plain: plain}
-		messages := wiretest.Conversation(rand.New(rand.NewPCG(1, 0)), dialect.Chat, options)
+		options := messagetest.Options{Messages: 4000, Tokens: 200, Plain: plain}
+		messages := messagetest.Conversation(rand.New(rand.NewPCG(1, 0)), dialect.Chat, options)
 		b.Run(fmt.Sprint("plain=", plain), func(b *testing.B) {
-			b.SetBytes(int64(len(wiretest.Lines(messages))))
+			b.SetBytes(int64(len(messagetest.Lines(messages))))
 			b.ReportAllocs()
 			run(b, messages)
 		})
@@ -66,7 +66,7 @@ func BenchmarkLedger(b *testing.B) {
 // BenchmarkGiant shows how the cost of one result grows with its size.
 func BenchmarkGiant(b *testing.B) {
 	for _, tokens := range []int{100_000, 1_000_000} {
-		m := result(wiretest.Prose(rand.New(rand.NewPCG(1, 0)), tokens))
+		m := result(messagetest.Prose(rand.New(rand.NewPCG(1, 0)), tokens))
 		m.Tokens()
 		b.Run(fmt.Sprint("Clip/", tokens), func(b *testing.B) {
 			for b.Loop() {

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -44,32 +44,32 @@ func checkClip(t *testing.T, m *message.Message, tokens int) *message.Message {
 }
 
 func result(texts ...string) *message.Message {
-	var results []wiretest.Result
+	var results []messagetest.Result
 	for i, text := range texts {
-		results = append(results, wiretest.Result{ID: fmt.Sprint("c", i), Text: text})
+		results = append(results, messagetest.Result{ID: fmt.Sprint("c", i), Text: text})
 	}
-	return wiretest.Results(dialect.Anthropic, results...)[0]
+	return messagetest.Results(dialect.Anthropic, results...)[0]
 }
 
 func TestClipComesCloseToItsLimit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var parallel []string
 	for i := range 12 {
-		parallel = append(parallel, wiretest.Prose(r, 20+i*i*30))
+		parallel = append(parallel, messagetest.Prose(r, 20+i*i*30))
 	}
-	write := wiretest.Reply{Calls: []wiretest.Call{{ID: "c", Name: "write", Arguments: arguments{
+	write := messagetest.Reply{Calls: []messagetest.Call{{ID: "c", Name: "write", Arguments: arguments{
 		"content": strings.Repeat("\tprint(\"a\\tb\")\n", 5000), "path": "out/report.py",
 	}}}}
 	for name, m := range map[string]*message.Message{
-		"prose":             result(wiretest.Prose(r, 20000)),
-		"CJK":               result(wiretest.CJK(r, 20000)),
+		"prose":             result(messagetest.Prose(r, 20000)),
+		"CJK":               result(messagetest.CJK(r, 20000)),
 		"emoji":             result(strings.Repeat("👩‍🔬", 9000)),
 		"a megabyte line":   result(strings.Repeat(`{"id":12,"ok":true},`, 50000)),
-		"sparse then dense": result(strings.Repeat("-", 20000) + wiretest.CJK(r, 20000) + strings.Repeat(" ", 9000)),
+		"sparse then dense": result(strings.Repeat("-", 20000) + messagetest.CJK(r, 20000) + strings.Repeat(" ", 9000)),
 		"parallel results":  result(parallel...),
 		"arguments as JSON": write.Messages(dialect.Anthropic)[0],
 		"arguments as text": write.Messages(dialect.Chat)[0],
-		"text and an image": wiretest.Image(dialect.Chat, wiretest.Prose(r, 9000), 1000, 1000),
+		"text and an image": messagetest.Image(dialect.Chat, messagetest.Prose(r, 9000), 1000, 1000),
 	} {
 		for _, tokens := range []int{800, 4000} {
 			t.Run(fmt.Sprint(name, "/", tokens), func(t *testing.T) {
@@ -83,7 +83,7 @@ func TestClipComesCloseToItsLimit(t *testing.T) {
 
 func TestClipKeepsWhatMatters(t *testing.T) {
 	hay := strings.Repeat("The build goes on as it did before.\n", 500)
-	write := wiretest.Reply{Calls: []wiretest.Call{{ID: "c", Name: "edit", Arguments: arguments{"a": hay, "file": "notes", "z": hay}}}}
+	write := messagetest.Reply{Calls: []messagetest.Call{{ID: "c", Name: "edit", Arguments: arguments{"a": hay, "file": "notes", "z": hay}}}}
 	for _, c := range []struct {
 		message *message.Message
 		want    []string
@@ -92,9 +92,9 @@ func TestClipKeepsWhatMatters(t *testing.T) {
 			result("first words\n"+hay+"linking parse_header\nerror: out of space\n"+hay+"last words", "a small result"),
 			[]string{"first words", "parse_header", "error: out of space", "last words", "bytes left out", "a small result"},
 		},
-		{wiretest.User(dialect.Chat, hay+"Never commit to main. "+hay), []string{"Never commit to main."}},
+		{messagetest.User(dialect.Chat, hay+"Never commit to main. "+hay), []string{"Never commit to main."}},
 		{write.Messages(dialect.Chat)[0], []string{"file: notes"}},
-		{wiretest.Image(dialect.Anthropic, "What is this?", 1000, 900), []string{"What is this?", "1000x900 left out"}},
+		{messagetest.Image(dialect.Anthropic, "What is this?", 1000, 900), []string{"What is this?", "1000x900 left out"}},
 	} {
 		got := string(checkClip(t, c.message, 300).Raw)
 		for _, want := range c.want {
@@ -123,7 +123,7 @@ func TestClipProperties(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 3))
-			for _, m := range wiretest.Conversation(r, formats[seed%3], wiretest.Options{Tokens: 150, Compactions: true}) {
+			for _, m := range messagetest.Conversation(r, formats[seed%3], messagetest.Options{Tokens: 150, Compactions: true}) {
 				tokens := r.IntN(m.Tokens() + 10)
 				if first, again := checkClip(t, m, tokens), m.Replace(Clip(m, tokens)); first.ID != again.ID {
 					t.Fatalf("%s, then %s", first.Raw, again.Raw)
@@ -135,7 +135,7 @@ func TestClipProperties(t *testing.T) {
 
 func TestTranscript(t *testing.T) {
 	s := (&script{format: dialect.Anthropic}).user("<system-reminder>x</system-reminder>Draw it.\nIn red.")
-	s.messages = append(s.messages, wiretest.Reply{Thinking: "private", Signature: "c2ln", Text: "Drawing."}.Messages(s.format)...)
+	s.messages = append(s.messages, messagetest.Reply{Thinking: "private", Signature: "c2ln", Text: "Drawing."}.Messages(s.format)...)
 	s.shell("plot", "data:image/png;base64,"+strings.Repeat("iVBORw0K", 100)+" saved")
 	s.shell("base64 a.png", strings.Repeat(strings.Repeat("iVBO", 19)+"\n", 9)+"all done")
 	want := lines("User: Draw it.", "  In red.", "Agent: Drawing.",
@@ -148,8 +148,8 @@ func TestTranscript(t *testing.T) {
 
 func TestTranscriptShortensTheLargestPart(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 4))
-	request := wiretest.Prose(r, 500)
-	s := (&script{format: dialect.Chat}).user(request).shell("cat big", "START"+wiretest.CJK(r, 50000)+"END").agent("It is long.")
+	request := messagetest.Prose(r, 500)
+	s := (&script{format: dialect.Chat}).user(request).shell("cat big", "START"+messagetest.CJK(r, 50000)+"END").agent("It is long.")
 	got := Transcript(s.messages, 1000)
 	for _, want := range []string{indented(request), "START", "bytes left out", "END\nAgent: It is long."} {
 		if !strings.Contains(got, want) {
@@ -165,7 +165,7 @@ func TestTranscriptProperties(t *testing.T) {
 	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 5))
 		tokens := 1 + r.IntN(8000)
-		got := Transcript(wiretest.Conversation(r, formats[seed%3], wiretest.Options{}), tokens)
+		got := Transcript(messagetest.Conversation(r, formats[seed%3], messagetest.Options{}), tokens)
 		if got == "" || !utf8.ValidString(got) || token.Estimate(got) > tokens {
 			t.Errorf("seed %d: empty, broken or over %d tokens:\n%s", seed, tokens, got)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -30,25 +30,25 @@ type script struct {
 }
 
 func (s *script) user(text string) *script {
-	s.messages = append(s.messages, wiretest.User(s.format, text))
+	s.messages = append(s.messages, messagetest.User(s.format, text))
 	return s
 }
 
 func (s *script) agent(text string) *script {
-	s.messages = append(s.messages, wiretest.Assistant(s.format, text))
+	s.messages = append(s.messages, messagetest.Assistant(s.format, text))
 	return s
 }
 
 // abort adds a call, with prose beside it, and no result.
 func (s *script) abort(prose, tool string, a arguments) *script {
-	reply := wiretest.Reply{Text: prose, Calls: []wiretest.Call{{ID: "c", Name: tool, Arguments: a}}}
+	reply := messagetest.Reply{Text: prose, Calls: []messagetest.Call{{ID: "c", Name: tool, Arguments: a}}}
 	s.messages = append(s.messages, reply.Messages(s.format)...)
 	return s
 }
 
 func (s *script) call(prose, tool string, a arguments, output string) *script {
 	s.abort(prose, tool, a)
-	s.messages = append(s.messages, wiretest.Results(s.format, wiretest.Result{ID: "c", Text: output})...)
+	s.messages = append(s.messages, messagetest.Results(s.format, messagetest.Result{ID: "c", Text: output})...)
 	return s
 }
 
@@ -221,7 +221,7 @@ func TestMergeKeepsASummaryBySentence(t *testing.T) {
 func TestADialogueKeepsBothSides(t *testing.T) {
 	r, s := rand.New(rand.NewPCG(1, 0)), &script{format: dialect.Chat}
 	for range 30 {
-		s.user(wiretest.CJK(r, 15)).agent(wiretest.CJK(r, 15))
+		s.user(messagetest.CJK(r, 15)).agent(messagetest.CJK(r, 15))
 	}
 	got := Extract(s.messages, Size{Tokens: 400})
 	if users, agents := strings.Count(got, labels[said]), strings.Count(got, labels[replied]); agents < 4 || users < agents {
@@ -254,7 +254,7 @@ func chunks(messages []*message.Message, tokens int) (out [][]*message.Message) 
 func TestDigestProperties(t *testing.T) {
 	for seed := range uint64(60) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		messages := wiretest.Conversation(r, formats[seed%3], wiretest.Options{Aborts: true, Compactions: true})
+		messages := messagetest.Conversation(r, formats[seed%3], messagetest.Options{Aborts: true, Compactions: true})
 		check := func(digest func(Size) string) string {
 			size := Size{Tokens: 1 + r.IntN(1<<r.IntN(11))}
 			size.UserTokens = r.IntN(3 * size.Tokens)

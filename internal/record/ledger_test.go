@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -62,7 +62,7 @@ func TestLedgerRanking(t *testing.T) {
 
 func TestLedgerShowsNothingTwice(t *testing.T) {
 	s := (&script{format: dialect.Anthropic}).agent("tax_rules, vat.go, src/tax_rules/vat.go, in_view and in_thought")
-	visible := wiretest.Reply{Thinking: "in_thought", Signature: "c2ln", Text: "in_view"}.Messages(dialect.Anthropic)
+	visible := messagetest.Reply{Thinking: "in_thought", Signature: "c2ln", Text: "in_view"}.Messages(dialect.Anthropic)
 	if got, want := (Ledger{}).Add(s.messages, 100).Text(100, visible), "in_thought src/tax_rules/vat.go"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -85,7 +85,7 @@ func TestLedgerProperties(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		tokens := 1 + r.IntN(400)
 		var l Ledger
-		for _, span := range chunks(wiretest.Conversation(r, formats[seed%3], wiretest.Options{Messages: 120}), 3000) {
+		for _, span := range chunks(messagetest.Conversation(r, formats[seed%3], messagetest.Options{Messages: 120}), 3000) {
 			state, err := json.Marshal(l)
 			var stored Ledger
 			if err != nil || json.Unmarshal(state, &stored) != nil {

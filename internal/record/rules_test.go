@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -38,7 +38,7 @@ func numbered(format string) (rules []string) {
 func pastedLog(r *rand.Rand) string {
 	var b strings.Builder
 	for range 25 {
-		fmt.Fprintf(&b, "2031-04-%02d 10:%02d:07 INFO worker[%d] finished %s\n", 1+r.IntN(28), r.IntN(60), r.IntN(999), wiretest.Name(r))
+		fmt.Fprintf(&b, "2031-04-%02d 10:%02d:07 INFO worker[%d] finished %s\n", 1+r.IntN(28), r.IntN(60), r.IntN(999), messagetest.Name(r))
 	}
 	return b.String()
 }
@@ -50,13 +50,13 @@ var placements = map[string]func(s *script, r *rand.Rand, rule string){
 		s.user(fmt.Sprintf("Thanks, I have looked through batch %d of the results. %s Carry on with the remaining files when you are ready.", r.IntN(99), rule))
 	},
 	"inside a long message": func(s *script, r *rand.Rand, rule string) {
-		s.user(wiretest.Prose(r, 120) + " " + rule + " " + wiretest.Prose(r, 120))
+		s.user(messagetest.Prose(r, 120) + " " + rule + " " + messagetest.Prose(r, 120))
 	},
-	"ahead of a paste": func(s *script, r *rand.Rand, rule string) { s.user(rule + "\n\n" + wiretest.Prose(r, 400)) },
+	"ahead of a paste": func(s *script, r *rand.Rand, rule string) { s.user(rule + "\n\n" + messagetest.Prose(r, 400)) },
 	"between pastes":   func(s *script, r *rand.Rand, rule string) { s.user(pastedLog(r) + rule + "\n" + pastedLog(r)) },
 	"beside a result": func(s *script, r *rand.Rand, rule string) {
 		s.abort("", "bash", arguments{"command": "make"})
-		s.messages = append(s.messages, wiretest.ResultsAndText(s.format, rule, wiretest.Result{ID: "c", Text: pastedLog(r)})...)
+		s.messages = append(s.messages, messagetest.ResultsAndText(s.format, rule, messagetest.Result{ID: "c", Text: pastedLog(r)})...)
 	},
 }
 
@@ -66,7 +66,7 @@ func chatter(r *rand.Rand) string {
 	case 0:
 		return "Here is the log:\n" + pastedLog(r)
 	case 1:
-		return wiretest.Prose(r, 300)
+		return messagetest.Prose(r, 300)
 	case 2:
 		return fmt.Sprintf("Now take a look at part %d of the job.", r.IntN(500))
 	}
@@ -84,10 +84,10 @@ func TestRulesOutliveTenBudgets(t *testing.T) {
 				for _, rule := range rules {
 					state(s, r, rule)
 					for range 10 {
-						s.call(wiretest.Prose(r, 20), "edit", arguments{"path": wiretest.Name(r)}, "ok")
-						s.shell("check "+wiretest.Name(r), "error: you must never do that\n"+wiretest.Prose(r, budget/20))
+						s.call(messagetest.Prose(r, 20), "edit", arguments{"path": messagetest.Name(r)}, "ok")
+						s.shell("check "+messagetest.Name(r), "error: you must never do that\n"+messagetest.Prose(r, budget/20))
 						if r.IntN(2) == 0 {
-							s.agent(wiretest.Prose(r, 30)).user(chatter(r))
+							s.agent(messagetest.Prose(r, 30)).user(chatter(r))
 						}
 					}
 				}
@@ -125,7 +125,7 @@ func TestTypedRulesOutrankPastedAdvice(t *testing.T) {
 		var article strings.Builder
 		for range 10 {
 			fmt.Fprintf(&article, "Remember to water the %s %s. A %s grower of %s must prune %s. ", word(), word(), word(), word(), word())
-			article.WriteString(wiretest.Prose(r, 20) + "\n")
+			article.WriteString(messagetest.Prose(r, 20) + "\n")
 		}
 		s.user(article.String()).agent("Read.")
 	}

@@ -14,10 +14,10 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 )
 
@@ -35,8 +35,8 @@ func stockRequest(seed uint8, edit func(messages string) string) string {
 	if format == dialect.Responses {
 		list = "input"
 	}
-	stock := wiretest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format,
-		wiretest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true, NoClientFields: true})
+	stock := messagetest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format,
+		messagetest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true, NoClientFields: true})
 	return `{"model":"m","max_tokens":100,"` + list + `":` + edit(string(message.AppendArray(nil, stock))) + "}"
 }
 
@@ -53,9 +53,9 @@ func TestProviderTakesEveryStockRequest(t *testing.T) {
 // FuzzRequest edits a conversation at random. If the strict provider would take
 // it in a large window, it has to take its view in a small one.
 func FuzzRequest(f *testing.F) {
-	var grafters []*wiretest.Grafter
+	var grafters []*messagetest.Grafter
 	for i, c := range fuzzedAPIs {
-		grafters = append(grafters, wiretest.MessageGrafter(c.format))
+		grafters = append(grafters, messagetest.MessageGrafter(c.format))
 		f.Add(uint8(i), uint8(0), []byte{})
 	}
 	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
@@ -66,7 +66,7 @@ func FuzzRequest(f *testing.F) {
 
 		var sent []byte
 		small := fake.New(fake.Config{Foreign: true, Window: window})
-		base := relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		base := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			sent, _ = io.ReadAll(r.Body)
 			return small.RoundTrip(withBody(r, sent))
 		})
@@ -121,7 +121,7 @@ func FuzzResponse(f *testing.F) {
 			f.Add(uint8(i), i == 1, strings.Contains(answer, "error"), answer, []byte{})
 		}
 	}
-	grafter := wiretest.NewGrafter(answers...)
+	grafter := messagetest.NewGrafter(answers...)
 	f.Fuzz(func(t *testing.T, n uint8, streamed, failed bool, stock string, script []byte) {
 		odd := result{http.StatusOK, http.Header{"Content-Type": {"application/json"}}, grafter.Edit(stock, script)}
 		if failed {
@@ -132,14 +132,14 @@ func FuzzResponse(f *testing.F) {
 		}
 		provider, due, now := newProvider(fake.Config{}), false, time.Now()
 		folder := newEngine(t, memory.New(), engine.Config{Now: func() time.Time { return now }})
-		transport := New(folder, Config{Budget: testWindow, Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		transport := New(folder, Config{Budget: testWindow, Base: agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			if !due {
 				return provider.RoundTrip(r)
 			}
 			due = false
 			return &http.Response{StatusCode: odd.status, Header: odd.header, Body: io.NopCloser(strings.NewReader(odd.body))}, nil
 		})})
-		agent := relaytest.NewAgent("a", fuzzedAPIs[int(n)%len(fuzzedAPIs)].api, baseURL, transport)
+		agent := agenttest.NewAgent("a", fuzzedAPIs[int(n)%len(fuzzedAPIs)].api, baseURL, transport)
 		agent.Stream = streamed
 		agent.Run(t, 2)
 

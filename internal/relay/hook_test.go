@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/message"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/tiered"
 )
@@ -49,7 +49,7 @@ func TestHookedRequestsAreValidAndFit(t *testing.T) {
 						return hook(r.Messages), nil
 					},
 				}})
-				a := relaytest.NewAgent("a", api, baseURL, New(e, Config{Base: p, Budget: testWindow * 3 / 4}))
+				a := agenttest.NewAgent("a", api, baseURL, New(e, Config{Base: p, Budget: testWindow * 3 / 4}))
 				for step := range testSteps {
 					a.Run(t, 1)
 					if name == "stepped" && step%5 != 0 && a.Header.Get(StrippedHeader) > "1" {
@@ -69,7 +69,7 @@ func TestAFailedHookStopsTheRequest(t *testing.T) {
 			return nil, errors.New("no luck")
 		},
 	}})
-	err := relaytest.NewAgent("a", fake.Chat, baseURL, New(e, Config{Base: p})).Step(t.Context())
+	err := agenttest.NewAgent("a", fake.Chat, baseURL, New(e, Config{Base: p})).Step(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "hook 0 failed: no luck") || len(p.Calls()) > 0 {
 		t.Errorf("got %v after %d calls", err, len(p.Calls()))
 	}

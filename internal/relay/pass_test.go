@@ -17,8 +17,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 )
@@ -52,8 +52,8 @@ func TestWhatNeedsNoFoldPassesByteForByte(t *testing.T) {
 }
 
 func TestARequestToCompactIsFoldedOnlyIfItOverflows(t *testing.T) {
-	roomy := fake.New(fake.Config{Model: relaytest.Model, Foreign: true})
-	a := relaytest.NewAgent("ada", fake.Responses, baseURL, roomy)
+	roomy := fake.New(fake.Config{Model: agenttest.Model, Foreign: true})
+	a := agenttest.NewAgent("ada", fake.Responses, baseURL, roomy)
 	a.Run(t, testSteps)
 	body := `{"context_management":[{"type":"compaction","compact_threshold":100000}],` + string(a.Body(a.History))[1:]
 	for p, want := range map[*fake.Provider]Action{roomy: Unchanged, newProvider(fake.Config{Foreign: true}): Refolded} {
@@ -92,7 +92,7 @@ func TestCompressedBodies(t *testing.T) {
 			*body = io.NopCloser(bytes.NewReader(data))
 			return int64(len(data))
 		}
-		transport := newTransport(t, Config{Budget: testWindow, Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		transport := newTransport(t, Config{Budget: testWindow, Base: agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			if encodingOf(r.Header) != "" {
 				text, err := decompress(encoding, r.Body)
 				if err != nil {
@@ -107,7 +107,7 @@ func TestCompressedBodies(t *testing.T) {
 			}
 			return response, err
 		})})
-		a := relaytest.NewAgent("ada", fake.Responses, baseURL, relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		a := agenttest.NewAgent("ada", fake.Responses, baseURL, agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			r.ContentLength = squeeze(r.Header, &r.Body)
 			return transport.RoundTrip(r)
 		}))
@@ -152,7 +152,7 @@ func TestOwnRefusalsAreInTheProvidersShape(t *testing.T) {
 			{brokenStore{memory.New()}, "", http.StatusServiceUnavailable, "true", "the store"},
 		} {
 			p := newProvider(fake.Config{})
-			a := relaytest.NewAgent("ada", api, baseURL, New(newEngine(t, c.store, engine.Config{}), Config{Base: p, Budget: testWindow}))
+			a := agenttest.NewAgent("ada", api, baseURL, New(newEngine(t, c.store, engine.Config{}), Config{Base: p, Budget: testWindow}))
 			a.Stream, a.System = stream, c.system
 			got, ok := errors.AsType[*fake.Error](a.Step(t.Context()))
 			if !ok || got.Status != c.status || !strings.Contains(strings.ReplaceAll(got.Message, ",", ""), c.words) || strings.Contains(got.Message, "db7") ||
@@ -183,7 +183,7 @@ func TestProviderFailuresReachTheAgent(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		for _, fault := range []fake.Fault{fake.RateLimited, fake.ServerError, fake.Overloaded, fake.StreamError, fake.BrokenStream} {
 			p := newProvider(fake.Config{Faults: func(*fake.Request) fake.Fault { return fault }})
-			a := relaytest.NewAgent("ada", api, baseURL, p)
+			a := agenttest.NewAgent("ada", api, baseURL, p)
 			a.Stream = stream
 			direct := a.Step(t.Context())
 			a.Transport = newTransport(t, Config{Base: p, Budget: testWindow})
@@ -200,7 +200,7 @@ func TestProviderFailuresReachTheAgent(t *testing.T) {
 func TestDiscoveryIsBoundedAndFollowsOllama(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var loaded string // what /api/ps says, or "" while the server hangs
-		base := relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		base := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			switch {
 			case r.Method == http.MethodPost:
 				return echo(r)

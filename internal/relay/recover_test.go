@@ -14,13 +14,13 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 )
 
 // recoveries runs an agent, and lists the causes of all its retries.
-func recoveries(t *testing.T, a *relaytest.Agent, steps int) (causes []string) {
+func recoveries(t *testing.T, a *agenttest.Agent, steps int) (causes []string) {
 	t.Helper()
 	for range steps {
 		a.Run(t, 1)
@@ -34,7 +34,7 @@ func TestAnOutputCapThatLeavesNoRoomIsLowered(t *testing.T) {
 		for _, outputCap := range []int{testWindow * 3 / 4, testWindow - 1, 5 * testWindow} {
 			for _, api := range fake.APIs {
 				p := newProvider(fake.Config{Dialect: dialect})
-				a := relaytest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p, Thinking: ThinkingKeep}))
+				a := agenttest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p, Thinking: ThinkingKeep}))
 				a.MaxOutput = outputCap
 				causes := recoveries(t, a, testSteps/3)
 				if flawless(t, p, 1); !slices.Equal(causes, []string{string(FromOutputCap)}) || lastCall(p).MaxOutput != testWindow/2 {
@@ -48,7 +48,7 @@ func TestAnOutputCapThatLeavesNoRoomIsLowered(t *testing.T) {
 func TestALearnedWindowLeavesRoomForTheReply(t *testing.T) {
 	for _, budget := range []int{0, 10 * testWindow} {
 		p := newProvider(fake.Config{Dialect: fake.LlamaCPP, HideWindow: true})
-		a := relaytest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Budget: budget}))
+		a := agenttest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Budget: budget}))
 		a.MaxOutput = testWindow / 3
 		a.Run(t, testSteps/2)
 		if flawless(t, p, 1); a.Header.Get(BudgetHeader) != strconv.Itoa(testWindow-a.MaxOutput) {
@@ -59,7 +59,7 @@ func TestALearnedWindowLeavesRoomForTheReply(t *testing.T) {
 
 func TestThinkingIsRestoredForAProviderBehindAnAlias(t *testing.T) {
 	p, s := newProvider(fake.Config{Dialect: fake.DeepSeek}), memory.New()
-	a := relaytest.NewAgent("ada", fake.Anthropic, baseURL, nil)
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, nil)
 	for start := range 2 {
 		a.Transport = New(newEngine(t, s, engine.Config{}), Config{Base: p})
 		if causes := recoveries(t, a, testSteps); !slices.Equal(causes, []string{string(FromMissingThinking)}) {
@@ -70,14 +70,14 @@ func TestThinkingIsRestoredForAProviderBehindAnAlias(t *testing.T) {
 
 func TestAHistoryOverTheLimitOnBytesIsFolded(t *testing.T) {
 	const refusal = `{"error":{"type":"request_too_large","message":"Request exceeds the maximum allowed size of 32 MB"}}`
-	p, limit := fake.New(fake.Config{Model: relaytest.Model}), int64(2*minBulkBytes)
-	transport := newTransport(t, Config{Budget: 100_000, Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+	p, limit := fake.New(fake.Config{Model: agenttest.Model}), int64(2*minBulkBytes)
+	transport := newTransport(t, Config{Budget: 100_000, Base: agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 		if r.ContentLength > limit {
 			return &http.Response{StatusCode: http.StatusRequestEntityTooLarge, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(refusal))}, nil
 		}
 		return p.RoundTrip(r)
 	})})
-	a := relaytest.NewAgent("ada", fake.Anthropic, baseURL, transport)
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, transport)
 	a.ResultLines = 200
 	causes := recoveries(t, a, 10)
 	if flawless(t, p, 0); !slices.Equal(causes, []string{string(FromBulk)}) {
@@ -85,14 +85,14 @@ func TestAHistoryOverTheLimitOnBytesIsFolded(t *testing.T) {
 	}
 
 	limit = 1 << 20
-	other := relaytest.NewAgent("bob", fake.Anthropic, baseURL, transport)
+	other := agenttest.NewAgent("bob", fake.Anthropic, baseURL, transport)
 	other.ResultLines = 200
 	if other.Run(t, 10); other.Header.Get(ActionHeader) != string(Unchanged) {
 		t.Error("the limit on bytes was taken for the model's window")
 	}
 
 	limit = 0
-	got, ok := errors.AsType[*fake.Error](relaytest.NewAgent("cy", fake.Anthropic, baseURL, transport).Step(t.Context()))
+	got, ok := errors.AsType[*fake.Error](agenttest.NewAgent("cy", fake.Anthropic, baseURL, transport).Step(t.Context()))
 	if !ok || !strings.HasPrefix(got.Message, "Request exceeds") {
 		t.Errorf("a small request got %v, want the provider's refusal", got)
 	}
@@ -103,7 +103,7 @@ func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
 		http.StatusServiceUnavailable: "3072", http.StatusUnauthorized: "3072", http.StatusNotFound: "111616",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			transport := newTransport(t, Config{Base: relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+			transport := newTransport(t, Config{Base: agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 				if r.Method == http.MethodPost {
 					return echo(r)
 				}
@@ -126,7 +126,7 @@ func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
 func TestSilentTruncationIsLogged(t *testing.T) {
 	var log bytes.Buffer
 	p := newProvider(fake.Config{Dialect: fake.Ollama, HideWindow: true})
-	a := relaytest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
+	a := agenttest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
 	a.ResultLines = 500
 	if a.Run(t, 4); strings.Count(log.String(), "counted under half") != 1 {
 		t.Errorf("the log:\n%s", &log)

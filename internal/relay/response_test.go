@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/relay/relaytest"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/store/memory"
 )
 
@@ -46,7 +46,7 @@ func stream(interval time.Duration, pieces ...string) script {
 // play sends a request to an upstream that answers each attempt with the next script.
 func play(t *testing.T, path string, scripts ...script) (*http.Response, *recorder) {
 	folder := &recorder{Folder: newEngine(t, memory.New(), engine.Config{})}
-	base := relaytest.Transport(func(*http.Request) (*http.Response, error) {
+	base := agenttest.Transport(func(*http.Request) (*http.Response, error) {
 		s := scripts[0]
 		scripts = scripts[1:]
 		r, w := io.Pipe()

@@ -7,15 +7,15 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store/memory"
 )
 
 func TestTheRetrySavesTieredFromItsFlaw(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		p, s := newProvider(fake.Config{}), memory.New()
-		a := relaytest.NewAgent("a", api, baseURL, nil)
+		a := agenttest.NewAgent("a", api, baseURL, nil)
 		a.Stream = stream
 		saved := 0
 		for range testSteps {
@@ -39,7 +39,7 @@ func TestTheRetrySavesTieredFromItsFlaw(t *testing.T) {
 func TestTieredFailsOpenOnASmallWindow(t *testing.T) {
 	p := newProvider(fake.Config{})
 	e := newEngine(t, memory.New(), engine.Config{Strategy: engine.Tiered})
-	a := relaytest.NewAgent("a", fake.Anthropic, baseURL, New(e, Config{Base: p}))
+	a := agenttest.NewAgent("a", fake.Anthropic, baseURL, New(e, Config{Base: p}))
 	for range testSteps {
 		err := a.Step(t.Context())
 		if action := a.Header.Get(ActionHeader); action != string(Unchanged) || a.Header.Get(RecoveredHeader) != "" {

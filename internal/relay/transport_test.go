@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/summarize"
@@ -43,7 +43,7 @@ func newTransport(t testing.TB, c Config) *Transport {
 }
 
 func newProvider(c fake.Config) *fake.Provider {
-	c.Window, c.Model = testWindow, relaytest.Model
+	c.Window, c.Model = testWindow, agenttest.Model
 	return fake.New(c)
 }
 
@@ -107,7 +107,7 @@ func post(t *testing.T, path, body string) *http.Request {
 }
 
 // echo answers a request with its own body.
-var echo relaytest.Transport = func(r *http.Request) (*http.Response, error) {
+var echo agenttest.Transport = func(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusTeapot, Header: r.Header.Clone(), Body: r.Body}, nil
 }
 
@@ -115,7 +115,7 @@ func TestAgentOutlivesItsWindow(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		p := newProvider(fake.Config{TokenScale: 1.3})
 		var log bytes.Buffer
-		a := relaytest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p, Budget: testWindow, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
+		a := agenttest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p, Budget: testWindow, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
 		a.Stream = stream
 		actions := map[Action]int{}
 		for range testSteps {
@@ -148,7 +148,7 @@ func TestOverflowNeverReachesTheAgent(t *testing.T) {
 		t.Run(string(dialect), func(t *testing.T) {
 			eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 				p := newProvider(fake.Config{Dialect: dialect, HideWindow: true})
-				a := relaytest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p}))
+				a := agenttest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p}))
 				a.Stream, a.Model = stream, string(dialect)+"-model"
 				recovered := false
 				for range testSteps * 2 / 3 {
@@ -164,8 +164,8 @@ func TestOverflowNeverReachesTheAgent(t *testing.T) {
 }
 
 func TestOverflowRetriesAreBounded(t *testing.T) {
-	p := fake.New(fake.Config{Model: relaytest.Model})
-	a := relaytest.NewAgent("ada", fake.Anthropic, baseURL, p)
+	p := fake.New(fake.Config{Model: agenttest.Model})
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, p)
 	a.Run(t, 4*testSteps)
 	p = fake.New(fake.Config{Foreign: true, Faults: func(*fake.Request) fake.Fault { return fake.FalseOverflow }})
 	a.Transport = newTransport(t, Config{Base: p})
@@ -183,7 +183,7 @@ func TestBudgetFollowsTheDiscoveredWindow(t *testing.T) {
 				api = fake.Anthropic
 			}
 			p, probes := newProvider(fake.Config{Dialect: dialect, Key: "k"}), 0
-			base := relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+			base := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 				if r.Method == http.MethodGet {
 					probes++
 				}
@@ -192,7 +192,7 @@ func TestBudgetFollowsTheDiscoveredWindow(t *testing.T) {
 				}
 				return p.RoundTrip(r)
 			})
-			a := relaytest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: base}))
+			a := agenttest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: base}))
 			a.Key = "k"
 			if dialect == fake.DeepSeek {
 				a.Transport = newTransport(t, Config{Base: base, Thinking: ThinkingKeep})
@@ -208,7 +208,7 @@ func TestBudgetFollowsTheDiscoveredWindow(t *testing.T) {
 func TestThinkingSurvivesRestartsRewindsAndSideRequests(t *testing.T) {
 	for _, api := range []fake.API{fake.Anthropic, fake.Responses} {
 		p, s := newProvider(fake.Config{}), memory.New()
-		a := relaytest.NewAgent("ada", api, baseURL, nil)
+		a := agenttest.NewAgent("ada", api, baseURL, nil)
 		for turn := range 6 {
 			a.Transport = New(newEngine(t, s, engine.Config{}), Config{Base: p, Budget: testWindow})
 			a.Run(t, 7)
@@ -225,7 +225,7 @@ func TestThinkingSurvivesRestartsRewindsAndSideRequests(t *testing.T) {
 
 func TestStaleThinkingIsDroppedOnceAndForGood(t *testing.T) {
 	p := newProvider(fake.Config{})
-	a := relaytest.NewAgent("ada", fake.Anthropic, baseURL, p)
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, p)
 	a.Run(t, 3)
 	var log bytes.Buffer
 	a.System += " It is another day."
@@ -241,8 +241,8 @@ func TestStaleThinkingIsDroppedOnceAndForGood(t *testing.T) {
 }
 
 func TestStableNodesStayCachedAcrossARefold(t *testing.T) {
-	p := fake.New(fake.Config{Model: relaytest.Model, Cache: fake.CacheConfig{MinTokens: 1}})
-	a := relaytest.NewAgent("ada", fake.Anthropic, baseURL, newTransport(t, Config{Base: p, Budget: 2 * testWindow}))
+	p := fake.New(fake.Config{Model: agenttest.Model, Cache: fake.CacheConfig{MinTokens: 1}})
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, newTransport(t, Config{Base: p, Budget: 2 * testWindow}))
 	a.Run(t, 1)
 	opening, best := lastCall(p).Usage.Input, 0
 	for range 3 * testSteps {
@@ -269,7 +269,7 @@ func TestAChatClientThatMarksOnlyItsLastMessageGetsAStableMark(t *testing.T) {
 func TestCountingGetsTheSameView(t *testing.T) {
 	for api, suffix := range map[fake.API]string{fake.Anthropic: "/count_tokens", fake.Responses: "/input_tokens"} {
 		p := newProvider(fake.Config{})
-		a := relaytest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p}))
+		a := agenttest.NewAgent("ada", api, baseURL, newTransport(t, Config{Base: p}))
 		a.Run(t, testSteps)
 		body := strings.NewReplacer(`"max_tokens":500,`, "", `"max_output_tokens":500,`, "").Replace(string(a.Body(a.History)))
 		got := do(t, a.Transport, post(t, api.Path()+suffix, body))
@@ -282,16 +282,16 @@ func TestCountingGetsTheSameView(t *testing.T) {
 func TestSummariesAreMadeWithTheCallersKey(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		p := newProvider(fake.Config{Key: "k"})
-		client, err := summarize.New(summarize.Config{Model: relaytest.SummaryModel})
+		client, err := summarize.New(summarize.Config{Model: agenttest.SummaryModel})
 		if err != nil {
 			t.Fatal(err)
 		}
 		e := newEngine(t, memory.New(), engine.Config{Wait: true})
-		a := relaytest.NewAgent("ada", api, baseURL, New(e, Config{Base: p, Budget: testWindow, Summarizer: client.For}))
+		a := agenttest.NewAgent("ada", api, baseURL, New(e, Config{Base: p, Budget: testWindow, Summarizer: client.For}))
 		a.Key, a.Stream = "k", stream
 		a.Run(t, testSteps/2)
 		flawless(t, p, 0)
-		if !slices.ContainsFunc(p.Calls(), func(c *fake.Call) bool { return c.Model != relaytest.SummaryModel && c.Contains(relaytest.Summary) }) {
+		if !slices.ContainsFunc(p.Calls(), func(c *fake.Call) bool { return c.Model != agenttest.SummaryModel && c.Contains(agenttest.Summary) }) {
 			t.Error("no view has a summary")
 		}
 	})

@@ -8,13 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
 // sized returns a message of exactly that many tokens.
 func sized(word string, tokens int) *message.Message {
-	return wiretest.User(dialect.Chat, strings.Repeat(" "+word, tokens-3))
+	return messagetest.User(dialect.Chat, strings.Repeat(" "+word, tokens-3))
 }
 
 func TestMeter(t *testing.T) {

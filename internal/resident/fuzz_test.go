@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // FuzzOperations edits the JSON of one request. Its answer has its id and blames
@@ -19,10 +19,10 @@ func FuzzOperations(f *testing.F) {
 			f.Add(e.line, []byte{})
 		}
 	}
-	for _, s := range wiretest.Shapes {
+	for _, s := range messagetest.Shapes {
 		donors = append(donors, `{"messages":[`+s.Raw+`]}`)
 	}
-	grafter := wiretest.NewGrafter(donors...)
+	grafter := messagetest.NewGrafter(donors...)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) {
 		const (
 			setup = `{"op":"append","conversation":"c","messages":` + hello + "}\n"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 const testBudget = 2000
@@ -143,7 +143,7 @@ const (
 	rankRequest = `{"schema":"riido-short-behavior-claim-v1","request":"b","provenance":"p","candidates":[{"id":"a","text":"a"},{"id":"b","text":"b"}]}`
 )
 
-var helloHandle = wiretest.User(dialect.Chat, "hello").ID.String()
+var helloHandle = messagetest.User(dialect.Chat, "hello").ID.String()
 
 // exchanges are lines with the id, the code and a part of the reply that they get.
 var exchanges = []struct{ line, id, code, has string }{

@@ -11,9 +11,9 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/produce"
-	"github.com/pleat/pleat/internal/relay/relaytest"
 )
 
 const callerKey = "caller-key-0123456789"
@@ -39,12 +39,12 @@ func newSummarizer(t *testing.T, c Config, to Caller) produce.Summarizer {
 
 func TestSummarizesInTheCallersName(t *testing.T) {
 	for _, format := range fake.APIs {
-		p := fake.New(fake.Config{Key: callerKey, Model: relaytest.Model})
+		p := fake.New(fake.Config{Key: callerKey, Model: agenttest.Model})
 		to, spent := caller(format.Path(), p), 0
 		to.Spent = func(u api.Usage) { spent += u.Input }
 		s := newSummarizer(t, Config{Model: SameModel}, to)
 		for _, r := range []produce.Request{chunk, {Level: 2, Text: "notes", MaxTokens: 200}} {
-			if text, err := s.Summarize(t.Context(), r); text != relaytest.Summary || err != nil {
+			if text, err := s.Summarize(t.Context(), r); text != agenttest.Summary || err != nil {
 				t.Fatalf("%s: %q, %v", format, text, err)
 			}
 		}
@@ -68,8 +68,8 @@ func TestOwnURLGetsOnlyItsOwnKey(t *testing.T) {
 		"https://api.anthropic.com":          "https://api.anthropic.com/v1/messages",
 		"https://other.invalid/v1/responses": "https://other.invalid/v1/responses",
 	} {
-		p := fake.New(fake.Config{Key: "own", Model: relaytest.Model})
-		transport := relaytest.Transport(func(r *http.Request) (*http.Response, error) {
+		p := fake.New(fake.Config{Key: "own", Model: agenttest.Model})
+		transport := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
 			var header strings.Builder
 			if _ = r.Header.Write(&header); r.URL.String() != want || strings.Contains(header.String(), callerKey) {
 				t.Errorf("%s: sent to %s with\n%s", address, r.URL, &header)
@@ -83,7 +83,7 @@ func TestOwnURLGetsOnlyItsOwnKey(t *testing.T) {
 	}
 }
 
-func answering(status int, header http.Header, bodies ...string) relaytest.Transport {
+func answering(status int, header http.Header, bodies ...string) agenttest.Transport {
 	return func(*http.Request) (*http.Response, error) {
 		body := bodies[0]
 		bodies = bodies[1:]
@@ -142,7 +142,7 @@ func TestAGiantMessageIsShortenedToTheSummarizersWindow(t *testing.T) {
 	const window = 6000
 	giant := produce.Request{Level: 1, Text: "FIRST " + strings.Repeat("all is well with the naïve work ", 3000) + "LAST", MaxTokens: 200}
 	for budget, maxCalls := range map[int]int{window: 1, 100 * window: 4} {
-		p := fake.New(fake.Config{Window: window, Model: relaytest.Model})
+		p := fake.New(fake.Config{Window: window, Model: agenttest.Model})
 		to := caller("/v1/messages", p)
 		to.Budget = budget
 		_, err := newSummarizer(t, Config{Model: SameModel}, to).Summarize(t.Context(), giant)

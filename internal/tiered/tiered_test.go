@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -18,15 +18,15 @@ var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropi
 
 // work returns a task and one round, of as many calls, for each list of results.
 func work(f message.Format, rounds ...[]string) []*message.Message {
-	history := []*message.Message{wiretest.User(f, "Go.")}
+	history := []*message.Message{messagetest.User(f, "Go.")}
 	for n, texts := range rounds {
-		var reply wiretest.Reply
-		var results []wiretest.Result
+		var reply messagetest.Reply
+		var results []messagetest.Result
 		for i, text := range texts {
 			id := fmt.Sprintf("call_%d_%d", n, i)
-			reply.Calls, results = append(reply.Calls, wiretest.Call{ID: id, Name: "read"}), append(results, wiretest.Result{ID: id, Text: text})
+			reply.Calls, results = append(reply.Calls, messagetest.Call{ID: id, Name: "read"}), append(results, messagetest.Result{ID: id, Text: text})
 		}
-		history = slices.Concat(history, reply.Messages(f), wiretest.Results(f, results...))
+		history = slices.Concat(history, reply.Messages(f), messagetest.Results(f, results...))
 	}
 	return history
 }
@@ -58,7 +58,7 @@ func TestEachTierStartsAtItsThreshold(t *testing.T) {
 	} {
 		in := Input{Effective: Effective(76_000), Actual: c.tokens}
 		if c.basis == ByEstimate {
-			in.Actual, in.Messages = 0, []*message.Message{wiretest.User(dialect.Chat, textOf(c.tokens))}
+			in.Actual, in.Messages = 0, []*message.Message{messagetest.User(dialect.Chat, textOf(c.tokens))}
 		}
 		got, err := Decide(in)
 		want := Decision{Tier: c.tier, Basis: c.basis, Tokens: c.tokens, Effective: 1000, Keep: c.keep}
@@ -116,7 +116,7 @@ func TestOlderResultsKeepEightyCharactersWhereThatIsShorter(t *testing.T) {
 
 func TestAnOlderResultLosesItsImage(t *testing.T) {
 	for _, f := range []message.Format{dialect.Responses, dialect.Anthropic} {
-		history := wiretest.Results(f, wiretest.Result{ID: "a", Text: "ok", Image: true})
+		history := messagetest.Results(f, messagetest.Result{ID: "a", Text: "ok", Image: true})
 		if got := (Decision{Tier: Heavy}).Apply(history); got[0].Has(message.Image) || !strings.HasSuffix(resultTexts(got)[0], "ok\nimage 56x56") {
 			t.Errorf("%s: got %s", f, got[0].Raw)
 		}
@@ -125,7 +125,7 @@ func TestAnOlderResultLosesItsImage(t *testing.T) {
 
 func TestTheEstimateCountsCalls(t *testing.T) {
 	for _, f := range formats {
-		call := wiretest.Reply{Calls: []wiretest.Call{{ID: "a", Name: "write", Arguments: map[string]string{"t": textOf(100) + "x"}}}}
+		call := messagetest.Reply{Calls: []messagetest.Call{{ID: "a", Name: "write", Arguments: map[string]string{"t": textOf(100) + "x"}}}}
 		if got := Estimate(call.Messages(f)); got != 102 {
 			t.Errorf("%s: got %d", f, got)
 		}
@@ -134,7 +134,7 @@ func TestTheEstimateCountsCalls(t *testing.T) {
 
 func TestOnlyResultsChange(t *testing.T) {
 	for seed := range uint64(30) {
-		history := wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), formats[seed%3], wiretest.Options{Aborts: true})
+		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), formats[seed%3], messagetest.Options{Aborts: true})
 		d, memo := Decision{Tier: Light, Keep: int(seed % 7)}, Memo{}
 		payload := d.Apply(history)
 		if !slices.Equal(message.Faults(payload), message.Faults(history)) || !slices.Equal(message.Rounds(payload), message.Rounds(history)) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tmaxmax/go-sse"
 
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	wire "github.com/pleat/pleat/internal/message"
 )
 
@@ -61,7 +61,7 @@ func FuzzUsage(f *testing.F) {
 			f.Add(uint8(i), uint8(j), []byte{})
 		}
 	}
-	grafter := wiretest.NewGrafter(parts...)
+	grafter := messagetest.NewGrafter(parts...)
 	f.Fuzz(func(t *testing.T, i, j uint8, script []byte) {
 		c := replies[int(i)%len(replies)]
 		lines := strings.Split(c.body, "\n\n")
@@ -81,7 +81,7 @@ func FuzzReadFailure(f *testing.F) {
 	for _, body := range donors {
 		f.Add(body, []byte{})
 	}
-	grafter := wiretest.NewGrafter(donors...)
+	grafter := messagetest.NewGrafter(donors...)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) {
 		body := grafter.Edit(stock, script)
 		got := ReadFailure([]byte(body))
@@ -116,10 +116,10 @@ func FuzzMarkStable(f *testing.F) {
 		f.Add(uint8(format-1), uint8(1), uint8(0), []byte("an edit"))
 	}
 	donors := []string{bodies[wire.Anthropic], bodies[wire.Chat]}
-	for _, s := range wiretest.Shapes {
+	for _, s := range messagetest.Shapes {
 		donors = append(donors, `{"messages":[`+s.Raw+`]}`)
 	}
-	grafter := wiretest.NewGrafter(donors...)
+	grafter := messagetest.NewGrafter(donors...)
 	f.Fuzz(func(t *testing.T, n, message, block uint8, script []byte) {
 		format := wire.Format(1 + n%3)
 		d, err := wire.NewReader(0).Request(format, []byte(grafter.Edit(bodies[format], script)))
@@ -147,7 +147,7 @@ func FuzzProbes(f *testing.F) {
 	for _, body := range donors {
 		f.Add(body, []byte{})
 	}
-	grafter := wiretest.NewGrafter(donors...)
+	grafter := messagetest.NewGrafter(donors...)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) {
 		body := grafter.Edit(stock, script)
 		for _, probe := range Probes("h", Route{Format: wire.Anthropic}, "m") {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 // FuzzCheck edits captured requests. They are read as encoding/json reads them,
@@ -24,10 +24,10 @@ func FuzzCheck(f *testing.F) {
 		f.Add(first+second, []byte{})
 		f.Add(donors[len(donors)-1], []byte("an edit"))
 	}
-	for _, s := range wiretest.Shapes {
+	for _, s := range messagetest.Shapes {
 		donors = append(donors, `{"messages":[`+s.Raw+`],"input":[`+s.Raw+`]}`)
 	}
-	grafter := wiretest.NewGrafter(donors...)
+	grafter := messagetest.NewGrafter(donors...)
 	f.Fuzz(func(t *testing.T, stock string, script []byte) {
 		text := grafter.Edit(stock, script)
 		report, err := Check("captures", strings.NewReader(text), Limits{Window: 1000, MaxAmplification: 4})

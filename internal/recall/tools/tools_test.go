@@ -12,7 +12,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store/memory"
@@ -45,14 +45,14 @@ func (m model) view(fact string) (text, cut string) {
 		if i == 50 {
 			report += " " + fact
 		}
-		messages = append(messages, wiretest.User(dialect.Chat, fmt.Sprint("Check room ", i)), wiretest.Assistant(dialect.Chat, report))
+		messages = append(messages, messagetest.User(dialect.Chat, fmt.Sprint("Check room ", i)), messagetest.Assistant(dialect.Chat, report))
 	}
 	e, err := engine.New(m.Store, engine.Config{})
 	m.OK(err)
 	defer e.Close()
 	view, err := e.Fold(m.Context(), engine.Request{Messages: messages, Budget: 3000})
 	m.OK(err)
-	return string(wiretest.Lines(view.Messages)), view.Cut.String()
+	return string(messagetest.Lines(view.Messages)), view.Cut.String()
 }
 
 type arguments = map[string]any

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
-	"github.com/pleat/pleat/internal/lab/wiretest"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/replay"
@@ -30,7 +30,7 @@ func config(budget int) Config {
 
 func generated(seed uint64) Conversation {
 	f := formats[seed%3]
-	messages := wiretest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, wiretest.Options{Messages: 120, NoLasting: true})
+	messages := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, messagetest.Options{Messages: 120, NoLasting: true})
 	return Conversation{f.String(), &api.Document{Format: f, Messages: messages}}
 }
 
@@ -108,8 +108,8 @@ func TestLastResortIsThePolicysOwn(t *testing.T) {
 
 func TestANameIsMissedIfOnlyTheHistoryHadIt(t *testing.T) {
 	f := dialect.Anthropic
-	call := wiretest.Call{ID: "a", Name: "shell", Arguments: map[string]string{"command": "grep\nmax_depth src/old.go src/new.go plainly"}}
-	messages := append([]*message.Message{wiretest.User(f, "See src/old.go, plainly."), wiretest.User(f, "Fix max_depth.")}, wiretest.Reply{Calls: []wiretest.Call{call}}.Messages(f)...)
+	call := messagetest.Call{ID: "a", Name: "shell", Arguments: map[string]string{"command": "grep\nmax_depth src/old.go src/new.go plainly"}}
+	messages := append([]*message.Message{messagetest.User(f, "See src/old.go, plainly."), messagetest.User(f, "Fix max_depth.")}, messagetest.Reply{Calls: []messagetest.Call{call}}.Messages(f)...)
 	if needed, missed := newNameCheck().check(messages, 2, messages[1:2]); needed != 2 || missed != 1 {
 		t.Errorf("%d needed and %d missed", needed, missed)
 	}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/lab/sim/runner"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
-	"github.com/pleat/pleat/internal/lab/wiretest"
 	"github.com/pleat/pleat/internal/produce"
 )
 
@@ -81,7 +81,7 @@ func (s Script) Text(r *rand.Rand, tokens int) string {
 	const tokensPerRow = 9
 	switch s {
 	case Chinese:
-		return wiretest.CJK(r, tokens)
+		return messagetest.CJK(r, tokens)
 	case Figures:
 		var b strings.Builder
 		for range tokens/tokensPerRow + 1 {
@@ -89,7 +89,7 @@ func (s Script) Text(r *rand.Rand, tokens int) string {
 		}
 		return b.String()
 	}
-	return wiretest.Prose(r, tokens)
+	return messagetest.Prose(r, tokens)
 }
 
 // A Round is one reply of the scripted model, and the results of its calls.
@@ -112,7 +112,7 @@ func (round Round) Reply(r *rand.Rand, tool string, thinks bool) fake.Reply {
 		reply.Thinking, reply.HiddenTokens = "One more file.", r.IntN(maxHiddenTokens)
 	}
 	for range max(round.Calls, 1) {
-		command := fmt.Sprint("check ", wiretest.Name(r), " ", r.IntN(1000))
+		command := fmt.Sprint("check ", messagetest.Name(r), " ", r.IntN(1000))
 		if round.Arguments > 0 {
 			command += " " + Prose.Text(r, round.Arguments)
 		}
@@ -125,7 +125,7 @@ func (round Round) Reply(r *rand.Rand, tool string, thinks bool) fake.Reply {
 func (round Round) Run(r *rand.Rand, callID string) *trace.ToolResultAppended {
 	result := &trace.ToolResultAppended{CallID: callID, Stdout: trace.Text(round.Script.Text(r, round.Output)), ExitCode: round.ExitCode}
 	if round.ExitCode != 0 {
-		result.Stderr = trace.Text("error: cannot open " + wiretest.Name(r))
+		result.Stderr = trace.Text("error: cannot open " + messagetest.Name(r))
 	}
 	return result
 }

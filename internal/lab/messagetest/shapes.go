@@ -1,4 +1,4 @@
-package wiretest
+package messagetest
 
 import (
 	"github.com/pleat/pleat/internal/message"

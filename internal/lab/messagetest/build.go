@@ -1,6 +1,6 @@
-// Package wiretest builds messages and whole conversations for tests, in every
+// Package messagetest builds messages and whole conversations for tests, in every
 // format. The format Unknown gives plain messages, and Chat's shape for the rest.
-package wiretest
+package messagetest
 
 import (
 	"bytes"
@@ -31,7 +31,7 @@ func build(o object) *message.Message { return Parse(string(marshal(o))) }
 func Parse(raw string) *message.Message {
 	m, err := message.Parse([]byte(raw))
 	if err != nil {
-		panic(fmt.Sprintf("wiretest: %v in %.200s", err, raw))
+		panic(fmt.Sprintf("messagetest: %v in %.200s", err, raw))
 	}
 	return m
 }

@@ -1,6 +1,6 @@
-// Package relaytest plays a long-running agent, for tests of whatever stands
+// Package agenttest plays a long-running agent, for tests of whatever stands
 // between an agent and a fake provider.
-package relaytest
+package agenttest
 
 import (
 	"context"
