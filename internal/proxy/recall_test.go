@@ -10,7 +10,7 @@ import (
 
 	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
-	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/record"
 )
 
 func TestRecallToolsKeepToTheTenant(t *testing.T) {
@@ -23,7 +23,7 @@ func TestRecallToolsKeepToTheTenant(t *testing.T) {
 	}
 	search := func(path string, headers ...string) string {
 		call := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"query":"ada","handle":%q}}}`,
-			recall.SearchTool, conversations[0].History)
+			record.SearchTool, conversations[0].History)
 		_, body := s.fetch(t, http.MethodPost, path, call, append(headers, "Content-Type: application/json", "Accept: application/json, text/event-stream")...)
 		return body
 	}

@@ -29,6 +29,17 @@ const (
 	bm25B  = 0.75 // how much a text's length counts against it
 )
 
+// Rarity is BM25's weight for a term that holders of all texts have.
+func Rarity(holders, all int) float64 {
+	return math.Log(1 + (float64(all-holders)+0.5)/(float64(holders)+0.5))
+}
+
+// Weigh is BM25's score for a term that comes count times in a text of this length.
+func Weigh(rarity float64, count, length int, meanLength float64) float64 {
+	damping := bm25K1 * (1 - bm25B + bm25B*float64(length)/meanLength)
+	return rarity * float64(count) * (bm25K1 + 1) / (float64(count) + damping)
+}
+
 // Scored is one text's place in the input, and its score.
 type Scored struct {
 	Index int
@@ -165,20 +176,18 @@ func (r *ranker) scoreBM25() {
 			r.terms[i].texts += min(r.terms[i].inText, 1)
 		}
 	}
-	n := float64(len(r.texts))
 	for i, t := range r.terms {
-		if df := float64(t.texts); df > 0 {
-			r.terms[i].idf = math.Log(1 + (n-df+0.5)/(df+0.5))
+		if t.texts > 0 {
+			r.terms[i].idf = Rarity(t.texts, len(r.texts))
 		}
 	}
-	meanWords := float64(len(r.sequence)-r.query.words) / n
+	meanWords := float64(len(r.sequence)-r.query.words) / float64(len(r.texts))
 	for i, text := range r.texts {
 		r.count(text)
-		damping := bm25K1 * (1 - bm25B + bm25B*float64(text.words)/meanWords)
 		r.addends = r.addends[:0]
 		for _, t := range r.terms {
-			if tf := float64(t.inText); tf > 0 {
-				r.addends = append(r.addends, t.idf*tf*(bm25K1+1)/(tf+damping))
+			if t.inText > 0 {
+				r.addends = append(r.addends, Weigh(t.idf, t.inText, text.words, meanWords))
 			}
 		}
 		// Rounding depends on the order of a sum, and must not break a tie.

@@ -3,7 +3,6 @@ package recall
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/lexicon"
 	"github.com/pleat/pleat/internal/rank"
 	"github.com/pleat/pleat/internal/recall/segment"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -72,14 +72,7 @@ type Entry struct {
 
 // String returns the entry as a heading line and its text.
 func (e Entry) String() string {
-	heading := fmt.Sprintf("%s message %d, %s", e.Handle, e.Index, e.Kind)
-	if e.Messages > 0 {
-		heading = fmt.Sprintf("%s %s of %d messages", e.Handle, e.Kind, e.Messages)
-	}
-	if e.Offset > 0 {
-		heading += ", continued"
-	}
-	return "[" + heading + "]\n" + e.Text + "\n"
+	return record.Recalled(e.Handle, e.Kind, e.Index, e.Messages, e.Offset > 0, e.Text)
 }
 
 // Entries yields all of an expansion, whatever its MaxTokens and Cursor. It ends after an error.
@@ -151,7 +144,7 @@ func (r *Recall) nodesBelow(ctx context.Context, t *target) ([]Entry, error) {
 }
 
 func nodeEntry(n store.Node) Entry {
-	e := Entry{Handle: n.ID.String(), Kind: "digest", Messages: n.Length, Text: printable(cmp.Or(n.Summary, n.Digest))}
+	e := Entry{Handle: n.ID.String(), Kind: "digest", Messages: n.Length, Text: record.Printable(cmp.Or(n.Summary, n.Digest))}
 	if n.Summary != "" {
 		e.Kind = "summary"
 	}
@@ -178,7 +171,7 @@ func (r *Recall) entries(ctx context.Context, l *listing, from int) iter.Seq2[En
 			message := read(m.Raw)
 			e := Entry{Handle: m.ID.String(), Kind: message.role, Index: m.Index, Text: string(m.Raw)}
 			if !l.raw {
-				e.Text = message.readable()
+				e.Text = record.Readable(message.pieces)
 			}
 			if l.indexed {
 				e.Index = position

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat/internal/lexicon"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -42,7 +43,7 @@ func (p Page) String() string {
 		parts = append(parts, e.String())
 	}
 	if p.Next != "" {
-		parts = append(parts, fmt.Sprintf("[There is more: repeat this request with cursor %s]\n", p.Next))
+		parts = append(parts, record.NextPage(p.Next))
 	}
 	return strings.Join(parts, "\n")
 }
@@ -71,7 +72,7 @@ func (r *Recall) Expand(ctx context.Context, x Expansion) (Page, error) {
 			at.offset = 0 // A summary has replaced the digest that the last page began.
 		}
 		whole := e.Text
-		e.Offset = runeStart(whole, min(at.offset, len(whole)))
+		e.Offset = record.RuneStart(whole, at.offset)
 		e.Text = whole[e.Offset:]
 		if cost, ok := fits(e, room); ok {
 			page.Entries, room = append(page.Entries, e), room-cost
@@ -136,7 +137,7 @@ func fits(e Entry, room int) (cost int, ok bool) {
 
 // shorten keeps as much of the start of an entry's text as fits, in whole lines if that wastes little.
 func shorten(e Entry, room int) Entry {
-	e.Text = e.Text[:runeStart(e.Text, min(len(e.Text), room*maxTokenBytes))]
+	e.Text = e.Text[:record.RuneStart(e.Text, room*maxTokenBytes)]
 	for {
 		if line := strings.LastIndexByte(e.Text, '\n'); line > len(e.Text)*9/10 {
 			e.Text = e.Text[:line+1]
@@ -146,6 +147,6 @@ func shorten(e Entry, room int) Entry {
 			return e
 		}
 		// Aim a little low, since the heading does not shrink.
-		e.Text = e.Text[:runeStart(e.Text, len(e.Text)*room/cost*49/50)]
+		e.Text = e.Text[:record.RuneStart(e.Text, len(e.Text)*room/cost*49/50)]
 	}
 }

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pleat/pleat/internal/rank"
 	"github.com/pleat/pleat/internal/recall/segment"
 )
 
 const (
-	bm25K1 = 1.2  // how soon the repetition of a term stops counting
-	bm25B  = 0.75 // how much a message's length counts against it
 	// typedBoost favours the user's own words. They hold the facts and the
 	// instructions, which replies and tool results go on to repeat.
 	typedBoost = 1.5
@@ -42,14 +41,14 @@ func compareCandidates(a, b candidate) int {
 }
 
 // A weigher gives BM25's score for a term of rarity 1.
-type weigher struct{ perToken float32 }
+type weigher struct{ meanLength float64 }
 
 func (l *layout) weigher() weigher {
-	return weigher{bm25K1 * bm25B * float32(l.messages) / float32(max(l.tokens, 1))}
+	return weigher{float64(max(l.tokens, 1)) / float64(l.messages)}
 }
 
 func (w weigher) weigh(d *segment.Document, count int) float32 {
-	weight := float32(count) * (bm25K1 + 1) / (float32(count) + bm25K1*(1-bm25B) + w.perToken*float32(d.Length))
+	weight := float32(rank.Weigh(1, count, int(d.Length), w.meanLength))
 	if d.Typed {
 		weight *= typedBoost
 	}
@@ -98,8 +97,7 @@ func (l *layout) score(terms [][]segment.Postings, limit int) (finalists []candi
 	rarities = make([]float32, len(terms))
 	for t, postings := range terms {
 		s.holders = l.holders(s.holders[:0], postings)
-		n := float64(len(s.holders))
-		rarities[t] = float32(math.Log(1 + (float64(l.messages)-n+0.5)/(n+0.5)))
+		rarities[t] = float32(rank.Rarity(len(s.holders), l.messages))
 		for _, h := range s.holders {
 			line[h.place] += rarities[t] * h.weight
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lexicon"
 	"github.com/pleat/pleat/internal/recall/segment"
+	"github.com/pleat/pleat/internal/record"
 )
 
 // The bounds of a search's Limit, in hits.
@@ -185,7 +186,8 @@ func (s *search) describe(ctx context.Context, best []candidate, locate func(str
 		}
 		message := read(m.Raw)
 		c, text := best[len(hits)+len(repeats)], message.searchable()
-		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: snippet(text, locate(text))}
+		passage := locate(text)
+		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: record.Snippet(text, passage.start, passage.end)}
 		hit.Score = math.Round(float64(c.score)*1e4) / 1e4
 		if s.indexed {
 			hit.Index = c.place

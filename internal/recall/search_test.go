@@ -12,6 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -157,7 +158,7 @@ func TestRanking(t *testing.T) {
 		"an earlier search is no hit": {
 			group{
 				messagetest.Parse(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"mcp__pleat__pleat_search","input":{"query":"kiln"}}]}`),
-				messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"` + HitsHeading + ` kiln"}`),
+				messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"` + record.HitsHeading + ` kiln"}`),
 				assistant("the kiln, at last, in a longer message"),
 			}, "kiln", []int{2},
 		},
@@ -262,7 +263,7 @@ func TestSnippetShowsTheBestPassage(t *testing.T) {
 		f.say(start, "kiln "+pad+" the kiln\treached \x1b[1mcone six "+pad+" cone")
 		for _, q := range []Query{{Text: "kiln cone"}, {Text: "reached", Match: Exact}} {
 			got := f.search(q)[0].Snippet
-			if !strings.Contains(got, "the kiln reached ␛[1mcone six") || !utf8.ValidString(got) || len(got) > snippetBytes+12 ||
+			if !strings.Contains(got, "the kiln reached ␛[1mcone six") || !utf8.ValidString(got) || len(got) > record.SnippetBytes+12 ||
 				!strings.HasPrefix(got, "…") || !strings.HasSuffix(got, "…") {
 				t.Errorf("snippet for %q = %q", q.Text, got)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -26,22 +27,6 @@ const (
 	maxRequestBytes = 1 << 20
 )
 
-type searchInput struct {
-	Query  string `json:"query" jsonschema:"Words, a name or an error message to look for."`
-	Handle string `json:"handle" jsonschema:"The handle given for pleat_search at the end of the pleat-record. The handle of a summary or digest searches only its messages."`
-	Exact  bool   `json:"exact,omitempty" jsonschema:"Find the query exactly as written, even inside a word."`
-	Regexp bool   `json:"regexp,omitempty" jsonschema:"Read the query as an RE2 regular expression."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"The most hits to return: 8 by default, up to 30."`
-}
-
-type expandInput struct {
-	Handle    string `json:"handle" jsonschema:"Any handle that starts with pleat:, copied whole."`
-	Query     string `json:"query,omitempty" jsonschema:"Puts what matches first, or opens a long message at the matching passage."`
-	Originals bool   `json:"originals,omitempty" jsonschema:"Skip the summaries in between and give the messages."`
-	Cursor    string `json:"cursor,omitempty" jsonschema:"From the end of the previous page. Keep the other arguments the same."`
-	MaxTokens int    `json:"max_tokens,omitempty" jsonschema:"The size of a page: 2000 by default, from 200 to 4000."`
-}
-
 // NewServer returns a server of the two tools.
 func NewServer(r *recall.Recall) *mcp.Server {
 	implementation := &mcp.Implementation{Name: "pleat"}
@@ -51,15 +36,13 @@ func NewServer(r *recall.Recall) *mcp.Server {
 	server := mcp.NewServer(implementation, nil)
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
 	mcp.AddTool(server, &mcp.Tool{
-		Name: recall.SearchTool,
-		Description: "Search the earlier messages of this conversation, which the pleat-record has condensed. " +
-			"Use it when you need a detail that the record leaves out. Each hit has a handle that pleat_expand opens.",
+		Name:        record.SearchTool,
+		Description: record.SearchDescription,
 		Annotations: readOnly,
 	}, asText(r, search))
 	mcp.AddTool(server, &mcp.Tool{
-		Name: recall.ExpandTool,
-		Description: "Open a pleat: handle and read what is behind it, a page at a time: " +
-			"the finer summaries under a summary, the messages under those, or the whole of a shortened message.",
+		Name:        record.ExpandTool,
+		Description: record.ExpandDescription,
 		Annotations: readOnly,
 	}, asText(r, expand))
 	return server
@@ -87,9 +70,9 @@ func asText[Input any](r *recall.Recall, answer func(context.Context, *recall.Re
 	}
 }
 
-func search(ctx context.Context, r *recall.Recall, in searchInput) (string, error) {
+func search(ctx context.Context, r *recall.Recall, in record.SearchArguments) (string, error) {
 	if in.Handle == "" {
-		return "", errors.New("the handle is empty: pass the one at the end of the pleat-record; if there is no such record, you can already see every message")
+		return "", errors.New(record.NoHandle)
 	}
 	match, err := recall.MatchOf(in.Exact, in.Regexp)
 	if err != nil {
@@ -103,10 +86,10 @@ func search(ctx context.Context, r *recall.Recall, in searchInput) (string, erro
 		return "", err
 	}
 	if len(hits) == 0 {
-		return "No message matches. Try other words, or an exact search for part of a name.", nil
+		return record.NoHits, nil
 	}
 	var answer strings.Builder
-	answer.WriteString(recall.HitsHeading + "\n")
+	answer.WriteString(record.HitsHeading + "\n")
 	room := MaxTokens - token.Count(answer.String())
 	for _, hit := range hits {
 		entry := fmt.Sprint("\n", hit)
@@ -118,7 +101,7 @@ func search(ctx context.Context, r *recall.Recall, in searchInput) (string, erro
 	return answer.String(), nil
 }
 
-func expand(ctx context.Context, r *recall.Recall, in expandInput) (string, error) {
+func expand(ctx context.Context, r *recall.Recall, in record.ExpandArguments) (string, error) {
 	x := recall.Expansion{Handle: in.Handle, Depth: recall.DepthOf(in.Originals, false), Query: in.Query, Cursor: in.Cursor}
 	if in.MaxTokens > 0 {
 		x.MaxTokens = min(max(in.MaxTokens, recall.MinPageTokens), MaxTokens)

@@ -15,6 +15,7 @@ import (
 	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/store/storetest"
 	"github.com/pleat/pleat/internal/token"
@@ -79,11 +80,11 @@ func TestAFactComesBackFromItsOwnBranch(t *testing.T) {
 	m := newModel(t)
 	_, left := m.view("The gasket is cracked.")
 	m.view("The gasket is missing.")
-	hits, _ := m.call(recall.SearchTool, arguments{"query": "gaskets", "handle": left})
+	hits, _ := m.call(record.SearchTool, arguments{"query": "gaskets", "handle": left})
 	if !strings.Contains(hits, "cracked") || strings.Contains(hits, "missing") {
 		t.Fatalf("got %s", hits)
 	}
-	whole, _ := m.call(recall.ExpandTool, arguments{"handle": regexp.MustCompile(`pleat:\w+`).FindString(hits)})
+	whole, _ := m.call(record.ExpandTool, arguments{"handle": regexp.MustCompile(`pleat:\w+`).FindString(hits)})
 	if !strings.Contains(whole, "message 101, assistant]\nPump 50 ") || !strings.Contains(whole, "cracked") {
 		t.Errorf("got %s", whole)
 	}
@@ -93,8 +94,8 @@ func TestNoAnswerOverflowsTheWindow(t *testing.T) {
 	m := newModel(t)
 	_, cut := m.view("")
 	for tool, with := range map[string]arguments{
-		recall.SearchTool: {"handle": cut, "query": "pump", "limit": 1e6},
-		recall.ExpandTool: {"handle": cut, "originals": true, "max_tokens": 1e6},
+		record.SearchTool: {"handle": cut, "query": "pump", "limit": 1e6},
+		record.ExpandTool: {"handle": cut, "originals": true, "max_tokens": 1e6},
 	} {
 		if text, _ := m.call(tool, with); token.Count(text) > MaxTokens || token.Count(text) < MaxTokens*9/10 {
 			t.Errorf("%s gave %d tokens, want nearly %d", tool, token.Count(text), MaxTokens)
@@ -111,7 +112,7 @@ func TestAMistakeIsExplainedToTheModel(t *testing.T) {
 		"copied exactly":      {"query": "pump", "handle": storetest.ID("unknown").String()},
 		"choose one":          {"query": "pump", "handle": cut, "exact": true, "regexp": true},
 	} {
-		if text, failed := m.call(recall.SearchTool, with); !failed || !strings.Contains(text, want) {
+		if text, failed := m.call(record.SearchTool, with); !failed || !strings.Contains(text, want) {
 			t.Errorf("%v gave %q, want an error with %q", with, text, want)
 		}
 	}

@@ -1,20 +1,12 @@
 package recall
 
 import (
-	"strings"
-	"unicode/utf8"
-
 	"github.com/pleat/pleat/internal/lexicon"
+	"github.com/pleat/pleat/internal/record"
 )
 
-const (
-	// snippetBytes is some two sentences, which is often the answer itself.
-	snippetBytes = 300
-	// passageBytes is the most of a snippet that its matches may span.
-	passageBytes = snippetBytes * 2 / 3
-	// maxWordBreakBytes is how far a snippet's edge moves to fall between words.
-	maxWordBreakBytes = 24
-)
+// passageBytes is the most of a snippet that its matches may span.
+const passageBytes = record.SnippetBytes * 2 / 3
 
 // A span is a range of bytes in a text.
 type span struct{ start, end int }
@@ -75,32 +67,4 @@ func (l *locator) locate(text string) (best span) {
 		}
 	}
 	return best
-}
-
-// snippet returns a passage with what surrounds it, on one line.
-func snippet(text string, passage span) string {
-	margin := max(0, snippetBytes-(passage.end-passage.start)) / 2
-	start := runeStart(text, max(0, min(passage.start-margin, len(text)-snippetBytes)))
-	end := runeStart(text, min(len(text), start+snippetBytes))
-	var before, after string
-	if start > 0 {
-		before = "…"
-		start += 1 + strings.IndexAny(text[start:min(passage.start, start+maxWordBreakBytes)], " \n")
-	}
-	if end < len(text) {
-		after = "…"
-		from := min(end, max(passage.end, end-maxWordBreakBytes))
-		if space := strings.LastIndexAny(text[from:end], " \n"); space >= 0 {
-			end = from + space
-		}
-	}
-	return before + printable(strings.Join(strings.Fields(text[start:end]), " ")) + after
-}
-
-// runeStart moves an offset back to the start of its character.
-func runeStart(text string, offset int) int {
-	for offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
 }
