@@ -14,14 +14,13 @@
 package pleat
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 
+	"github.com/pleat/pleat/internal/core"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
-	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store/stores"
 )
 
@@ -83,9 +82,7 @@ type Settings struct {
 // An Engine folds conversations and stores them. It is safe for concurrent use,
 // and any number of them, in any number of processes, can share a store.
 type Engine struct {
-	core   *engine.Engine
-	recall *recall.Recall
-	store  *recall.Follower
+	core   *core.Core
 	config Config
 }
 
@@ -111,10 +108,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.recall = recall.New(all.Tenant(c.Tenant))
-	e.store = e.recall.Follow(cmp.Or(c.Logger, slog.New(slog.DiscardHandler)))
-	if e.core, err = engine.New(e.store, config); err != nil {
-		e.store.Stop()
+	if e.core, err = core.Start(all.Tenant(c.Tenant), config); err != nil {
 		_ = all.Close() // nothing was written
 		return nil, err
 	}
@@ -125,6 +119,5 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 // takes that work up again at each conversation's next view.
 func (e *Engine) Close() error {
 	e.core.Close()
-	e.store.Stop()
-	return e.store.Close()
+	return e.core.Store().Close()
 }

@@ -49,7 +49,7 @@ func (e *Engine) Search(ctx context.Context, query string, o SearchOptions) ([]H
 	if err != nil {
 		return nil, recallError(err)
 	}
-	found, err := e.recall.Search(ctx, recall.Query{Text: query, Match: match, Handle: o.Handle, Conversation: o.Conversation, Limit: o.Limit})
+	found, err := e.core.Recall.Search(ctx, recall.Query{Text: query, Match: match, Handle: o.Handle, Conversation: o.Conversation, Limit: o.Limit})
 	if err != nil {
 		return nil, recallError(err)
 	}
@@ -108,7 +108,7 @@ func (p *Page) String() string {
 // or a merge, and the messages of a chunk or a history. A message's handle gives
 // that message.
 func (e *Engine) Expand(ctx context.Context, handle string, o ExpandOptions) (*Page, error) {
-	found, err := e.recall.Expand(ctx, recall.Expansion{
+	found, err := e.core.Recall.Expand(ctx, recall.Expansion{
 		Handle: handle, Depth: recall.DepthOf(o.Originals, o.Raw), Query: o.Query, MaxTokens: o.MaxTokens, Cursor: o.Cursor,
 	})
 	if err != nil {
@@ -126,7 +126,7 @@ func (e *Engine) Expand(ctx context.Context, handle string, o ExpandOptions) (*P
 // index, apart from those that another conversation holds too. A conversation
 // that is used meanwhile, or whose cut is in another's view, is kept, with an error.
 func (e *Engine) Forget(ctx context.Context, nameOrHandle string) error {
-	all, err := catalog.Open(ctx, e.store)
+	all, err := catalog.Open(ctx, e.core.Store())
 	if err != nil {
 		return err
 	}

@@ -14,63 +14,93 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// commitStep stores the step, unless it repeats the last one.
-func (t *turn) commitStep(ctx context.Context, v *View) error {
-	batch := t.batch()
-	last := cmp.Or(t.step, &Step{})
-	step := t.newStep(batch)
-	step.Cut = v.Cut
-	for _, clip := range clipsInOrder(v.Layout) {
-		stored := t.layout.Clips[clip.Index]
-		if step.Blobs = append(step.Blobs, clip.ID); stored == nil || stored.ID != clip.ID {
-			data, err := pack(clip)
-			if err != nil {
-				return err
-			}
-			batch.Blobs = append(batch.Blobs, store.Blob{ID: clip.ID, Data: data})
-		}
+const (
+	// commitWaitPerMessage adds to Request.StoreWait for a history that is mostly new.
+	commitWaitPerMessage = time.Millisecond
+	// backlogMessages is the number of new messages from which they are stored while a refold is planned.
+	backlogMessages = 2000
+)
+
+// A writer stores one attempt's records. Its first commit takes the history along.
+type writer struct {
+	store store.Store
+	*attempt
+	past *past
+	// stored is set once the store has the history.
+	stored bool
+}
+
+func newWriter(s store.Store, a *attempt, p *past) *writer {
+	return &writer{store: s, attempt: a, past: p, stored: p.base.id == a.id()}
+}
+
+// commitStep stores a decision's step, unless it repeats the last one, and returns its key.
+func (w *writer) commitStep(ctx context.Context, d decision) (store.StepKey, error) {
+	v, last := d.view, cmp.Or(w.past.step, &Step{})
+	batch := w.batch(d.work.nodes)
+	batch.Move = w.move
+	step := w.newStep(batch)
+	if err := w.addLayout(batch, &step, v.Layout); err != nil {
+		return store.StepKey{}, err
 	}
-	if !v.Cut.IsZero() && v.Cut != last.Cut {
-		data, err := pack(v.Layout.Cut)
+	if last.repeatedBy(step, v.Layout.Stale) {
+		return last.StepKey, w.commit(ctx, batch)
+	}
+	var err error
+	if step.Data, err = json.Marshal(w.stepData(d)); err != nil {
+		return store.StepKey{}, err
+	}
+	batch.Steps = []store.Step{step}
+	return step.StepKey, w.commit(ctx, batch)
+}
+
+// addLayout points a step to its cut and its clips, and adds the new ones to batch.
+func (w *writer) addLayout(batch *store.Batch, step *store.Step, l fold.Layout) error {
+	for _, clip := range clipsInOrder(l) {
+		step.Blobs = append(step.Blobs, clip.ID)
+		if stored := w.past.layout.Clips[clip.Index]; stored != nil && stored.ID == clip.ID {
+			continue
+		}
+		data, err := pack(clip)
 		if err != nil {
 			return err
 		}
-		batch.Cuts = []store.Cut{{ID: v.Cut, History: v.History, Data: data}}
+		batch.Blobs = append(batch.Blobs, store.Blob{ID: clip.ID, Data: data})
 	}
+	step.Cut = cutID(l)
+	if l.Cut == nil || step.Cut == cutID(w.past.layout) {
+		return nil
+	}
+	data, err := pack(l.Cut)
+	batch.Cuts = []store.Cut{{ID: step.Cut, History: w.id(), Data: data}}
+	return err
+}
 
-	if v.Step = step.StepKey; last.repeatedBy(step, v.Layout.Stale) {
-		v.Step = last.StepKey
-	} else {
-		data := StepData{
-			Length: t.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
-			Preamble: len(t.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(t.history, t.preamble),
-			Unfolded: t.unfolded(v), Shared: t.shared(v), Tiered: v.Tiered,
-		}
-		switch {
-		case v.Refolded:
-			data.Plan, data.Queued = v.Explain(), t.demands
-		case t.shadow != nil:
-			data.Shadow, data.Queued = t.shadow.String(), t.demands
-		}
-		var err error
-		if step.Data, err = json.Marshal(&data); err != nil {
-			return err
-		}
-		batch.Steps = []store.Step{step}
+func (w *writer) stepData(d decision) *StepData {
+	v := d.view
+	data := &StepData{
+		Length: w.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
+		Preamble: len(w.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(w.history, w.preamble),
+		Unfolded: unfolded(w.attempt, w.past, v), Shared: shared(w.attempt, w.past, v), Tiered: v.Tiered,
 	}
-	batch.Move = t.move
-	return t.commit(ctx, batch)
+	switch {
+	case v.Refolded:
+		data.Plan, data.Queued = v.Explain(), d.work.demands
+	case d.shadow != nil:
+		data.Shadow, data.Queued = d.shadow.String(), d.work.demands
+	}
+	return data
 }
 
 // unfolded adds the new messages to the last step's count, and counts none that the view did not.
-func (t *turn) unfolded(v *View) int {
-	last := t.step
-	if last == nil || last.Unfolded == 0 || t.edited >= 0 || last.preambleID() != t.preamble {
+func unfolded(a *attempt, p *past, v *View) int {
+	last := p.step
+	if last == nil || last.Unfolded == 0 || p.edited >= 0 || last.preambleID() != a.preamble {
 		return v.whole
 	}
 	tokens := last.Unfolded
-	for i := last.Length; i < t.history.Len(); i++ {
-		if m := t.history.At(i); i < v.Layout.TailStart() {
+	for i := p.replyAt; i < a.history.Len(); i++ {
+		if m := a.history.At(i); i < v.Layout.TailStart() {
 			tokens += m.Weight
 		} else {
 			tokens += m.Tokens()
@@ -79,55 +109,65 @@ func (t *turn) unfolded(v *View) int {
 	return tokens
 }
 
-// commitWaitPerMessage adds to Request.StoreWait for a history that is mostly new.
-const commitWaitPerMessage = time.Millisecond
-
-func (t *turn) commit(ctx context.Context, batch *store.Batch) error {
-	if t.StoreWait == 0 {
-		return t.store.Commit(ctx, batch)
-	}
-	wait := t.StoreWait + time.Duration(len(batch.Messages))*commitWaitPerMessage
-	bounded, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	err := t.store.Commit(bounded, batch)
-	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w: it took no write for %v, as when another process holds it", store.ErrUnavailable, wait)
-	}
-	return err
-}
-
 // shared sizes the start that a view has in common with that of the last step.
-func (t *turn) shared(v *View) int {
-	last := t.step
-	if last == nil || last.preambleID() != t.preamble {
+func shared(a *attempt, p *past, v *View) int {
+	last := p.step
+	if last == nil || last.preambleID() != a.preamble {
 		return 0
 	}
-	if !v.Refolded && t.edited < 0 && slices.Equal(last.Stale, v.Layout.Stale) {
+	if !v.Refolded && p.edited < 0 && slices.Equal(last.Stale, v.Layout.Stale) {
 		return min(last.Tokens, v.Tokens)
 	}
-	before := *t.history
-	length := last.Length
-	if t.edited >= 0 {
-		length = min(length, max(t.edited, t.layout.TailStart()+1))
+	length := p.replyAt
+	if p.edited >= 0 {
+		length = min(length, max(p.edited, p.layout.TailStart()+1))
 	}
+	before := *a.history
 	before.Messages = before.Messages[:length-before.Offset]
-	counted, _ := fold.SharedTokens(t.layout.Render(&before).Messages, v.Messages[len(t.lead):])
-	for _, m := range slices.Concat(t.Preamble, t.lead) {
-		counted += m.Tokens()
-	}
+	counted, _ := fold.SharedTokens(p.layout.Render(&before).Messages, v.Messages[len(a.lead):])
+	counted += count(a.Preamble, a.lead)
 	return v.Tokens * min(counted, v.counted) / max(v.counted, 1)
 }
 
+// storeBacklog begins to store a history that is mostly new, because that takes
+// as long as digesting it. Call the function that it returns before using w again.
+func (w *writer) storeBacklog(ctx context.Context) (wait func() error) {
+	if w.Mode == Counting || w.stored || w.history.Len()-w.past.base.length < backlogMessages {
+		return func() error { return nil }
+	}
+	batch := w.batch(nil)
+	outcome := make(chan error, 1)
+	go func() { outcome <- w.commit(ctx, batch) }()
+	return func() error { return <-outcome }
+}
+
+// commit writes what batch returned, with whatever was added to it.
+func (w *writer) commit(ctx context.Context, batch *store.Batch) error {
+	bounded := ctx
+	wait := w.StoreWait + time.Duration(len(batch.Messages))*commitWaitPerMessage
+	if w.StoreWait != 0 {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, wait)
+		defer cancel()
+	}
+	err := w.store.Commit(bounded, batch)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w: it took no write for %v, as when another process holds it", store.ErrUnavailable, wait)
+	}
+	w.stored = w.stored || err == nil
+	return err
+}
+
 // newStep returns the next step at the history, and adds to batch what the store lacks of its preamble.
-func (t *turn) newStep(batch *store.Batch) store.Step {
-	for _, m := range t.Preamble {
-		if t.step == nil || !slices.Contains(t.step.Blobs, m.ID) {
+func (w *writer) newStep(batch *store.Batch) store.Step {
+	for _, m := range w.Preamble {
+		if w.past.step == nil || !slices.Contains(w.past.step.Blobs, m.ID) {
 			batch.Blobs = append(batch.Blobs, store.Blob{ID: m.ID, Data: m.Raw})
 		}
 	}
 	return store.Step{
-		StepKey: store.StepKey{History: t.trail.tip(), Profile: t.profile, Generation: t.generation + 1},
-		Model:   t.Model, Rehearsal: t.Mode == Rehearsal, Lead: idsOf(t.lead), Blobs: idsOf(t.Preamble), At: t.now,
+		StepKey: store.StepKey{History: w.id(), Profile: w.profile, Generation: w.past.generation + 1},
+		Model:   w.Model, Rehearsal: w.Mode == Rehearsal, Lead: idsOf(w.lead), Blobs: idsOf(w.Preamble), At: w.now,
 	}
 }
 
@@ -136,27 +176,28 @@ func (s *Step) repeatedBy(next store.Step, stale []fold.Span) bool {
 		slices.Equal(s.Lead, next.Lead) && slices.Equal(s.Blobs, next.Blobs) && slices.Equal(s.Stale, stale)
 }
 
-// batch holds the new nodes, and what the store lacks of the history.
-func (t *turn) batch() *store.Batch {
-	h := t.history
-	batch := &store.Batch{Epoch: t.epoch, Nodes: t.nodes}
-	record := store.History{ID: t.trail.tip(), Length: h.Len(), Lead: idsOf(t.lead), Format: h.Format.String(), Used: t.now}
+// batch holds new nodes, and what the store lacks of the history.
+func (w *writer) batch(nodes []store.Node) *store.Batch {
+	h, base := w.history, w.past.base
+	batch := &store.Batch{Epoch: w.past.epoch, Nodes: nodes}
+	record := store.History{ID: w.id(), Length: h.Len(), Lead: idsOf(w.lead), Format: h.Format.String(), Used: w.now}
 	add := func(m *message.Message, index int) {
 		batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: index})
 	}
-	if t.step == nil || !slices.Equal(t.step.Lead, record.Lead) {
-		for i, m := range t.lead {
+	if last := w.past.step; last == nil || !slices.Equal(last.Lead, record.Lead) {
+		for i, m := range w.lead {
 			add(m, i)
 		}
 	}
-	if t.base != record.ID {
-		record.Base, record.Appended = t.base, idsOf(h.Messages[t.baseLength-h.Offset:])
-		batch.Messages = slices.Grow(batch.Messages, len(t.rewritten)+len(record.Appended))
-		for _, i := range t.rewritten {
+	if !w.stored {
+		record.Base = base.id
+		record.Appended = idsOf(h.Messages[base.length-h.Offset:])
+		batch.Messages = slices.Grow(batch.Messages, len(base.rewritten)+len(record.Appended))
+		for _, i := range base.rewritten {
 			record.Rewritten = append(record.Rewritten, store.Rewrite{Index: i, Message: h.At(i).ID})
 			add(h.At(i), h.Lead+i)
 		}
-		for i := t.baseLength; i < h.Len(); i++ {
+		for i := base.length; i < h.Len(); i++ {
 			add(h.At(i), h.Lead+i)
 		}
 	}

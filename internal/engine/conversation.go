@@ -37,9 +37,9 @@ type conversationState struct {
 	format message.Format
 	length int
 	lead   []*message.Message
-	// history and trail are nil until a view needs them, and then reach back only as far as views do.
+	// history and cache are nil until a view needs them, and then reach back only as far as views do.
 	history *fold.History
-	trail   *trail
+	cache   *historyCache
 }
 
 // withConversation runs do on a named conversation, again on a fresh copy if the store has moved on.
@@ -85,7 +85,7 @@ func (c *conversation) load(ctx context.Context, e *Engine, name string) (err er
 		}
 		c.length = record.Length
 	}
-	c.lead, err = e.messages(ctx, c.named.Lead)
+	c.lead, err = loadMessages(ctx, e.store, c.named.Lead)
 	for i, m := range c.lead {
 		c.lead[i] = m.In(c.format)
 	}
@@ -103,7 +103,8 @@ func (c *conversation) next(e *Engine) *store.Move {
 // CommonFormat returns the format that the messages share with their conversation's, which may be unknown.
 func CommonFormat(format message.Format, messages []*message.Message) (message.Format, error) {
 	for _, m := range messages {
-		if format = cmp.Or(format, m.Format); m.Format != message.Unknown && m.Format != format {
+		format = cmp.Or(format, m.Format)
+		if m.Format != message.Unknown && m.Format != format {
 			return format, fmt.Errorf("%w: a message is in the %s format and the conversation in the %s format", ErrInvalid, m.Format, format)
 		}
 	}
@@ -127,8 +128,9 @@ func (e *Engine) Append(ctx context.Context, name string, messages []*message.Me
 		if err != nil {
 			return 0, err
 		}
-		var lead, body []*message.Message
-		if body = messages; c.length == 0 {
+		var lead []*message.Message
+		body := messages
+		if c.length == 0 {
 			lead, body = splitLead(messages)
 		}
 
@@ -151,10 +153,12 @@ func (e *Engine) Append(ctx context.Context, name string, messages []*message.Me
 			return 0, err
 		}
 
-		c.named, c.format, c.length, c.lead = move.To, format, c.length+len(body), append(c.lead, lead...)
+		c.named, c.format = move.To, format
+		c.length += len(body)
+		c.lead = append(c.lead, lead...)
 		if c.history != nil {
 			c.history.Messages = append(c.history.Messages, unmarked(body)...)
-			c.trail.extend(body)
+			c.cache.extend(body)
 		}
 		return len(c.lead) + c.length, nil
 	})
@@ -163,6 +167,9 @@ func (e *Engine) Append(ctx context.Context, name string, messages []*message.Me
 // View returns the view of a named conversation, as Fold does of r.Messages, which it ignores.
 func (e *Engine) View(ctx context.Context, name string, r Request) (*View, error) {
 	return withConversation(ctx, e, name, func(c *conversation) (*View, error) {
+		if err := r.validate(); err != nil {
+			return nil, err
+		}
 		if c.length == 0 {
 			// With no step to commit, nothing else would notice another process's appends.
 			c.conversationState = conversationState{}
@@ -192,18 +199,21 @@ func (c *conversation) view(ctx context.Context, e *Engine, r Request) (*View, e
 	if err != nil {
 		return nil, err
 	}
-	move := c.next(e)
-	move.To.Viewed = c.named.History
-	view, err := (&turn{Engine: e, Request: r, lead: c.lead, history: c.history, trail: c.trail, move: move}).takeVia(ctx, compacted)
+	a := e.newAttempt(r, c.lead, c.history, c.cache)
+	a.move = c.next(e)
+	a.move.To.Viewed = c.named.History
+	view, err := e.stepOn(ctx, a, compacted)
 	if err != nil {
 		return nil, err
 	}
 	if view.Step == (store.StepKey{}) {
 		return view, nil
 	}
-	if c.named, c.trail.last = move.To, c.length; len(e.config.Hooks) == 0 {
+	c.named = a.move.To
+	c.cache.last = c.length
+	if len(e.config.Hooks) == 0 {
 		c.history.Trim(view.Layout.Cut)
-		c.trail.from, c.trail.chain = c.length, append(c.trail.chain[:0], c.named.History)
+		c.cache.from, c.cache.chain = c.length, append(c.cache.chain[:0], c.named.History)
 	}
 	return view, nil
 }
@@ -225,7 +235,7 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 		if err != nil {
 			return err
 		}
-		layout, err := e.loadLayout(ctx, step, fold.Layout{})
+		layout, err := loadLayout(ctx, e.store, step, fold.Layout{})
 		if err != nil {
 			return err
 		}
@@ -237,14 +247,14 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 // reach loads the conversation from a step on, or all of it if step is nil.
 func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout fold.Layout) (err error) {
 	load := func(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
-		messages, err := e.messages(ctx, ids)
+		messages, err := loadMessages(ctx, e.store, ids)
 		return unmarked(messages), err
 	}
-	if c.history, err = e.window(ctx, c.named.History, layout.Cut, load); err != nil {
+	if c.history, err = loadHistory(ctx, e.store, c.named.History, layout.Cut, load); err != nil {
 		return err
 	}
 	step = cmp.Or(step, &Step{})
-	c.trail = &trail{from: step.Length, last: step.Length, chain: []ident.ID{step.History}, layout: layout}
-	c.trail.extend(c.history.Messages[step.Length-c.history.Offset:])
+	c.cache = &historyCache{from: step.Length, last: step.Length, chain: []ident.ID{step.History}, layout: layout}
+	c.cache.extend(c.history.Messages[step.Length-c.history.Offset:])
 	return nil
 }

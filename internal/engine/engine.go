@@ -2,6 +2,8 @@
 // force, stores each step before its view is returned, hands demands to the
 // producer and learns how each model counts. An Engine serves one tenant.
 //
+// [Engine.step] lists the stages of a step. Each takes values and returns one.
+//
 // The store is the only authority. What an Engine remembers saves it work, and
 // is checked against the store at every step.
 package engine
@@ -20,15 +22,15 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
 )
 
 // These bound an Engine's memory. Past them it only gets slower.
 const (
-	maxTrails        = 400
+	maxHistories     = 400
 	maxConversations = 400
-	maxModels        = 256
 	maxReaderBytes   = 256 << 20
 )
 
@@ -48,22 +50,26 @@ type Config struct {
 }
 
 // Validate reports the settings that cannot work.
-func (c Config) Validate() error { return errors.Join(c.Strategy.validate(), c.Settings.Validate()) }
+func (c Config) Validate() error {
+	_, err := c.strategy()
+	return errors.Join(err, c.Settings.Validate())
+}
 
 // An Engine folds histories into views. It is safe for concurrent use.
 type Engine struct {
 	config Config
 	// settings is Config.Settings as it goes into a profile.
 	settings []byte
+	strategy strategy
 	store    store.Store
+	models   *model.Calibrations
 	producer *produce.Producer
 	reader   *dialect.Reader
 
 	lastEpoch     atomic.Int64
 	claiming      sync.Mutex
-	trails        *lru.Cache[trailKey, *trail]
+	caches        *lru.Cache[cacheKey, *historyCache]
 	conversations *lru.Cache[string, *conversation]
-	models        *lru.Cache[string, *model]
 }
 
 // New returns an Engine over one tenant's records.
@@ -81,13 +87,14 @@ func New(s store.Store, c Config) (*Engine, error) {
 	if c.Produce.Logger == nil {
 		c.Produce.Logger = c.Logger
 	}
+	strategy, _ := c.strategy() // it is valid
 	return &Engine{
-		config: c, settings: settings, store: s,
+		config: c, settings: settings, strategy: strategy, store: s,
 		producer:      produce.New(s, c.Produce),
 		reader:        dialect.NewReader(maxReaderBytes),
-		trails:        newCache[trailKey, *trail](maxTrails),
+		caches:        newCache[cacheKey, *historyCache](maxHistories),
 		conversations: newCache[string, *conversation](maxConversations),
-		models:        newCache[string, *model](maxModels),
+		models:        model.NewCalibrations(s),
 	}, nil
 }
 
@@ -140,6 +147,6 @@ func (e *Engine) notice(epoch int64) {
 func (e *Engine) dropMemory() {
 	e.producer.Invalidate()
 	e.reader.Reset()
-	e.trails.Purge()
+	e.caches.Purge()
 	e.conversations.Purge()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/model"
 )
 
 // A Hook runs before each step. It returns nil to pass the conversation
@@ -55,18 +56,15 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*message.
 	if len(e.config.Hooks) == 0 || len(body) == 0 {
 		return nil, nil
 	}
-	if err := r.validate(); err != nil {
-		return nil, err
-	}
-	m, err := e.model(ctx, r.Model)
+	counter, err := e.models.Counter(ctx, r.Model)
 	if err != nil {
 		return nil, err
 	}
-	g := m.gauge(r.Budget, nil, e.config.Now())
+	sizing := counter.Sizing(r.Budget, model.Call{}, e.config.Now())
 	format, history := cmp.Or(r.Format, message.Detect(body)), body
 	for i, hook := range e.config.Hooks {
-		tokens := g.tokens(count(r.Preamble, lead, body))
-		compacted, err := hook(ctx, HookRequest{Messages: withoutSystem(body), Format: format, Model: r.Model, Tokens: tokens, Budget: g.budget})
+		tokens := sizing.Tokens(count(r.Preamble, lead, body))
+		compacted, err := hook(ctx, HookRequest{Messages: withoutSystem(body), Format: format, Model: r.Model, Tokens: tokens, Budget: sizing.Budget})
 		if fault, ok := errors.AsType[faultError](err); ok {
 			return nil, &HookError{Index: i, Fault: fault.Error()}
 		} else if err != nil {
@@ -118,7 +116,8 @@ func accept(format message.Format, history, compacted []*message.Message) (resto
 		known[f]++
 	}
 	for _, f := range message.Faults(restored) {
-		if known[f]--; known[f] < 0 {
+		known[f]--
+		if known[f] < 0 {
 			return nil, fmt.Sprintf("%s; keep or drop a reply together with its thinking, calls and results", f)
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// The search for the last step asks about this many histories at first, and at most.
+// The search for the last step asks about this many histories at first, that many times more in each further round, and at most.
 const (
-	firstLookUp = 32
-	maxLookUp   = 4096
+	firstLookUp  = 32
+	lookUpGrowth = 8
+	maxLookUp    = 4096
 )
 
 // maxUnlikeSteps is how many of a profile's latest steps at one history are read when none has this system prompt and tools.
@@ -22,109 +23,120 @@ const maxUnlikeSteps = 16
 // errShallow means that the step needs more of a named conversation than is loaded.
 var errShallow = errors.New("the loaded part of the conversation is too short")
 
-// A place is what the store knows of a history's past.
-type place struct {
+// past is what the store knows of a history.
+type past struct {
 	epoch int64
-	// base is the longest stored history that this one continues, or else one that it rewrites.
-	base       ident.ID
-	baseLength int
-	rewritten  []int
-
-	// step is the deepest one of this profile, or nil, and layout is its layout.
-	step   *Step
-	layout fold.Layout
-	// edited is where the client has changed the history of that step, or -1.
-	edited int
+	base  base
 	// generation is the highest at the history itself.
 	generation int
-	written    map[int][]fold.Sent
+
+	// step is the conversation's last one under this profile, or nil, and layout is its layout.
+	step   *Step
+	layout fold.Layout
+	// replyAt is the index at which that step's reply stands in this history, if it has one.
+	replyAt int
+	// edited is where the client has changed the history of that step, or -1.
+	edited int
+	// written lists the views that were sent from that step on, by the index of their replies.
+	written map[int][]fold.Sent
+}
+
+// A base is the longest stored history that another continues, or else one that it rewrites.
+type base struct {
+	id        ident.ID
+	length    int
+	rewritten []int
 }
 
 // locate searches from the history's end backwards for the last step taken on it.
-func (t *turn) locate(ctx context.Context) error {
-	t.place = place{edited: -1, written: map[int][]fold.Sent{}}
-	trail, floor := t.trail, max(t.trail.from, 1)
-	high, size := trail.length(), firstLookUp
-	if trail.last > 0 {
-		size = min(high-trail.last+1, maxLookUp)
+func (e *Engine) locate(ctx context.Context, a *attempt) (*past, error) {
+	p := &past{edited: -1, written: map[int][]fold.Sent{}}
+	c := a.cache
+	floor := max(c.from, 1)
+	high, size := c.length(), firstLookUp
+	if c.last > 0 {
+		size = min(high-c.last+1, maxLookUp)
 	}
-	for ; high >= floor && t.step == nil; size = min(max(size*8, firstLookUp), maxLookUp) {
+	for ; high >= floor && p.step == nil; size = min(max(size*lookUpGrowth, firstLookUp), maxLookUp) {
 		low := max(high-size+1, floor)
-		ids := trail.chain[low-trail.from : high-trail.from+1]
-		rewriting := trail.rewritten != nil && low <= trail.last && trail.last <= high
+		ids := c.chain[low-c.from : high-c.from+1]
+		rewriting := c.rewritten != nil && low <= c.last && c.last <= high
 		if rewriting {
-			ids = append(slices.Clip(ids), trail.original)
+			ids = append(slices.Clip(ids), c.original)
 		}
-		found, err := t.store.Find(ctx, ids)
+		found, err := e.store.Find(ctx, ids)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if t.epoch == 0 {
-			t.epoch = found.Epoch
-			t.notice(found.Epoch)
+		if p.epoch == 0 {
+			p.epoch = found.Epoch
+			e.notice(found.Epoch)
 		}
-		for ; high >= low && t.step == nil; high-- {
-			if err := t.visit(ctx, high, found); err != nil {
-				return err
+		for ; high >= low && p.step == nil; high-- {
+			if err := p.visit(ctx, e.store, a, high, found); err != nil {
+				return nil, err
 			}
-			if rewriting && high == trail.last {
-				if err := t.visitOriginal(ctx, found); err != nil {
-					return err
+			if rewriting && high == c.last {
+				if err := p.visitOriginal(ctx, e.store, a, found); err != nil {
+					return nil, err
 				}
 			}
 		}
 	}
-	if !t.history.Serves(t.layout.Cut) || t.step == nil && trail.from > 0 {
-		return errShallow
+	if !a.history.Serves(p.layout.Cut) || p.step == nil && c.from > 0 {
+		return nil, errShallow
 	}
-	return nil
+	return p, nil
 }
 
-func (t *turn) visit(ctx context.Context, length int, found store.Found) (err error) {
-	id := t.trail.at(length)
+// visit takes in the steps at the history's first length messages.
+func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int, found store.Found) error {
+	id := a.cache.at(length)
 	records, stored := found.Steps[id]
 	if !stored {
 		return nil
 	}
-	if t.base.IsZero() {
-		t.base, t.baseLength = id, length
+	if p.base.id.IsZero() {
+		p.base = base{id: id, length: length}
 	}
-	steps, err := t.relevant(records)
+	steps, err := a.relevant(records)
 	if err != nil {
 		return err
 	}
-	for _, s := range steps {
-		if s.Outcome.Refusal == store.NotRefused {
-			t.written[length] = append(t.written[length], s.Sent)
+	for _, step := range steps {
+		if step.Outcome.Refusal == store.NotRefused {
+			p.written[length] = append(p.written[length], step.Sent)
 		}
 	}
-	for _, s := range records {
-		if s.Profile == t.profile && length == t.trail.length() {
-			t.generation = max(t.generation, s.Generation)
+	for _, record := range records {
+		if record.Profile == a.profile && id == a.id() {
+			p.generation = max(p.generation, record.Generation)
 		}
 	}
-	if t.step = t.latest(steps); t.step != nil {
-		t.layout, err = t.loadLayout(ctx, t.step, t.trail.layout)
+	if step := a.latest(steps); step != nil {
+		p.step, p.replyAt = step, length
+		p.layout, err = loadLayout(ctx, s, step, a.cache.layout)
 	}
 	return err
 }
 
 // visitOriginal builds on the history that the client has rewritten. Its cut
 // still serves if the changes lie in the raw tail.
-func (t *turn) visitOriginal(ctx context.Context, found store.Found) error {
-	records, stored := found.Steps[t.trail.original]
-	if !stored || !t.base.IsZero() {
+func (p *past) visitOriginal(ctx context.Context, s store.Store, a *attempt, found store.Found) error {
+	c := a.cache
+	records, stored := found.Steps[c.original]
+	if !stored || !p.base.id.IsZero() {
 		return nil
 	}
-	t.base, t.baseLength, t.rewritten = t.trail.original, t.trail.last, t.trail.rewritten
-	steps, err := t.relevant(records)
-	step := t.latest(steps)
+	p.base = base{c.original, c.last, c.rewritten}
+	steps, err := a.relevant(records)
+	step := a.latest(steps)
 	if step == nil {
 		return err
 	}
-	l, err := t.loadLayout(ctx, step, t.trail.layout)
-	if l, ok := l.Rewritten(t.rewritten); ok && err == nil {
-		t.step, t.layout, t.edited = step, l, t.rewritten[0]
+	l, err := loadLayout(ctx, s, step, c.layout)
+	if l, ok := l.Rewritten(c.rewritten); ok && err == nil {
+		p.step, p.layout, p.replyAt, p.edited = step, l, step.Length, c.rewritten[0]
 	}
 	return err
 }
@@ -132,17 +144,17 @@ func (t *turn) visitOriginal(ctx context.Context, found store.Found) error {
 // relevant decodes the steps at one history that this conversation may have
 // taken. Those under another system prompt or tools are side requests, if there
 // is one under this.
-func (t *turn) relevant(records []store.Step) ([]*Step, error) {
-	lead, preamble := idsOf(t.lead), idsOf(t.Preamble)
+func (a *attempt) relevant(records []store.Step) ([]*Step, error) {
+	lead, preamble := idsOf(a.lead), idsOf(a.Preamble)
 	records = slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
-		return s.Profile != t.profile && (s.Rehearsal || t.Mode == Rehearsal)
+		return s.Profile != a.profile && (s.Rehearsal || a.Mode == Rehearsal)
 	})
 	// A common opening has a step for every system prompt that it came with, so most are ruled out unread.
 	alike, err := decodeSteps(slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
 		return !slices.Equal(s.Lead, lead) || !slices.Equal(s.Blobs[:min(len(s.Blobs), len(preamble))], preamble)
 	}))
-	alike = slices.DeleteFunc(alike, func(s *Step) bool { return s.preambleID() != t.preamble })
-	if err != nil || t.latest(alike) != nil {
+	alike = slices.DeleteFunc(alike, func(s *Step) bool { return s.preambleID() != a.preamble })
+	if err != nil || a.latest(alike) != nil {
 		return alike, err
 	}
 	read := map[ident.ID]int{}
@@ -167,9 +179,9 @@ func decodeSteps(records []store.Step) (steps []*Step, err error) {
 }
 
 // latest returns the last generation of this profile, or nil.
-func (t *turn) latest(steps []*Step) *Step {
+func (a *attempt) latest(steps []*Step) *Step {
 	for _, s := range slices.Backward(steps) {
-		if s.Profile == t.profile {
+		if s.Profile == a.profile {
 			return s
 		}
 	}

@@ -15,14 +15,14 @@ import (
 // A Playback rebuilds what stored steps sent. It keeps what the last one
 // needed, so a step that follows it costs little. It is for one goroutine.
 type Playback struct {
-	engine *Engine
+	store  store.Store
 	layout fold.Layout
 	// parsed holds the messages of this step, and before those of the last.
 	parsed, before map[ident.ID]*message.Message
 }
 
 // NewPlayback returns a Playback that only reads s.
-func NewPlayback(s store.Store) *Playback { return &Playback{engine: &Engine{store: s}} }
+func NewPlayback(s store.Store) *Playback { return &Playback{store: s} }
 
 // Sent is what a step gave its model to read. Each message has the layout and
 // the cache marks with which it first arrived.
@@ -37,16 +37,16 @@ type Sent struct {
 // Sent rebuilds a step's request.
 func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
 	p.before, p.parsed = p.parsed, make(map[ident.ID]*message.Message, len(p.parsed))
-	l, err := p.engine.loadLayout(ctx, step, p.layout)
+	l, err := loadLayout(ctx, p.store, step, p.layout)
 	if err != nil {
 		return nil, err
 	}
 	p.layout = l
 	sent := &Sent{Layout: l}
-	if sent.History, err = p.engine.window(ctx, step.History, l.Cut, p.cached(p.engine.messages)); err != nil {
+	if sent.History, err = loadHistory(ctx, p.store, step.History, l.Cut, p.cached(p.messages)); err != nil {
 		return nil, err
 	}
-	if sent.Lead, err = p.cached(p.engine.messages)(ctx, step.Lead); err != nil {
+	if sent.Lead, err = p.cached(p.messages)(ctx, step.Lead); err != nil {
 		return nil, err
 	}
 	if sent.Preamble, err = p.cached(p.preamble)(ctx, step.Blobs[:step.Preamble]); err != nil {
@@ -85,8 +85,12 @@ func (p *Playback) cached(load loader) loader {
 	}
 }
 
+func (p *Playback) messages(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
+	return loadMessages(ctx, p.store, ids)
+}
+
 func (p *Playback) preamble(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
-	blobs, err := p.engine.store.Blobs(ctx, ids)
+	blobs, err := p.store.Blobs(ctx, ids)
 	if err != nil {
 		return nil, err
 	}

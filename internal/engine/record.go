@@ -120,12 +120,12 @@ func clipsInOrder(l fold.Layout) []*fold.Clip {
 }
 
 // loadLayout returns a step's layout, and loads only what known does not hold.
-func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) (fold.Layout, error) {
+func loadLayout(ctx context.Context, s store.Store, step *Step, known fold.Layout) (fold.Layout, error) {
 	l := fold.Layout{Stale: step.Stale}
 	if step.Cut == cutID(known) {
 		l.Cut = known.Cut
 	} else if !step.Cut.IsZero() {
-		record, err := e.store.Cut(ctx, step.Cut)
+		record, err := s.Cut(ctx, step.Cut)
 		if err != nil {
 			return l, err
 		}
@@ -139,7 +139,7 @@ func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) 
 		l.Clips = known.Clips
 		return l, nil
 	}
-	blobs, err := e.store.Blobs(ctx, ids)
+	blobs, err := s.Blobs(ctx, ids)
 	if err != nil {
 		return l, err
 	}
@@ -156,12 +156,12 @@ func (e *Engine) loadLayout(ctx context.Context, step *Step, known fold.Layout) 
 
 type loader func(context.Context, []ident.ID) ([]*message.Message, error)
 
-// messages loads and parses stored messages.
-func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
+// loadMessages loads and parses stored messages.
+func loadMessages(ctx context.Context, s store.Store, ids []ident.ID) ([]*message.Message, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	records, err := e.store.Messages(ctx, ids)
+	records, err := s.Messages(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -174,8 +174,8 @@ func (e *Engine) messages(ctx context.Context, ids []ident.ID) ([]*message.Messa
 	return messages, nil
 }
 
-// window loads as much of a stored history as views under cut need. The cut may be nil.
-func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load loader) (*fold.History, error) {
+// loadHistory loads as much of a stored history as views under cut need. The cut may be nil.
+func loadHistory(ctx context.Context, s store.Store, id ident.ID, cut *fold.Cut, load loader) (*fold.History, error) {
 	h := &fold.History{}
 	if id.IsZero() {
 		return h, nil
@@ -183,7 +183,7 @@ func (e *Engine) window(ctx context.Context, id ident.ID, cut *fold.Cut, load lo
 	if cut != nil {
 		h.Offset, h.Earlier = cut.Resume(), map[int]*message.Message{}
 	}
-	record, ids, err := e.store.Transcript(ctx, id, h.Offset)
+	record, ids, err := s.Transcript(ctx, id, h.Offset)
 	if err != nil {
 		return nil, err
 	}

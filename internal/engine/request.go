@@ -74,6 +74,7 @@ type View struct {
 	Plan     *fold.Plan
 	// Tiered is set for every view of that strategy. Budget is then the effective window.
 	Tiered *tiered.Decision
+	Terms  Terms
 	// Compacted is set if hooks replaced the history. History still names the agent's own.
 	Compacted bool
 	// Cut is zero while nothing is folded.
@@ -90,6 +91,16 @@ type View struct {
 	model string
 	// counted and whole are Tokens and HistoryTokens before calibration.
 	counted, whole int
+}
+
+// Terms are what a strategy asks of whoever sends its view. The pyramid's are zero.
+type Terms struct {
+	// Tier says how hard the strategy pressed, for the client. Warning is for the log.
+	Tier, Warning string
+	// Reserves is set if the strategy keeps room for the reply by itself.
+	Reserves bool
+	// MinRoom is the least room for input that an overflow must state for the next view to be smaller.
+	MinRoom int
 }
 
 // Explain describes a refold for a person. It is empty for any other view.
@@ -115,35 +126,38 @@ func (r *Request) validate() error {
 // [*tiered.ExhaustedError]. A hook can cause a [*HookError].
 func (e *Engine) Fold(ctx context.Context, r Request) (*View, error) {
 	lead, body := splitLead(r.Messages)
-	trail := e.takeTrail(body, false)
-	defer e.keepTrail(trail)
-	return e.fold(ctx, r, lead, body, trail)
+	cache := e.takeCache(body, false)
+	defer e.keepCache(cache)
+	return e.fold(ctx, r, lead, body, cache)
 }
 
 // Play is Fold for each of the first parts of r.Messages whose lengths are
 // given, in increasing order. It does not read the history again at each step.
 func (e *Engine) Play(ctx context.Context, r Request, lengths []int) iter.Seq2[*View, error] {
 	return func(yield func(*View, error) bool) {
-		trail := &trail{chain: make([]ident.ID, 1)}
+		cache := &historyCache{chain: make([]ident.ID, 1)}
 		for _, length := range lengths {
 			lead, body := splitLead(r.Messages[:length])
-			trail.last = trail.length()
-			trail.extend(body[trail.last:])
-			if !yield(e.fold(ctx, r, lead, body, trail)) {
+			cache.last = cache.length()
+			cache.extend(body[cache.last:])
+			if !yield(e.fold(ctx, r, lead, body, cache)) {
 				return
 			}
 		}
 	}
 }
 
-func (e *Engine) fold(ctx context.Context, r Request, lead, body []*message.Message, trail *trail) (*View, error) {
+func (e *Engine) fold(ctx context.Context, r Request, lead, body []*message.Message, cache *historyCache) (*View, error) {
+	if err := r.validate(); err != nil {
+		return nil, err
+	}
 	compacted, err := e.runHooks(ctx, r, lead, body)
 	if err != nil {
 		return nil, err
 	}
 	history := &fold.History{Format: r.Format, Lead: len(lead), Messages: body}
 	return retry(func() (*View, error) {
-		return (&turn{Engine: e, Request: r, lead: lead, history: history, trail: trail}).takeVia(ctx, compacted)
+		return e.stepOn(ctx, e.newAttempt(r, lead, history, cache), compacted)
 	})
 }
 

@@ -17,7 +17,7 @@ func TestRecallToolsKeepToTheTenant(t *testing.T) {
 	s := start(t, fake.New(fake.Config{Window: testWindow, Model: agenttest.Model}), Config{Tokens: testTokens(t)})
 	s.agent("ada", fake.Chat, "/t/"+redToken).Run(t, 20)
 	red := s.tenants["red"]
-	conversations, err := red.store.Conversations(t.Context())
+	conversations, err := red.core.Store().Conversations(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -33,10 +33,10 @@ func (s *Server) retire(ctx context.Context) {
 }
 
 func (t *tenant) forgetIdle(ctx context.Context, since time.Time) (store.Forgotten, error) {
-	all, err := catalog.Open(ctx, t.store)
+	all, err := catalog.Open(ctx, t.core.Store())
 	idle := all.Idle(since)
 	if err != nil || len(idle) == 0 {
 		return store.Forgotten{}, err
 	}
-	return t.engine.Forget(ctx, idle)
+	return t.core.Forget(ctx, idle)
 }

@@ -15,9 +15,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/core"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/loopback"
-	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/recall/tools"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store"
@@ -74,8 +74,7 @@ type Server struct {
 
 // A tenant has everything of its own but the store's connections and the upstream's.
 type tenant struct {
-	engine   *engine.Engine
-	store    *recall.Follower
+	core     *core.Core
 	log      *slog.Logger
 	api, mcp http.Handler
 }
@@ -163,18 +162,15 @@ func (s *Server) addTenant(name string, records store.Store, log *slog.Logger) e
 	engineConfig, relayConfig := s.config.Engine, s.config.Relay
 	engineConfig.Logger, engineConfig.Produce.Logger, engineConfig.Produce.Observe = log, log, metrics.summarized
 	relayConfig.Logger, relayConfig.Observer = log, metrics
-	r := recall.New(records)
-	followed := r.Follow(log)
-	e, err := engine.New(followed, engineConfig)
+	c, err := core.Start(records, engineConfig)
 	if err != nil {
-		followed.Stop()
 		return fmt.Errorf("start the engine: %w", err)
 	}
-	metrics.watchQueue(e.Pending)
+	metrics.watchQueue(c.Pending)
 	s.tenants[name] = &tenant{
-		engine: e, store: followed, log: log,
-		api: s.reverseProxy(relay.New(e, relayConfig), log),
-		mcp: tools.Handler(r),
+		core: c, log: log,
+		api: s.reverseProxy(relay.New(c, relayConfig), log),
+		mcp: tools.Handler(c.Recall),
 	}
 	return nil
 }
@@ -204,7 +200,6 @@ func (s *Server) closeTenants() {
 	s.stopBackground()
 	s.background.Wait()
 	for _, t := range s.tenants {
-		t.engine.Close()
-		t.store.Stop()
+		t.core.Close()
 	}
 }

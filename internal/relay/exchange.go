@@ -12,6 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
 )
@@ -38,15 +39,14 @@ type exchange struct {
 	lent     bool
 	document *api.Document
 	settings api.Request
-	fold     engine.Request
+	// fold is what the first attempt asks of the folder, and lessons say how a later one differs.
+	fold    engine.Request
+	lessons lessons
 
-	// quirks are those of the request's model.
-	quirks quirks
-
-	view       *engine.View
-	sentBytes  int
-	action     Action
-	recoveries []Recovery
+	// These describe the latest attempt.
+	view      *engine.View
+	sentBytes int
+	action    Action
 }
 
 // A refusal is a problem that ends an exchange.
@@ -90,7 +90,8 @@ func (x *exchange) start() (*http.Response, error) {
 			slog.String("field", field))
 		return x.pass(field)
 	}
-	x.prepare()
+	x.lessons = lessons{quirks: x.t.quirks.Of(x.modelKey())}
+	x.fold = x.foldRequest(x.lessons.quirks)
 	return x.respond(began)
 }
 
@@ -127,44 +128,43 @@ func (x *exchange) pass(reason string) (*http.Response, error) {
 	return response, err
 }
 
-// prepare makes the request to the folder.
-func (x *exchange) prepare() {
+func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 	c, d := &x.t.config, x.document
-	x.quirks = x.t.quirks.of(x.modelKey())
-	x.fold = engine.Request{
+	r := engine.Request{
 		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
 		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts, StoreWait: storeWait,
 		KeepThinking: c.Thinking == ThinkingKeep ||
-			c.Thinking != ThinkingStrip && (x.quirks.needsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
+			c.Thinking != ThinkingStrip && (quirks.NeedsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}
 	if c.Budget == 0 {
-		x.fold.Budget, x.fold.Window = x.t.budgets.find(x.request, x.modelKey(), x.route.Purpose, x.settings.OutputCap)
+		r.Budget, r.Window = x.t.windows.Budget(x.request, x.modelKey(), x.route.Purpose, x.settings.OutputCap)
 	}
 	if x.route.Purpose == api.Count {
-		x.fold.Mode = engine.Counting
+		r.Mode = engine.Counting
 	}
 	if c.Summarizer != nil {
-		x.fold.Summarizer = c.Summarizer(summarize.Caller{
+		r.Summarizer = c.Summarizer(summarize.Caller{
 			Route: x.route, URL: x.request.URL, Header: x.request.Header,
-			Model: d.Model, CapField: x.settings.CapField, Budget: x.fold.Budget, Transport: c.Base, Spent: c.Observer.Spent,
+			Model: d.Model, CapField: x.settings.CapField, Budget: r.Budget, Transport: c.Base, Spent: c.Observer.Spent,
 		})
 	}
+	return r
 }
 
-func (x *exchange) modelKey() modelKey {
-	return modelKey{x.request.URL.Host, api.Route{Format: x.route.Format, Base: x.route.Base}, x.document.Model}
+func (x *exchange) modelKey() model.Key {
+	return model.Key{Host: x.request.URL.Host, Route: api.Route{Format: x.route.Format, Base: x.route.Base}, Name: x.document.Model}
 }
 
 // outgoing returns the request that carries a view.
-func (x *exchange) outgoing(view *engine.View) *http.Request {
-	lowered := x.quirks.maxOutput > 0 && x.settings.OutputCap > x.quirks.maxOutput
+func (x *exchange) outgoing(view *engine.View, quirks model.Quirks) *http.Request {
+	lowered := quirks.MaxOutput > 0 && x.settings.OutputCap > quirks.MaxOutput
 	if view.Unchanged && !lowered {
 		x.lent = true
 		return withBody(x.request, x.arrived.Bytes())
 	}
 	body := x.document.Render(api.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block))
 	if lowered {
-		body = x.settings.WithOutputCap(body, x.quirks.maxOutput)
+		body = x.settings.WithOutputCap(body, quirks.MaxOutput)
 	}
 	out := withBody(x.request, body)
 	out.Header.Del("Content-Encoding")
@@ -174,19 +174,20 @@ func (x *exchange) outgoing(view *engine.View) *http.Request {
 // send folds the request and sends its view.
 func (x *exchange) send(began time.Time) (*http.Response, error) {
 	ctx := x.request.Context()
-	view, err := x.t.folder.Fold(ctx, x.fold)
+	view, err := x.t.folder.Fold(ctx, x.lessons.apply(x.fold))
 	if err != nil {
 		return nil, x.explain(err)
 	}
 	x.view, x.action = view, actionOf(view)
-	if view.Tiered != nil && view.Tiered.FailOpen {
-		x.t.warnOnce("the model's window is unknown or too small, so the tiered strategy shortens nothing: set a budget", slog.Int("reserve", tiered.ReserveTokens))
+	if warning := view.Terms.Warning; warning != "" {
+		x.t.warnOnce(warning, slog.Any("api", x.route.Format))
 	}
 
-	out := x.outgoing(view)
+	out := x.outgoing(view, x.lessons.quirks)
 	x.sentBytes = int(out.ContentLength)
 	// The reply has to be read, so the base transport picks an encoding that it can undo.
-	if out.Header.Del("Accept-Encoding"); x.settings.Stream {
+	out.Header.Del("Accept-Encoding")
+	if x.settings.Stream {
 		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
 	}
 
@@ -217,7 +218,7 @@ func (x *exchange) explain(err error) error {
 		return cause
 	}
 	if tooLarge, ok := errors.AsType[*fold.TooLargeError](err); ok {
-		if x.count(FromBulk) > 0 {
+		if x.lessons.count(FromBulk) > 0 {
 			return refusal{api.Problem{
 				Status: http.StatusRequestEntityTooLarge, Code: "pleat_cannot_fold",
 				Message: "the provider refuses this request for its bytes or images, and it cannot be folded further. Remove the largest attachment.",

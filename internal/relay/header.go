@@ -65,7 +65,7 @@ func actionOf(v *engine.View) Action {
 // describe adds what was done to a response's headers.
 func (x *exchange) describe(header http.Header) {
 	header.Set(ActionHeader, string(x.action))
-	for _, r := range x.recoveries {
+	for _, r := range x.lessons.recoveries {
 		header.Add(RecoveredHeader, string(r))
 	}
 	if x.action == Refused {
@@ -80,8 +80,8 @@ func (x *exchange) describe(header http.Header) {
 			header.Set(name, strconv.Itoa(count))
 		}
 	}
-	if v.Tiered != nil {
-		header.Set(TierHeader, v.Tiered.String())
+	if v.Terms.Tier != "" {
+		header.Set(TierHeader, v.Terms.Tier)
 	}
 	if !v.Cut.IsZero() {
 		header.Set(CutHeader, v.Cut.String())

@@ -216,12 +216,12 @@ func TestDiscoveryIsBoundedAndFollowsOllama(t *testing.T) {
 			loaded, budget string
 			takes          time.Duration
 		}{
-			{0, "", "111616", discoveryTimeout},
+			{0, "", "111616", 3 * time.Second},
 			{0, "", "111616", 0},
-			{windowLifetime, `{"models":[]}`, "111616", 0},
+			{5 * time.Minute, `{"models":[]}`, "111616", 0},
 			{0, `{"models":[{"name":"m:latest","context_length":4096}]}`, "3072", 0},
-			{windowLifetime, "", "3072", 0},
-			{discoveryTimeout, "", "3072", 0},
+			{5 * time.Minute, "", "3072", 0},
+			{3 * time.Second, "", "3072", 0},
 		} {
 			time.Sleep(c.after)
 			synctest.Wait()

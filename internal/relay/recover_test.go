@@ -112,7 +112,7 @@ func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
 			var got string
 			for range 3 {
 				got = do(t, transport, post(t, "/v1/chat/completions", hello)).header.Get(BudgetHeader)
-				time.Sleep(rediscoveryDelay)
+				time.Sleep(time.Second)
 				synctest.Wait()
 				status = http.StatusOK
 			}

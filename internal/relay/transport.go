@@ -18,6 +18,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/summarize"
 )
@@ -95,8 +96,8 @@ func (unobserved) Spent(api.Usage)                      {}
 type Transport struct {
 	folder  Folder
 	config  Config
-	budgets *budgets
-	quirks  quirkCache
+	windows *model.Windows
+	quirks  *model.QuirkCache
 	// warned holds the warnings that have been logged, each of which is logged once.
 	warned sync.Map
 }
@@ -110,7 +111,7 @@ func New(folder Folder, c Config) *Transport {
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	c.Observer = cmp.Or[Observer](c.Observer, unobserved{})
-	return &Transport{folder: folder, config: c, budgets: newBudgets(c), quirks: newQuirkCache()}
+	return &Transport{folder: folder, config: c, windows: model.NewWindows(c.Base, c.Logger), quirks: model.NewQuirkCache()}
 }
 
 // RoundTrip implements http.RoundTripper.

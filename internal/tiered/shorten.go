@@ -32,7 +32,8 @@ type result struct {
 func (memo Memo) read(m *message.Message) reading {
 	r, ok := memo[m.ID]
 	if !ok {
-		if r = read(m); memo != nil {
+		r = read(m)
+		if memo != nil {
 			memo[m.ID] = r
 		}
 	}
@@ -66,7 +67,8 @@ func read(m *message.Message) reading {
 
 func chars(pieces []message.Piece) (n int) {
 	for _, p := range pieces {
-		if n += utf8.RuneCountInString(p.Text); p.Kind == message.CallPiece {
+		n += utf8.RuneCountInString(p.Text)
+		if p.Kind == message.CallPiece {
 			n += utf8.RuneCountInString(p.Name)
 		}
 	}
@@ -113,7 +115,8 @@ func (d Decision) older(messages []*message.Message, memo Memo) iter.Seq2[int, [
 			}
 			results := memo.read(m).results
 			kept := min(whole, len(results))
-			if whole -= kept; !yield(i, results[:len(results)-kept]) {
+			whole -= kept
+			if !yield(i, results[:len(results)-kept]) {
 				return
 			}
 		}
@@ -152,7 +155,8 @@ func (d Decision) measure(messages []*message.Message, memo Memo) (estimate, sho
 	}
 	for _, results := range d.older(messages, memo) {
 		for _, r := range results {
-			if total -= r.saved; r.texts != nil {
+			total -= r.saved
+			if r.texts != nil {
 				shortened++
 			}
 		}

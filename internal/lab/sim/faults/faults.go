@@ -12,16 +12,16 @@ func in(file, old, faulty string) mutate.Mutant {
 	return mutate.Mutant{File: "internal/" + file, Old: old, New: faulty}
 }
 
-const leadFirst = `v.Messages = slices.Concat(t.lead, v.Messages)`
+const leadFirst = `v.Messages = slices.Concat(s.lead, v.Messages)`
 
 var faults = []fault{
 	// The loop.
 	{"a view loses the system prompt", "system_prompt_non_empty", "counting.usage_from_before_refold",
-		in("engine/turn.go", leadFirst, ``)},
+		in("engine/step.go", leadFirst, ``)},
 	{"a view has the system prompt twice", "system_prompt_stable", "counting.usage_from_before_refold",
-		in("engine/turn.go", leadFirst, `v.Messages = slices.Concat(t.lead, t.lead, v.Messages)`)},
+		in("engine/step.go", leadFirst, `v.Messages = slices.Concat(s.lead, s.lead, v.Messages)`)},
 	{"the system prompt follows the view", "provider_calls_have_system_prefix", "counting.usage_from_before_refold",
-		in("engine/turn.go", leadFirst, `v.Messages = slices.Concat(v.Messages, t.lead)`)},
+		in("engine/step.go", leadFirst, `v.Messages = slices.Concat(v.Messages, s.lead)`)},
 	{"a hook is shown system messages", "system_messages_not_sent_to_pre_step", "compaction.system_messages_hidden_from_compactors",
 		in("engine/hook.go", `HookRequest{Messages: withoutSystem(body)`, `HookRequest{Messages: slices.Clone(body)`)},
 	{"a hook may part a call from its result", "hook_results_checked", "compaction.system_messages_hidden_from_compactors",
@@ -30,7 +30,7 @@ var faults = []fault{
 		in("relay/response.go", `return false, fmt.Errorf("read the reply: %w", arrived.err)`,
 			`arrived.Raw, arrived.err = []byte("{}"), io.EOF`)},
 	{"an overflow is not retried", "makes_progress", "compaction.provider_payload_vs_uncompacted_history_pressure",
-		in("relay/recover.go", `x.count(FromOverflow) == maxOverflowRetries`, `x.count(FromOverflow) == 0`)},
+		in("relay/recover.go", `l.count(FromOverflow) == maxOverflowRetries`, `l.count(FromOverflow) == 0`)},
 
 	// The tiered policy.
 	{"older results are dropped", "tool_call_ids_preserved", "compaction.tiers_start_at_their_thresholds",
@@ -84,13 +84,13 @@ var faults = []fault{
 	{"a step forgets which thinking it dropped", "stable", "thinking.stale_dropped_later_kept",
 		in("engine/commit.go", `Stale: v.Layout.Stale, Sent:`, `Sent:`)},
 	{"every refold waits for its summaries", "prompt", "size.backlog_larger_than_summarizer_window",
-		in("engine/refold.go", `wait := t.config.Wait && `, `wait := `)},
+		in("engine/pyramid.go", `wait := p.wait && `, `wait := `)},
 	{"each step stores the old messages again", "prompt", "cache.view_only_grows_between_refolds",
-		in("engine/commit.go", `for i := t.baseLength; i < h.Len()`, `for i := h.Offset; i < h.Len()`)},
+		in("engine/commit.go", `for i := base.length; i < h.Len()`, `for i := h.Offset; i < h.Len()`)},
 	{"a rewritten history is stored whole", "storage_linear", "rewriting.one_old_result_cleared_each_step",
-		in("engine/locate.go", `rewriting := trail.rewritten != nil && `, `rewriting := false && `)},
+		in("engine/locate.go", `rewriting := c.rewritten != nil && `, `rewriting := false && `)},
 	{"no summary is ever demanded", "makes_progress", "concurrency.message_while_summary_stored",
-		in("engine/refold.go", `t.call.Demand(t.demands, t.summaryTokens)`, ``)},
+		in("engine/step.go", `summaries.Demand(w.demands, w.summaryTokens)`, ``)},
 	{"a summary that was cut off is accepted", "nothing_foreign_in_view", "summary.unfit_summaries_rejected",
 		in("produce/work.go", "if err != nil {\n\t\treturn classify(err)", "if err != nil && !errors.Is(err, ErrCutOff) {\n\t\treturn classify(err)")},
 	{"the summarizer gets a whole chunk", "summary_requests_bounded", "size.backlog_larger_than_summarizer_window",

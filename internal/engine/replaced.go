@@ -14,10 +14,10 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// A detour is a step on which hooks replaced the history. Both histories are
+// replaced describes a history in whose stead hooks had another sent. Both are
 // stored. The compacted one takes the step, and the original a step that only
 // points to it, under a profile from which no layout is ever taken.
-type detour struct {
+type replaced struct {
 	original []*message.Message
 	tokens   int
 	// sent lists what went out for the original's latest parts, by length.
@@ -27,47 +27,51 @@ type detour struct {
 // elsewhere stands for a view that is none of this history's.
 var elsewhere = fold.Sent{Basis: ident.Sum("elsewhere"), LastThinking: -1}
 
-// takeVia takes the step on what hooks made of the history, which is nil if they passed it through.
-func (t *turn) takeVia(ctx context.Context, compacted []*message.Message) (*View, error) {
+// stepOn takes the step on what hooks made of the history, which is nil if they passed it through.
+func (e *Engine) stepOn(ctx context.Context, a *attempt, compacted []*message.Message) (*View, error) {
 	if compacted == nil {
-		return t.take(ctx)
+		return e.step(ctx, a)
 	}
-	trail := t.takeTrail(compacted, true)
-	defer t.keepTrail(trail)
-	d, err := t.divert(ctx, trail.tip())
+	cache := e.takeCache(compacted, true)
+	defer e.keepCache(cache)
+	r, err := e.replace(ctx, *a, cache.tip())
 	if err != nil {
 		return nil, err
 	}
-	history := &fold.History{Format: t.history.Format, Lead: len(t.lead), Messages: compacted}
-	v, err := (&turn{Engine: t.Engine, Request: t.Request, lead: t.lead, history: history, trail: trail, detour: d}).take(ctx)
+	instead := e.newAttempt(a.Request, a.lead, &fold.History{Format: a.history.Format, Lead: len(a.lead), Messages: compacted}, cache)
+	instead.replaced = r
+	v, err := e.step(ctx, instead)
 	if err != nil {
 		return nil, err
 	}
-	v.History, v.Compacted, v.Unchanged, v.HistoryTokens = t.trail.tip(), true, false, d.tokens
+	v.History, v.HistoryTokens = a.id(), r.tokens
+	v.Compacted, v.Unchanged = true, false
 	return v, nil
 }
 
-// divert stores the original history, which t holds, and that compacted was sent in its stead.
-func (t *turn) divert(ctx context.Context, compacted ident.ID) (*detour, error) {
-	t.begin()
-	t.profile = ident.Sum("detour", t.profile[:])
-	if err := t.locate(ctx); err != nil {
-		return nil, err
-	}
-	m, err := t.model(ctx, t.Model)
+// replace stores an attempt's history, and that compacted was sent in its stead.
+func (e *Engine) replace(ctx context.Context, a attempt, compacted ident.ID) (*replaced, error) {
+	a.profile = ident.Sum("detour", a.profile[:])
+	past, err := e.locate(ctx, &a)
 	if err != nil {
 		return nil, err
 	}
-	tokens := m.gauge(t.Budget, nil, t.now).tokens(count(t.Preamble, t.lead, t.history.Messages))
-	d := &detour{t.history.Messages, tokens, t.written}
-	if t.Mode == Counting {
-		return d, nil
+	sizing, err := e.sizing(ctx, &a, nil)
+	if err != nil {
+		return nil, err
 	}
-	batch := t.batch()
-	if t.step == nil || t.step.History != t.trail.tip() || t.step.Compacted != compacted {
-		step := t.newStep(batch)
+	tokens := sizing.Tokens(count(a.Preamble, a.lead, a.history.Messages))
+	r := &replaced{a.history.Messages, tokens, past.written}
+	if a.Mode == Counting {
+		return r, nil
+	}
+	w := newWriter(e.store, &a, past)
+	batch := w.batch(nil)
+	batch.Move = a.move
+	if last := past.step; last == nil || last.History != a.id() || last.Compacted != compacted {
+		step := w.newStep(batch)
 		step.Data, err = json.Marshal(&StepData{
-			Length: t.history.Len(), Budget: t.Budget, HistoryTokens: tokens, Preamble: len(t.Preamble), Compacted: compacted,
+			Length: a.history.Len(), Budget: a.Budget, HistoryTokens: tokens, Preamble: len(a.Preamble), Compacted: compacted,
 			Sent: fold.Sent{Basis: compacted, LastThinking: -1},
 		})
 		if err != nil {
@@ -75,19 +79,16 @@ func (t *turn) divert(ctx context.Context, compacted ident.ID) (*detour, error) 
 		}
 		batch.Steps = []store.Step{step}
 	}
-	batch.Move = t.move
-	return d, t.commit(ctx, batch)
+	return r, w.commit(ctx, batch)
 }
 
-// disown marks the new thinking that a hook has put behind other messages than
-// it was written after. The steps of the compacted history cannot tell, since
-// any reply may have been moved to where one of them ended.
-func (t *turn) disown() {
-	h, from := t.history.Messages, commonStart(t.detour.original, t.history.Messages)
-	if t.step != nil {
-		from = max(from, t.step.Length)
-	}
-	for i := from; i < len(h); i++ {
+// disown returns the views that were sent, with a mark on the new thinking that a
+// hook has put behind other messages than it was written after. The steps of the
+// compacted history cannot tell, since any reply may have been moved to where one of them ended.
+func (r *replaced) disown(a *attempt, p *past) map[int][]fold.Sent {
+	h := a.history.Messages
+	written := maps.Clone(p.written)
+	for i := max(commonStart(r.original, h), p.replyAt); i < len(h); i++ {
 		if !h[i].Has(message.Thinking) {
 			continue
 		}
@@ -95,16 +96,17 @@ func (t *turn) disown() {
 		for start > 0 && h[start-1].Role == message.Assistant {
 			start--
 		}
-		if len(t.written[start]) == 0 || !t.detour.drew(t.trail.at(start), h[start:i+1]) {
-			t.written[i] = []fold.Sent{elsewhere}
+		if len(written[start]) == 0 || !r.drew(a.cache.at(start), h[start:i+1]) {
+			written[i] = []fold.Sent{elsewhere}
 		}
 	}
+	return written
 }
 
 // drew reports whether a reply of the original was written when nothing but that history was sent.
-func (d *detour) drew(history ident.ID, reply []*message.Message) bool {
-	for at, views := range d.sent {
-		if commonStart(d.original[at:], reply) == len(reply) {
+func (r *replaced) drew(history ident.ID, reply []*message.Message) bool {
+	for at, views := range r.sent {
+		if commonStart(r.original[at:], reply) == len(reply) {
 			return !slices.ContainsFunc(views, func(s fold.Sent) bool { return s.Basis != history })
 		}
 	}

@@ -1,4 +1,4 @@
-package relay
+package model
 
 import (
 	"cmp"
@@ -15,9 +15,9 @@ import (
 	"github.com/pleat/pleat/internal/dialect/api"
 )
 
-// DefaultWindowTokens is taken as the window of a model whose upstream does not
+// defaultWindowTokens is taken as the window of a model whose upstream does not
 // tell it. If that is too much, the first overflow corrects it.
-const DefaultWindowTokens = 128_000
+const defaultWindowTokens = 128_000
 
 const (
 	// defaultOutputTokens is the room left for a reply whose request sets no cap.
@@ -29,23 +29,16 @@ const (
 	windowLifetime = 5 * time.Minute
 	// rediscoveryDelay doubles, up to windowLifetime, while an upstream is in no state to tell.
 	rediscoveryDelay = time.Second
-	// maxModels bounds the windows that are remembered.
-	maxModels = 1024
 	// maxProbeBytes holds OpenRouter's list of models many times over.
 	maxProbeBytes = 16 << 20
 )
 
-// budgets works out each request's budget from its model's window.
-type budgets struct {
-	base    http.RoundTripper
-	log     *slog.Logger
-	windows *lru.Cache[modelKey, *window]
-}
-
-type modelKey struct {
-	host  string
-	route api.Route
-	model string
+// Windows asks upstreams for their models' windows, and works out budgets from
+// them. It is safe for concurrent use.
+type Windows struct {
+	base  http.RoundTripper
+	log   *slog.Logger
+	known *lru.Cache[Key, *window]
 }
 
 // A window is what is known of one model.
@@ -67,26 +60,27 @@ type window struct {
 	outputCap int
 }
 
-func newBudgets(c Config) *budgets {
-	windows, _ := lru.New[modelKey, *window](maxModels) // fails only for a size below 1
-	return &budgets{c.Base, c.Logger, windows}
+// NewWindows returns a Windows that asks through base.
+func NewWindows(base http.RoundTripper, log *slog.Logger) *Windows {
+	return &Windows{base, log, newCache[Key, *window]()}
 }
 
-// find returns the budget for a request: the window, less room for the reply.
+// Budget returns the budget for a request: the window, less room for the reply.
 // It also returns the window that the upstream told, or 0.
-func (b *budgets) find(request *http.Request, key modelKey, purpose api.Purpose, outputCap int) (budget, told int) {
-	w, ok := b.windows.Get(key)
+func (ws *Windows) Budget(request *http.Request, key Key, purpose api.Purpose, outputCap int) (budget, told int) {
+	w, ok := ws.known.Get(key)
 	if !ok {
 		fresh := new(window)
-		earlier, _, _ := b.windows.PeekOrAdd(key, fresh)
+		earlier, _, _ := ws.known.PeekOrAdd(key, fresh)
 		w = cmp.Or(earlier, fresh)
 	}
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if now := time.Now(); !now.Before(w.expires) {
-		w.known, w.expires = make(chan struct{}), now.Add(windowLifetime)
-		go b.discover(w, w.known, key, *request.URL, api.Borrow(request.Header))
+		w.known = make(chan struct{})
+		w.expires = now.Add(windowLifetime)
+		go ws.discover(w, w.known, key, *request.URL, api.Borrow(request.Header))
 	}
 	if known := w.known; !w.settled {
 		w.mu.Unlock()
@@ -99,29 +93,29 @@ func (b *budgets) find(request *http.Request, key modelKey, purpose api.Purpose,
 	if purpose == api.Generate {
 		w.outputCap = outputCap
 	}
-	return inputRoom(cmp.Or(w.tokens, DefaultWindowTokens), w.outputCap), w.tokens
+	return InputRoom(cmp.Or(w.tokens, defaultWindowTokens), w.outputCap), w.tokens
 }
 
-// inputRoom returns a window less the room for a reply, whose cap may be 0.
-func inputRoom(window, outputCap int) int {
-	return window - min(cmp.Or(outputCap, min(defaultOutputTokens, window/4)), maxOutputRoom(window))
+// InputRoom returns a window less the room for a reply, whose cap may be 0.
+func InputRoom(window, outputCap int) int {
+	return window - min(cmp.Or(outputCap, min(defaultOutputTokens, window/4)), MaxOutputRoom(window))
 }
 
-// maxOutputRoom is the most of a window that is set aside for a reply. Agents
+// MaxOutputRoom is the most of a window that is set aside for a reply. Agents
 // ask for large replies whatever the window, and seldom get them.
-func maxOutputRoom(window int) int { return window / 2 }
+func MaxOutputRoom(window int) int { return window / 2 }
 
 // discover asks the upstream of a request, with its credentials, for a window.
-func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target url.URL, header http.Header) {
+func (ws *Windows) discover(w *window, known chan struct{}, key Key, target url.URL, header http.Header) {
 	defer close(known)
 	ctx, cancel := context.WithTimeout(context.Background(), discoveryTimeout)
 	defer cancel()
 	var tokens int
 	var soon, unanswered bool
-	for _, probe := range api.Probes(target.Hostname(), key.route, key.model) {
+	for _, probe := range api.Probes(target.Hostname(), key.Route, key.Name) {
 		target.RawPath = probe.Path
 		target.Path, _ = url.PathUnescape(probe.Path) // Probes escaped it
-		body, answered := b.get(ctx, target, header)
+		body, answered := ws.get(ctx, target, header)
 		unanswered = unanswered || !answered
 		if tokens, soon = probe.Read(body); tokens > 0 || soon {
 			break
@@ -132,26 +126,28 @@ func (b *budgets) discover(w *window, known chan struct{}, key modelKey, target 
 	defer w.mu.Unlock()
 	// An upstream that fails to answer has not changed its window.
 	w.tokens = cmp.Or(tokens, w.tokens)
-	if w.settled = w.tokens > 0 || !soon; !w.settled {
+	w.settled = w.tokens > 0 || !soon
+	if !w.settled {
 		w.expires = time.Time{}
 	} else if w.tokens == 0 && unanswered {
 		w.delay = min(max(2*w.delay, rediscoveryDelay), windowLifetime)
 		w.expires = time.Now().Add(w.delay)
 	}
-	if size := cmp.Or(w.tokens, DefaultWindowTokens); size != w.logged {
-		if w.logged = size; w.tokens > 0 {
-			b.log.Info("the upstream told the model's window", "model", key.model, "window", size)
+	if size := cmp.Or(w.tokens, defaultWindowTokens); size != w.logged {
+		w.logged = size
+		if w.tokens > 0 {
+			ws.log.Info("the upstream told the model's window", "model", key.Name, "window", size)
 		} else {
-			b.log.Warn("the upstream did not tell the model's window: assuming one, unless you set a budget", "model", key.model, "window", size)
+			ws.log.Warn("the upstream did not tell the model's window: assuming one, unless you set a budget", "model", key.Name, "window", size)
 		}
 	}
 }
 
 // get returns the body of a 200, or nil, and whether the answer would be the
 // same at another time and with another key. It follows no redirect.
-func (b *budgets) get(ctx context.Context, target url.URL, header http.Header) (body []byte, answered bool) {
+func (ws *Windows) get(ctx context.Context, target url.URL, header http.Header) (body []byte, answered bool) {
 	request := &http.Request{Method: http.MethodGet, URL: &target, Header: header}
-	response, err := b.base.RoundTrip(request.WithContext(ctx))
+	response, err := ws.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, false
 	}
