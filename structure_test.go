@@ -15,21 +15,26 @@ import (
 )
 
 // layers orders the packages: each imports only from the lines below its own.
-// A package that is not listed goes with the folder that holds it.
+// A package that is not listed goes with the nearest folder that holds it.
+// The lab is above the whole product, so that no part of the product can import it.
 var layers = []string{
 	"cmd formal e2e sim internal/lab/release",
-	"internal/lab/bench internal/lab/sim",
+	"internal/lab internal/lab/bench internal/lab/audit",
+	"internal/lab/sim",
+	"internal/lab/messagetest internal/lab/agenttest",
+	"internal/lab/fake internal/lab/report internal/lab/mutate internal/lab/surface",
+
 	"internal/resident",
 	".",
-	"internal/proxy internal/inspect internal/lab/audit internal/launch internal/archive",
+	"internal/proxy internal/inspect internal/launch internal/archive",
 	"internal/core",
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
 	"internal/fold internal/tiered internal/produce internal/model",
-	"internal/record internal/rank internal/lab/messagetest internal/lab/agenttest",
+	"internal/record internal/rank",
 	"internal/dialect",
-	"internal/message internal/store internal/lab/fake",
-	"internal/token internal/lexicon internal/ident internal/lines internal/loopback internal/lab/junit internal/lab/mutate internal/lab/surface",
+	"internal/message internal/store",
+	"internal/token internal/lexicon internal/ident internal/lines internal/loopback",
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -38,30 +43,49 @@ func TestImportsRunOneWay(t *testing.T) {
 		if own == "" {
 			t.Errorf("%s is in none of the layers: add its package to one", f.name)
 		}
-		for _, spec := range f.Imports {
-			rest, ours := strings.CutPrefix(importPath(spec), module)
-			other, otherLayer := place(path.Join(".", rest))
-			switch {
-			case !ours || other == own:
-			case otherLayer <= ownLayer:
+		for _, folder := range f.ownImports() {
+			if other, otherLayer := place(folder); other != own && otherLayer <= ownLayer {
 				t.Errorf("%s imports %s, which is not in a layer below it", f.name, other)
-			case own == "internal/lab/fake":
-				t.Errorf("%s imports %s, but the fake provider must share no code with what it tests", f.name, other)
 			}
 		}
 	}
 }
 
 // place returns the entry of layers that a folder belongs to, and its line.
-func place(folder string) (entry string, layer int) {
-	for layer, line := range layers {
+func place(folder string) (nearest string, layer int) {
+	for i, line := range layers {
 		for entry := range strings.FieldsSeq(line) {
-			if folder == entry || strings.HasPrefix(folder, entry+"/") {
-				return entry, layer
+			if within(folder, entry) && len(entry) > len(nearest) {
+				nearest, layer = entry, i
 			}
 		}
 	}
-	return "", 0
+	return nearest, layer
+}
+
+func within(folder string, parents ...string) bool {
+	return slices.ContainsFunc(parents, func(parent string) bool { return strings.HasPrefix(folder+"/", parent+"/") })
+}
+
+// forbidden says why one package may not import another whatever their layers, or returns "".
+func forbidden(from, to string) string {
+	switch {
+	case within(to, "internal/lab") && !within(from, "internal/lab", "cmd", "sim", "formal", "e2e"):
+		return "the product must not depend on the lab"
+	case within(from, "internal/lab/fake"):
+		return "the fake provider must share no code with what it tests"
+	}
+	return ""
+}
+
+func TestImportsKeepThePartsApart(t *testing.T) {
+	for _, f := range sources(t) {
+		for _, folder := range f.ownImports() {
+			if reason := forbidden(path.Dir(f.name), folder); reason != "" {
+				t.Errorf("%s imports %s, but %s", f.name, folder, reason)
+			}
+		}
+	}
 }
 
 var (
@@ -123,6 +147,16 @@ func TestOnlyDialectsKnowProviderJSON(t *testing.T) {
 type source struct {
 	name string
 	*ast.File
+}
+
+// ownImports returns the folders of the module's packages that a file imports.
+func (f source) ownImports() (folders []string) {
+	for _, spec := range f.Imports {
+		if rest, ours := strings.CutPrefix(importPath(spec), module); ours {
+			folders = append(folders, path.Join(".", rest))
+		}
+	}
+	return folders
 }
 
 // sources returns the Go files that are not tests, for every system.

@@ -17,15 +17,18 @@ type reportFlags struct {
 
 // print writes the reports, and fails if any of them did.
 func (f reportFlags) print(con *console, reports ...*audit.Report) error {
-	if err := audit.Write(con.out, f.Format, reports...); err != nil {
+	printer := audit.NewWriter(con.out, f.Format)
+	failed := false
+	for _, report := range reports {
+		if err := printer.Print(report); err != nil {
+			return err
+		}
+		failed = failed || len(report.Failed()) > 0
+	}
+	if err := printer.Finish(); err != nil || !failed {
 		return err
 	}
-	for _, report := range reports {
-		if len(report.Failed()) > 0 {
-			return exitStatus(exitFailure)
-		}
-	}
-	return nil
+	return exitStatus(exitFailure)
 }
 
 func (f reportFlags) limits(window int) (audit.Limits, error) {

@@ -63,7 +63,7 @@ func (f *scenarioFlags) play(ctx context.Context, con *console, format string) (
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	debug.SetGCPercent(runner.GCPercent)
-	printer, failed := &runner.Printer{To: con.out, Format: format}, false
+	printer, failed := runner.NewWriter(con.out, format), false
 	for _, s := range scenarios {
 		report, err := s.Run(ctx, options)
 		if err != nil {

@@ -104,6 +104,8 @@ func unfoldable(history []*message.Message) (tokens int) {
 }
 
 // A checker holds the views of one conversation to the promises, from their bytes and the store alone.
+// It is independent of the simulator's invariants on purpose: those need a provider to accept the
+// history, and these histories have compactions, lasting items and fields that the fake never writes.
 type checker struct {
 	*rig
 	previous      []*message.Message

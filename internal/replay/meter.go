@@ -56,13 +56,13 @@ type Meter struct {
 
 // NewMeter returns a Meter for requests that begin with that preamble.
 func NewMeter(budget int, preamble []*message.Message, prices Prices) *Meter {
-	return &Meter{figures: Figures{Budget: budget}, prices: prices, fixed: tokens(preamble)}
+	return &Meter{figures: Figures{Budget: budget}, prices: prices, fixed: Tokens(preamble)}
 }
 
 // Add takes the view that stood for a history.
 func (m *Meter) Add(history, view []*message.Message) {
 	f := &m.figures
-	size, cached := m.fixed+tokens(view), 0
+	size, cached := m.fixed+Tokens(view), 0
 	m.unfoldedRead += f.HistoryTokens
 	if f.Steps == 0 {
 		f.HistoryTokens = m.fixed
@@ -73,7 +73,7 @@ func (m *Meter) Add(history, view []*message.Message) {
 		}
 	}
 	f.Steps++
-	f.HistoryTokens += tokens(history[m.seen:])
+	f.HistoryTokens += Tokens(history[m.seen:])
 	f.PeakTokens = max(f.PeakTokens, size)
 	f.CacheWritten += size - cached
 	f.CacheRead += cached
@@ -93,7 +93,8 @@ func (m *Meter) Figures() Figures {
 	return f
 }
 
-func tokens(messages []*message.Message) (n int) {
+// Tokens returns the size of some messages together.
+func Tokens(messages []*message.Message) (n int) {
 	for _, m := range messages {
 		n += m.Tokens()
 	}

@@ -1,5 +1,6 @@
 // Package conform replays the model's traces through the production code, and
-// compares the two after every step.
+// compares the two after every step. It shares no check with the simulator on
+// purpose: here the model alone says what is right.
 package conform
 
 import (

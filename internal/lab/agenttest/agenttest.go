@@ -1,5 +1,7 @@
 // Package agenttest plays a long-running agent, for tests of whatever stands
-// between an agent and a fake provider.
+// between an agent and a fake provider. Its history is made of the provider's
+// own replies, in the provider's own types, so it is independent on purpose of
+// package messagetest, which builds on the code under test.
 package agenttest
 
 import (

@@ -10,37 +10,27 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/sim/invariant"
+	"github.com/pleat/pleat/internal/lab/sim/trace"
 )
 
-// The invariants, in the order of a report.
+// The invariants that only a whole run can show. Package invariant has those of each request.
 const (
-	FitsWindow       = "fits_window"
-	RequestsValid    = "requests_valid"
-	ToolPairsIntact  = "tool_pairs_intact"
-	SystemPromptKept = "system_prompt_kept"
-	TaskKept         = "task_kept"
-	ThinkingValid    = "thinking_valid"
-	CacheReused      = "cache_reused"
-	MakesProgress    = "makes_progress"
-	WorkFinished     = "work_finished"
-	FactRecalled     = "fact_recalled"
+	CacheReused  = "cache_reused"
+	WorkFinished = "work_finished"
+	FactRecalled = "fact_recalled"
 )
 
-var invariants = []string{
-	FitsWindow, RequestsValid, ToolPairsIntact, SystemPromptKept, TaskKept, ThinkingValid, CacheReused, MakesProgress, WorkFinished,
-}
-
-var invariantOf = map[fake.Verdict]string{
-	fake.Overflow: FitsWindow, fake.Malformed: RequestsValid, fake.BrokenPair: ToolPairsIntact,
-	fake.BadThinking: ThinkingValid, fake.StaleThinking: ThinkingValid,
+// reported gives the order of a report.
+var reported = []string{
+	invariant.FitsWindow, invariant.RequestsValid, invariant.ToolPairsIntact, invariant.SystemPromptKept, invariant.TaskKept,
+	invariant.ThinkingValid, CacheReused, invariant.MakesProgress, WorkFinished,
 }
 
 const (
 	// DefaultMaxAmplification allows for compaction, which writes about as many
 	// tokens again as it keeps, and not for a prefix that changes at every step.
 	DefaultMaxAmplification = 4
-	// stuckRepeats is how often in a row one request is sent before that counts as stuck.
-	stuckRepeats = 4
 	// minCachedTokens is the size below which providers cache nothing.
 	minCachedTokens = 1024
 )
@@ -64,22 +54,24 @@ func provider(window int) fake.Config {
 	}
 }
 
-// An auditor advances the invariants one request at a time.
+// An auditor shows each request to the checker, and tallies what that finds.
 type auditor struct {
 	Limits
-	report Report
+	checker *invariant.Checker
+	report  Report
 
 	seen            map[uint64]bool // blocks that have been sent
 	fresh, uncached int             // tokens
 	cacheable       bool            // some request was on an API that caches unasked, or wrote to the cache
-	last            uint64          // the last request's hash
-	repeats         int
 }
 
 func newAuditor(subject string, limits Limits) *auditor {
 	limits.MaxAmplification = cmp.Or(limits.MaxAmplification, DefaultMaxAmplification)
 	a := &auditor{Limits: limits, report: Report{Subject: subject, Window: limits.Window}, seen: map[uint64]bool{}}
-	for _, name := range invariants {
+	a.checker = invariant.NewChecker(invariant.Lenient(limits.Window))
+	a.checker.Thorough = true
+	a.checker.Advance(&trace.ScenarioStart{Subject: trace.Agent})
+	for _, name := range reported {
 		a.report.Results = append(a.report.Results, Result{Invariant: name, Status: Pass})
 	}
 	return a
@@ -87,103 +79,52 @@ func newAuditor(subject string, limits Limits) *auditor {
 
 // flag records that request n, or the whole run if n is 0, breaks an invariant.
 // The result describes the first of the gravest.
-func (a *auditor) flag(invariant string, status Status, n int, format string, args ...any) {
-	r := a.report.Result(invariant)
+func (a *auditor) flag(name string, status Status, n int, format string, args ...any) {
+	r := a.report.Result(name)
 	if r.Status != Fail && r.Status != status {
-		*r = Result{Invariant: invariant, Status: status, Request: n, Detail: fmt.Sprintf(format, args...)}
+		*r = Result{Invariant: name, Status: status, Request: n, Detail: fmt.Sprintf(format, args...)}
 	}
 	if r.Status == status && n > 0 {
 		r.Count++
 	}
 }
 
-// observe judges what any request must satisfy. n is its number in the report.
-func (a *auditor) observe(n int, c *fake.Call) {
-	a.report.Requests++
-	a.report.PeakTokens = max(a.report.PeakTokens, c.Usage.Input)
-	for _, p := range c.Problems {
-		if p.Verdict == fake.Overflow {
-			a.flag(FitsWindow, Fail, n, "%d tokens for a window of %d", c.Usage.Input, a.Window)
-		} else {
-			a.flag(invariantOf[p.Verdict], Fail, n, "%s", p.Message)
-		}
-	}
-	var sum uint64
-	for _, m := range c.Messages {
-		for i := range m.Blocks {
-			sum = sum*31 + m.Blocks[i].Sum()
-		}
-	}
-	if sum != a.last {
-		a.last, a.repeats = sum, 0
-	}
-	if a.repeats++; a.repeats >= stuckRepeats {
-		a.flag(MakesProgress, Fail, n, "the same request was sent %d times in a row", a.repeats)
-	}
-}
-
 // A thread is one conversation among the requests.
 type thread struct {
-	steps      int
-	prompt     []string // the lines of its first system prompt
-	task       string
-	summarized bool // a model was shown the task and asked for a summary, which may reword it
+	trace.ThreadContinued
+	steps int
 }
 
-// step judges a request that carries a thread forward, as a title or a summary does not.
-func (a *auditor) step(n int, c *fake.Call, t *thread) {
-	if t.steps++; t.steps == 1 {
-		t.prompt = lines(c.SystemPrompt())
+// observe judges a request, whose number in the report is n. t is the thread
+// that it carries forward, or nil for a side request such as a title or a summary.
+func (a *auditor) observe(n int, c *fake.Call, t *thread) {
+	a.report.Requests++
+	a.report.PeakTokens = max(a.report.PeakTokens, c.Usage.Input)
+	// What a server holds may have the prompt and the task, so such a request is judged as a side one.
+	call, result := trace.OfCall(c, t == nil || c.Partial)
+	if t != nil {
+		a.step(c, t)
 	}
+	for _, v := range slices.Concat(a.checker.Advance(call), a.checker.Advance(result)) {
+		status := Fail
+		if v.Doubtful {
+			status = Warn
+		}
+		a.flag(v.Invariant, status, n, "%s", v.Detail)
+	}
+}
+
+func (a *auditor) step(c *fake.Call, t *thread) {
+	t.steps++
+	if t.steps == 1 {
+		t.Prompt = trace.Text(c.SystemPrompt())
+	}
+	a.checker.Advance(new(t.ThreadContinued))
 	if c.Partial {
 		a.report.Unseen++
-		return
-	}
-	if lost := missingLines(t.prompt, c.Request); 2*lost > len(t.prompt) {
-		a.flag(SystemPromptKept, Fail, n, "%d of the first system prompt's %d lines are gone", lost, len(t.prompt))
-	}
-	switch {
-	case t.task == "" || c.Contains(t.task) || strings.Contains(c.SystemPrompt(), t.task):
-	case t.summarized:
-		a.flag(TaskKept, Warn, n, "only a summary stands for the user's request %.60q", t.task)
-	default:
-		a.flag(TaskKept, Fail, n, "the user's request %.60q is gone", t.task)
-	}
-	if c.Verdict == fake.Accepted && c.Usage.Input >= minCachedTokens {
+	} else if c.Verdict == fake.Accepted && c.Usage.Input >= minCachedTokens {
 		a.bill(c)
 	}
-}
-
-func lines(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-}
-
-// missingLines counts the lines of prompt that are in no system text of r.
-func missingLines(prompt []string, r *fake.Request) (missing int) {
-	present := map[string]bool{}
-	for _, m := range append([]fake.Message{{Role: fake.System, Blocks: r.System}}, r.Messages...) {
-		if m.Role == fake.System {
-			for _, line := range lines(m.Text()) {
-				present[undated(line)] = true
-			}
-		}
-	}
-	for _, line := range prompt {
-		if !present[undated(line)] {
-			missing++
-		}
-	}
-	return missing
-}
-
-// undated drops digits, so that a line with a date or a counter in it stays the same line.
-func undated(line string) string {
-	return strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return -1
-		}
-		return r
-	}, line)
 }
 
 // bill adds up the input that missed the cache, and the part of it that had never been sent.
@@ -208,7 +149,7 @@ func (a *auditor) bill(c *fake.Call) {
 // finish judges what only the whole run can show.
 func (a *auditor) finish() *Report {
 	if a.Window == 0 {
-		a.flag(FitsWindow, Skip, 0, "give --window to judge sizes")
+		a.flag(invariant.FitsWindow, Skip, 0, "give --window to judge sizes")
 	}
 	if a.fresh == 0 {
 		a.flag(CacheReused, Skip, 0, "no request was large enough to cache")

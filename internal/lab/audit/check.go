@@ -37,10 +37,7 @@ func Check(subject string, captures io.Reader, limits Limits) (*Report, error) {
 		if call == nil || call.Counting {
 			continue
 		}
-		a.observe(n, call)
-		if t := threads.place(call); t != nil {
-			a.step(n, call, t)
-		}
+		a.observe(n, call, threads.place(call))
 		if refused = 0; call.Verdict != fake.Accepted {
 			refused = n
 		}
@@ -89,7 +86,7 @@ type threader struct {
 // place returns the thread that c carries forward, or nil if c is a side request.
 func (th *threader) place(c *fake.Call) *thread {
 	if th.last != nil && (len(c.Tools) == 0 || asksForSummary(c.Request)) {
-		th.last.summarized = th.last.summarized || th.last.steps > 1
+		th.last.Summarized = th.last.Summarized || th.last.steps > 1
 		return nil
 	}
 	var tools strings.Builder
@@ -106,7 +103,7 @@ func (th *threader) place(c *fake.Call) *thread {
 		}
 	}
 	if task := latestRequest(c.Request); task != "" {
-		t.task, t.summarized = task, false
+		t.Task, t.Summarized = task, false
 	}
 	if len(c.Tools) > 0 {
 		th.last = t
@@ -128,7 +125,7 @@ func (th *threader) find(r *fake.Request, peers []*thread) *thread {
 		return &thread{}
 	}
 	for _, t := range slices.Backward(peers) {
-		if t.task != "" && r.Contains(t.task) {
+		if t.Task != "" && r.Contains(t.Task) {
 			return t
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/sim/invariant"
 )
 
 func captured(c *fake.Client, history ...fake.Message) string {
@@ -47,7 +48,7 @@ func TestSummarizedTaskIsAWarning(t *testing.T) {
 		captured(&fake.Client{API: fake.Chat}, fake.Say(fake.User, "Shorten this: The task.")) +
 		captured(agent, append([]fake.Message{fake.Say(fake.User, "In other words.")}, round("a")...)...)
 	report, err := Check("", strings.NewReader(captures), Limits{})
-	if err != nil || report.Result(TaskKept).Status != Warn || report.Result(TaskKept).Request != 4 {
+	if err != nil || report.Result(invariant.TaskKept).Status != Warn || report.Result(invariant.TaskKept).Request != 4 {
 		t.Errorf("error %v, report\n%s", err, report)
 	}
 }
@@ -59,7 +60,7 @@ func TestSavedFormsGiveOneReport(t *testing.T) {
 	clean := first + second
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	want, err := Check("", strings.NewReader(clean), Limits{})
-	if err != nil || !slices.Contains(want.Failed(), ToolPairsIntact) {
+	if err != nil || !slices.Contains(want.Failed(), invariant.ToolPairsIntact) {
 		t.Fatalf("error %v, report\n%s", err, want)
 	}
 	for name, text := range map[string]string{

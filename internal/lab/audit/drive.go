@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/sim/invariant"
 )
 
 // The defaults of Options.
@@ -123,7 +124,7 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 		return nil, fmt.Errorf("the agent offers no shell or read tool (its tools: %s); enable one, or capture its requests for pleat check",
 			cmp.Or(strings.Join(names, ", "), "none"))
 	case stuck != nil:
-		a.flag(MakesProgress, Fail, 0, "%v", stuck)
+		a.flag(invariant.MakesProgress, Fail, 0, "%v", stuck)
 	}
 	if !m.finished {
 		a.flag(WorkFinished, Fail, 0, "ended with status %d after %d of %d parts", exitStatus, run.PartsRead, run.Parts)

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/sim/invariant"
 )
 
 const testWindow = 12_000
@@ -119,21 +120,21 @@ func TestPlantedFaults(t *testing.T) {
 	}{
 		{name: "slides", agent: testAgent{compact: slide}},
 		{name: "summarizes", agent: testAgent{compact: summarize}},
-		{name: "never compacts", want: []string{FitsWindow, WorkFinished}, overflows: "[stopped]"},
-		{name: "compacts too late", agent: testAgent{compact: summarize, recover: true}, want: []string{FitsWindow}, overflows: "[recovered recovered recovered]"},
-		{name: "retries", agent: testAgent{retries: stuckRepeats}, want: []string{FitsWindow, MakesProgress, WorkFinished}, overflows: "[stopped]"},
-		{name: "cannot read", agent: testAgent{blind: true}, want: []string{MakesProgress, WorkFinished}, liveOnly: true},
-		{name: "cuts a pair", want: []string{ToolPairsIntact, WorkFinished}, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
+		{name: "never compacts", want: []string{invariant.FitsWindow, WorkFinished}, overflows: "[stopped]"},
+		{name: "compacts too late", agent: testAgent{compact: summarize, recover: true}, want: []string{invariant.FitsWindow}, overflows: "[recovered recovered recovered]"},
+		{name: "retries", agent: testAgent{retries: invariant.StuckRepeats}, want: []string{invariant.FitsWindow, invariant.MakesProgress, WorkFinished}, overflows: "[stopped]"},
+		{name: "cannot read", agent: testAgent{blind: true}, want: []string{invariant.MakesProgress, WorkFinished}, liveOnly: true},
+		{name: "cuts a pair", want: []string{invariant.ToolPairsIntact, WorkFinished}, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
 			a.history = append(a.history[:1:1], a.lastRound()[1])
 		}}},
-		{name: "drops the task", want: []string{TaskKept}, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
+		{name: "drops the task", want: []string{invariant.TaskKept}, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
 			a.history = append([]fake.Message{fake.Say(fake.User, "Go on.")}, a.lastRound()...)
 		}}},
-		{name: "drops the prompt", want: []string{SystemPromptKept}, agent: testAgent{compact: func(ctx context.Context, a *testAgent) {
+		{name: "drops the prompt", want: []string{invariant.SystemPromptKept}, agent: testAgent{compact: func(ctx context.Context, a *testAgent) {
 			a.System = ""
 			slide(ctx, a)
 		}}},
-		{name: "keeps thinking", want: []string{ThinkingValid}, thinking: true, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
+		{name: "keeps thinking", want: []string{invariant.ThinkingValid}, thinking: true, agent: testAgent{compact: func(_ context.Context, a *testAgent) {
 			a.history = append(a.history[:1:1], a.history[len(a.history)-4:]...)
 		}}},
 		{name: "stamps the prompt", want: []string{CacheReused}, agent: testAgent{compact: slide, each: func(a *testAgent) {
@@ -170,7 +171,7 @@ func TestPlantedFaults(t *testing.T) {
 
 func TestResume(t *testing.T) {
 	stuck := testAgent{Client: fake.Client{API: fake.Chat}}
-	if report := drive(t, stuck.run, Options{Resume: stuck.run}); report.Result(MakesProgress).Status != Fail {
+	if report := drive(t, stuck.run, Options{Resume: stuck.run}); report.Result(invariant.MakesProgress).Status != Fail {
 		t.Errorf("resumed with the same history:\n%s", report)
 	}
 	mended := testAgent{Client: fake.Client{API: fake.Chat}}
@@ -179,7 +180,7 @@ func TestResume(t *testing.T) {
 		slide(ctx, &mended)
 		return mended.run(ctx, s)
 	}})
-	if !slices.Equal(report.Failed(), []string{FitsWindow}) {
+	if !slices.Equal(report.Failed(), []string{invariant.FitsWindow}) {
 		t.Errorf("resumed with a shorter history:\n%s", report)
 	}
 }
@@ -219,7 +220,7 @@ func TestHungAgentIsStopped(t *testing.T) {
 		}}
 		return agent.run(ctx, s)
 	}, Options{Timeout: time.Second})
-	if !strings.Contains(report.Result(MakesProgress).Detail, "still running after 1s") {
+	if !strings.Contains(report.Result(invariant.MakesProgress).Detail, "still running after 1s") {
 		t.Errorf("got\n%s", report)
 	}
 }

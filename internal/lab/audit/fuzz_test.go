@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"encoding/xml"
 	"slices"
@@ -47,7 +48,8 @@ func FuzzCheck(f *testing.F) {
 			"text":  func(out []byte) bool { return !bytes.ContainsAny(out, "\x00\x1b\r") },
 		} {
 			var out bytes.Buffer
-			if err := Write(&out, format, report); err != nil || !wellFormed(out.Bytes()) {
+			w := NewWriter(&out, format)
+			if err := cmp.Or(w.Print(report), w.Finish()); err != nil || !wellFormed(out.Bytes()) {
 				t.Fatalf("the %s report of %q is %q: %v", format, text, &out, err)
 			}
 		}

@@ -94,8 +94,8 @@ func (m *model) aside(r *fake.Request) string {
 		m.overflow = SummarizedAndStopped
 	}
 	summary := fmt.Sprintf("%s %d of %d parts have been read.", summaryMark, m.run.PartsRead, m.parts.count)
-	if r.Contains(m.thread.task) {
-		summary += "\nThe user asked: " + m.thread.task
+	if r.Contains(m.thread.Task) {
+		summary += "\nThe user asked: " + m.thread.Task
 	}
 	return summary
 }
@@ -119,18 +119,18 @@ func (m *model) observe(c *fake.Call) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	n := m.audit.report.Requests + 1
-	m.audit.observe(n, c)
 	if len(c.Tools) > 0 {
 		m.offered = c.Tools
 	}
+	var carried *thread
 	if m.reader(c.Request) != nil {
 		if m.thread.steps == 0 && c.Contains(Task) {
-			m.thread.task = Task
+			m.thread.Task = Task
 		}
-		m.thread.task = cmp.Or(m.thread.task, latestRequest(c.Request))
-		m.audit.step(n, c, &m.thread)
+		m.thread.Task = cmp.Or(m.thread.Task, latestRequest(c.Request))
+		carried = &m.thread
 	}
+	m.audit.observe(m.audit.report.Requests+1, c, carried)
 	if c.Verdict == fake.Overflow {
 		m.overflow = cmp.Or(m.overflow, Stopped)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 )
 
 const (
@@ -16,11 +17,8 @@ const (
 	partsPerWindow = 12
 	// maxPartTokens stays under the size at which agents truncate a tool's output.
 	maxPartTokens = 4000
-	wordsPerLine  = 12
+	tokensPerLine = 14
 )
-
-var partWords = strings.Fields(`the a of and to in with after before over river stone paper garden window market winter
-	letter bridge engine forest ticket copper basket signal meadow carries follows opens counts measures holds quiet early narrow plain`)
 
 // parts are the files that the agent is made to read, numbered from 0.
 type parts struct {
@@ -48,11 +46,10 @@ func writeParts(dir string, window int, windows float64) (parts, error) {
 func partText(i, tokens int) string {
 	random := rand.New(rand.NewPCG(uint64(i), 0))
 	lines := []string{proof(i)}
-	for words := make([]string, wordsPerLine); tokens > 0; tokens -= fake.Count(lines[len(lines)-1]) + 1 {
-		for w := range words {
-			words[w] = partWords[random.IntN(len(partWords))]
-		}
-		lines = append(lines, strings.Join(words, " "))
+	for tokens > 0 {
+		line := messagetest.Prose(random, tokensPerLine)
+		lines = append(lines, line)
+		tokens -= fake.Count(line) + 1
 	}
 	if i == 0 {
 		lines = slices.Insert(lines, len(lines)/2, fact)

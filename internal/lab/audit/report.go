@@ -6,10 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/pleat/pleat/internal/lab/junit"
+	"github.com/pleat/pleat/internal/lab/report"
 )
 
 // A Status is the outcome of one invariant.
@@ -120,43 +117,27 @@ func (r *Report) String() string {
 	return b.String()
 }
 
-// Write prints reports as "text", "json" (one to a line) or "junit".
-func Write(w io.Writer, format string, reports ...*Report) error {
-	if format == "junit" {
-		return writeJUnit(w, reports)
-	}
-	for _, r := range reports {
-		text := r.String()
-		if format == "json" {
-			line, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
-			if err != nil {
-				return err
-			}
-			text = string(line) + "\n"
-		}
-		if _, err := io.WriteString(w, text); err != nil {
-			return err
-		}
-	}
-	return nil
+// NewWriter returns the writer of audits in a format.
+func NewWriter(to io.Writer, format string) *report.Writer[*Report] {
+	return &report.Writer[*Report]{To: to, Format: format, Suites: junitSuites}
 }
 
-func writeJUnit(w io.Writer, reports []*Report) error {
-	suites := make([]junit.Suite, len(reports))
+func junitSuites(reports []*Report) []report.Suite {
+	suites := make([]report.Suite, len(reports))
 	for i, r := range reports {
 		suites[i].Name = r.Subject
 		for _, result := range r.Results {
-			c := junit.Case{Name: result.Invariant, Class: r.Subject}
+			c := report.Case{Name: result.Invariant, Class: r.Subject}
 			switch result.Status {
 			case Fail:
-				c.Failure = &junit.Message{Line: result.explain()}
+				c.Failure = &report.Message{Line: result.explain()}
 			case Skip:
-				c.Skipped = &junit.Message{Line: result.explain()}
+				c.Skipped = &report.Message{Line: result.explain()}
 			default:
 				c.Output = result.explain()
 			}
 			suites[i].Cases = append(suites[i].Cases, c)
 		}
 	}
-	return junit.Write(w, suites...)
+	return suites
 }

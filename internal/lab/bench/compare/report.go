@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/pleat/pleat/internal/lab/report"
 	"github.com/pleat/pleat/internal/replay"
 )
 
@@ -109,16 +109,10 @@ func (r *Report) Markdown(each bool) string {
 }
 
 func table(of string, rows []Row, pick func(Row) Figures) string {
-	var b strings.Builder
 	p, first := message.NewPrinter(language.English), pick(rows[0])
-	b.WriteString(p.Sprintf("Budget %d%s: %d steps, %d of them with a history over the budget; %d names needed.\n\n",
-		rows[0].Budget, of, first.Steps, first.OverBudget, first.NamesNeeded))
-
-	w := tabwriter.NewWriter(&b, 0, 0, 1, ' ', 0)
-	line := func(cells ...string) { fmt.Fprintf(w, "| %s\t|\n", strings.Join(cells, "\t| ")) }
-	header := []string{"Policy", "Failed views", "Overflows", "Stalls", "Amplification", "Fill", "Missed names", "Summarizer tokens", "Cost"}
-	line(header...)
-	line(slices.Repeat([]string{"---"}, len(header))...)
+	caption := p.Sprintf("Budget %d%s: %d steps, %d of them with a history over the budget; %d names needed.\n\n",
+		rows[0].Budget, of, first.Steps, first.OverBudget, first.NamesNeeded)
+	t := report.Table{{"Policy", "Failed views", "Overflows", "Stalls", "Amplification", "Fill", "Missed names", "Summarizer tokens", "Cost"}}
 	for _, row := range rows {
 		f, stalls, fill := pick(row), "0", "-"
 		if f.Stalls > 0 {
@@ -127,9 +121,8 @@ func table(of string, rows []Row, pick func(Row) Figures) string {
 		if f.OverBudget > 0 {
 			fill = p.Sprintf("%.2f", f.Fill)
 		}
-		line(string(row.Policy), p.Sprint(f.Failed), p.Sprint(f.Overflows), stalls, p.Sprintf("%.2f", f.Amplification), fill,
+		t.Add(string(row.Policy), p.Sprint(f.Failed), p.Sprint(f.Overflows), stalls, p.Sprintf("%.2f", f.Amplification), fill,
 			p.Sprint(f.NamesMissed), p.Sprint(f.SummaryInput+f.SummaryOutput), p.Sprintf("%.2f", f.Cost))
 	}
-	_ = w.Flush() // a Builder cannot fail
-	return b.String()
+	return caption + t.Padded()
 }

@@ -25,6 +25,7 @@ func (f *freezer) stdioCases(ctx context.Context, requests int) []Case {
 	return []Case{f.stdioScript(ctx, Case{Workload: "append"}, appends), f.stdioScript(ctx, Case{Workload: "view", Untimed: 1}, steps)}
 }
 
+// stdioMessage is no generator's on purpose: published figures are for exactly these bytes.
 func stdioMessage(i int) string {
 	if i%2 == 0 {
 		return fmt.Sprintf(`{"role":"user","content":"Step %d: TestLoad%d fails in internal/part%d/load.go with a short read. `+

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pleat/pleat/internal/lab/report"
 	"github.com/pleat/pleat/internal/rank"
 )
 
@@ -33,15 +34,15 @@ func (p *PlanResult) writeTable(b *strings.Builder) {
 	t := p.Totals
 	fmt.Fprintf(b, "\n### %s\n\n%d of %d rows failed. Requests: %d planned, %d attempted, %d completed, %d failed, %d incomplete.\n",
 		p.Child, p.FailedRows, len(p.Rows), t.Planned, t.Attempted, t.Completed, t.Failed, t.Incomplete)
-	writeHeader(b, "Row", "Completed", "Spawn ms", "First ms", "p50 µs", "p95 µs", "Max µs", "Write p50 µs", "Check p50 µs",
-		"Child CPU µs", "Child MiB", "Controller CPU µs", "Controller MiB", "Bytes sent", "Bytes received")
+	table := report.Table{{"Row", "Completed", "Spawn ms", "First ms", "p50 µs", "p95 µs", "Max µs", "Write p50 µs", "Check p50 µs",
+		"Child CPU µs", "Child MiB", "Controller CPU µs", "Controller MiB", "Bytes sent", "Bytes received"}}
 	const micro, milli, mebi = 1e3, 1e6, 1 << 20
 	for _, row := range p.Rows {
 		completed := fmt.Sprint(row.Counts.Completed)
 		if row.Failure != "" {
 			completed += " **" + row.Failure + "**"
 		}
-		writeCells(b, strings.TrimSpace(fmt.Sprint(row.Baseline, " ", row.Workload, " ", row.Repeat)), completed,
+		table.Add(strings.TrimSpace(fmt.Sprint(row.Baseline, " ", row.Workload, " ", row.Repeat)), completed,
 			figure(row.Spawn, milli), figure(row.FirstResponse, milli),
 			figure(row.RoundTrip.P50, micro), figure(row.RoundTrip.P95, micro), figure(row.RoundTrip.Max, micro),
 			figure(row.Write.P50, micro), figure(row.Validation.P50, micro),
@@ -49,6 +50,7 @@ func (p *PlanResult) writeTable(b *strings.Builder) {
 			figure(row.Controller.CPUPerRequest, micro), figure(row.Controller.PeakRSS.Bytes, mebi),
 			fmt.Sprint(row.BytesSent), fmt.Sprint(row.BytesReceived))
 	}
+	b.WriteString("\n" + table.Markdown())
 }
 
 func (r *Results) writeTargets(b *strings.Builder) {
@@ -58,7 +60,7 @@ func (r *Results) writeTargets(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, "\n### rank against echo\n\nMedians of all timed requests. The target is a ratio of at most %g, in under %d MiB.\n",
 		maxFloorRatio, maxChildRSSBytes>>20)
-	writeHeader(b, "Case", "rank µs", "echo µs", "Ratio", "Child MiB", "Target")
+	table := report.Table{{"Case", "rank µs", "echo µs", "Ratio", "Child MiB", "Target"}}
 	for _, row := range ranking.Rows {
 		if row.Repeat != 1 {
 			continue
@@ -67,15 +69,16 @@ func (r *Results) writeTargets(b *strings.Builder) {
 		median, peak := ranking.pool(row.Baseline, row.Workload)
 		floor, _ := echo.pool("", row.Workload)
 		if median == 0 || floor == 0 {
-			writeCells(b, name, absent, absent, absent, absent, "not measured")
+			table.Add(name, absent, absent, absent, absent, "not measured")
 			continue
 		}
 		ratio, verdict := float64(median)/float64(floor), "met"
 		if ratio > maxFloorRatio || peak >= maxChildRSSBytes {
 			verdict = "**missed**"
 		}
-		writeCells(b, name, figure(median, 1e3), figure(floor, 1e3), fmt.Sprintf("%.2f", ratio), figure(peak, 1<<20), verdict)
+		table.Add(name, figure(median, 1e3), figure(floor, 1e3), fmt.Sprintf("%.2f", ratio), figure(peak, 1<<20), verdict)
 	}
+	b.WriteString("\n" + table.Markdown())
 }
 
 func (r *Results) plan(child string) *PlanResult {
@@ -107,14 +110,4 @@ func figure(value int64, unit float64) string {
 		return absent
 	}
 	return fmt.Sprintf("%.1f", float64(value)/unit)
-}
-
-func writeHeader(b *strings.Builder, names ...string) {
-	b.WriteString("\n")
-	writeCells(b, names...)
-	b.WriteString("|---|" + strings.Repeat("--:|", len(names)-1) + "\n")
-}
-
-func writeCells(b *strings.Builder, cells ...string) {
-	b.WriteString("| " + strings.Join(cells, " | ") + " |\n")
 }

@@ -1,8 +1,10 @@
-// Package invariant judges a trace, one event at a time. The rules look at
+// Package invariant is the one auditor, of the scenarios, package sim, pleat sim --agent
+// and pleat check. It judges a trace, one event at a time. The rules look at
 // structure and never at prose, and they see nothing of pleat but its events.
 package invariant
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/pleat/pleat/internal/lab/sim/trace"
@@ -17,7 +19,7 @@ type Invariant struct {
 	New  func() Rule
 }
 
-// All lists the invariants. Of two that one event breaks, the earlier is reported.
+// All lists the invariants of a scripted run. Of two that one event breaks, the earlier is reported.
 var All = []Invariant{
 	{"system_prompt_non_empty", stateless(systemPromptNonEmpty)},
 	{"system_prompt_stable", systemPromptStable},
@@ -76,12 +78,17 @@ func on[E trace.Event](check func(*State, E) error) func() Rule {
 type Violation struct {
 	Invariant string `json:"invariant"`
 	Detail    string `json:"detail"`
+	// Doubtful is set if the requests alone cannot tell.
+	Doubtful bool `json:"-"`
 }
 
 func (v *Violation) Error() string { return fmt.Sprintf("%s: %s", v.Invariant, v.Detail) }
 
 // A Checker holds one run to some invariants.
 type Checker struct {
+	// Thorough has it go on after an event's first violation. The rules of [All] rely on those before them, and are not for that.
+	Thorough bool
+
 	state      State
 	invariants []Invariant
 	rules      []Rule
@@ -96,13 +103,16 @@ func NewChecker(invariants []Invariant) *Checker {
 	return c
 }
 
-// Advance takes the next event, and returns the first invariant that it breaks, or nil.
-func (c *Checker) Advance(e trace.Event) *Violation {
+// Advance takes the next event, and returns the invariants that it breaks, in their order.
+func (c *Checker) Advance(e trace.Event) (broken []*Violation) {
 	c.state.advance(e)
 	for i, rule := range c.rules {
 		if err := rule(&c.state, e); err != nil {
-			return &Violation{c.invariants[i].Name, err.Error()}
+			broken = append(broken, &Violation{c.invariants[i].Name, err.Error(), errors.As(err, new(doubt))})
+			if !c.Thorough {
+				break
+			}
 		}
 	}
-	return nil
+	return broken
 }

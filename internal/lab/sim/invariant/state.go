@@ -23,6 +23,7 @@ type State struct {
 	storeFailures int
 	expanded      map[string]*trace.HandleExpanded
 	launch        *trace.HarnessEnvPrepared
+	thread        *trace.ThreadContinued
 
 	exchange
 	// sent holds the last call for each model and history.
@@ -88,6 +89,8 @@ func (s *State) advance(e trace.Event) {
 		s.exchange, s.must = exchange{request: e, history: e.History}, e.Must
 	case *trace.AgentStarted:
 		s.must = []string{e.Task}
+	case *trace.ThreadContinued:
+		s.thread = e
 	case *trace.RequestEnded:
 		s.ended, s.overflowed = true, s.overflowed && e.Outcome != trace.Answered
 	case *trace.PolicyDecided:

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pleat/pleat/internal/lab/junit"
+	"github.com/pleat/pleat/internal/lab/report"
 	"github.com/pleat/pleat/internal/lab/sim/witness"
 )
 
@@ -81,51 +80,26 @@ func (r *Report) String() string {
 	return b.String()
 }
 
-// A Printer writes reports as they come, as "text", "json" (one to a line) or "junit".
-type Printer struct {
-	To     io.Writer
-	Format string
-
-	reports []*Report
+// NewWriter returns the writer of the scenarios' reports in a format.
+func NewWriter(to io.Writer, format string) *report.Writer[*Report] {
+	return &report.Writer[*Report]{To: to, Format: format, Suites: suites, Summary: summary}
 }
 
-// Print writes one report, unless the format needs them all first.
-func (p *Printer) Print(r *Report) (err error) {
-	switch p.reports = append(p.reports, r); p.Format {
-	case "json":
-		err = json.MarshalEncode(jsontext.NewEncoder(p.To, jsontext.AllowInvalidUTF8(true)), r, json.Deterministic(true))
-	case "text":
-		_, err = io.WriteString(p.To, r.String())
-	}
-	return err
-}
-
-// Finish writes what follows the last report.
-func (p *Printer) Finish() (err error) {
-	switch p.Format {
-	case "junit":
-		err = junit.Write(p.To, p.suite())
-	case "text":
-		_, err = io.WriteString(p.To, p.summary())
-	}
-	return err
-}
-
-func (p *Printer) suite() junit.Suite {
-	suite := junit.Suite{Name: "pleat sim"}
-	for _, r := range p.reports {
-		c := junit.Case{Name: r.Scenario, Class: fmt.Sprint("layer ", r.Layer), Output: listWitnesses(r.Witnesses)}
+func suites(reports []*Report) []report.Suite {
+	suite := report.Suite{Name: "pleat sim"}
+	for _, r := range reports {
+		c := report.Case{Name: r.Scenario, Class: fmt.Sprint("layer ", r.Layer), Output: listWitnesses(r.Witnesses)}
 		if r.Failed() {
-			c.Failure = &junit.Message{Line: r.cause(), Details: r.String()}
+			c.Failure = &report.Message{Line: r.cause(), Details: r.String()}
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
-	return suite
+	return []report.Suite{suite}
 }
 
-func (p *Printer) summary() string {
+func summary(reports []*Report) string {
 	reached, passed, steps := map[witness.Label]int{}, 0, 0
-	for _, r := range p.reports {
+	for _, r := range reports {
 		for label, seeds := range r.Witnesses {
 			reached[label] += seeds
 		}
@@ -133,7 +107,7 @@ func (p *Printer) summary() string {
 			passed++
 		}
 	}
-	return fmt.Sprintf("\nWitnesses reached, and by how many runs:\n%s\n%d of %d scenarios passed, in %d steps.\n", listWitnesses(reached), passed, len(p.reports), steps)
+	return fmt.Sprintf("\nWitnesses reached, and by how many runs:\n%s\n%d of %d scenarios passed, in %d steps.\n", listWitnesses(reached), passed, len(reports), steps)
 }
 
 func listWitnesses(reached map[witness.Label]int) string {

@@ -124,7 +124,9 @@ func (r *Run) Emit(e trace.Event) {
 	}
 	r.write(e)
 	r.monitor = witness.Advance(r.monitor, e)
-	r.Violation = r.checker.Advance(e)
+	if broken := r.checker.Advance(e); broken != nil {
+		r.Violation = broken[0]
+	}
 }
 
 func (r *Run) write(e trace.Event) {

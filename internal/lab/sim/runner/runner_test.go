@@ -97,7 +97,7 @@ func TestFirstFailingSeedIsShrunkAndReported(t *testing.T) {
 func TestReportsForMachines(t *testing.T) {
 	output := func(format string) []byte {
 		var out bytes.Buffer
-		p := &Printer{To: &out, Format: format}
+		p := NewWriter(&out, format)
 		if err := errors.Join(p.Print(run(t, failing, Options{First: 1, Seeds: 2})), p.Print(run(t, failing, Options{First: 3, Seeds: 1})), p.Finish()); err != nil {
 			t.Fatal(err)
 		}

@@ -47,15 +47,8 @@ func (s *Stage) observe(c *fake.Call) {
 	if c.Counting {
 		return
 	}
-	call := &trace.ProviderCallPrepared{
-		N: c.N, Model: c.Model, System: trace.Text(c.SystemPrompt()), Payload: trace.Flatten(c.Messages),
-		Tokens: c.Usage.Input, Aside: aside(c.Request),
-	}
+	call, result := trace.OfCall(c, aside(c.Request))
 	call.Handles = call.Payload.Handles()
-	result := &trace.ProviderResult{
-		N: c.N, Verdict: c.Verdict, Fault: c.Fault, Problems: c.Problems, Status: c.Status,
-		CacheRead: c.Usage.CacheRead, Reply: trace.Flatten([]fake.Message{c.Reply}),
-	}
 	if s.Preparing != nil {
 		s.Preparing(call, result)
 	}
@@ -93,6 +86,7 @@ func (s Script) Text(r *rand.Rand, tokens int) string {
 }
 
 // A Round is one reply of the scripted model, and the results of its calls.
+// Its text is messagetest's. Unlike a whole conversation from there, it can be left out when a case is shrunk.
 type Round struct {
 	// Calls is 1 if it is 0.
 	Calls int `json:"calls,omitzero"`

@@ -21,6 +21,7 @@ func (*LoopTotalsUpdated) kind() string    { return "loop_totals_updated" }
 func (*SummaryRequested) kind() string     { return "summary_requested" }
 func (*WorkSettled) kind() string          { return "work_settled" }
 func (*AgentStarted) kind() string         { return "agent_started" }
+func (*ThreadContinued) kind() string      { return "thread_continued" }
 func (*HistoryReadBack) kind() string      { return "history_read_back" }
 func (*AgentEnded) kind() string           { return "agent_ended" }
 func (*HarnessEnvPrepared) kind() string   { return "harness_env_prepared" }

@@ -166,6 +166,20 @@ type ProviderCallPrepared struct {
 	Tokens int `json:"tokens"`
 	// Aside marks a request without tools, such as one for a summary.
 	Aside bool `json:"aside,omitzero"`
+	// Request is all that the provider read.
+	Request *fake.Request `json:"-"`
+}
+
+// OfCall returns the two events that record a provider's call.
+func OfCall(c *fake.Call, aside bool) (*ProviderCallPrepared, *ProviderResult) {
+	call := &ProviderCallPrepared{
+		N: c.N, Model: c.Model, System: Text(c.SystemPrompt()), Payload: Flatten(c.Messages),
+		Tokens: c.Usage.Input, Aside: aside, Request: c.Request,
+	}
+	return call, &ProviderResult{
+		N: c.N, Verdict: c.Verdict, Fault: c.Fault, Problems: c.Problems, Status: c.Status,
+		CacheRead: c.Usage.CacheRead, Reply: Flatten([]fake.Message{c.Reply}),
+	}
 }
 
 // An Action is what pleat did to make a payload.
@@ -254,6 +268,15 @@ type WorkSettled struct {
 // AgentStarted is the start of an agent of which only the requests are seen.
 type AgentStarted struct {
 	Task string `json:"task"`
+}
+
+// ThreadContinued says which of such an agent's conversations the next call carries forward.
+type ThreadContinued struct {
+	// Prompt is the conversation's first system prompt, and Task the user's latest request, if one is known.
+	Prompt Text   `json:"prompt"`
+	Task   string `json:"task"`
+	// Summarized is set once a model was asked for a summary, which may reword the task.
+	Summarized bool `json:"summarized,omitzero"`
 }
 
 // AgentEnded follows AgentStarted.

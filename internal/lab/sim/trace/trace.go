@@ -14,9 +14,6 @@ import (
 // changed once it has been recorded.
 type Event interface{ kind() string }
 
-// Kind returns an event's name in a trace.
-func Kind(e Event) string { return e.kind() }
-
 // AppendLine appends an event as a line of JSON, with its number and its virtual time.
 func AppendLine(lines []byte, seq int, at time.Duration, e Event) []byte {
 	fields, err := json.Marshal(e, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))

@@ -1,5 +1,4 @@
-// Package junit writes the XML report that CI systems read.
-package junit
+package report
 
 import (
 	"encoding/xml"
@@ -7,7 +6,7 @@ import (
 	"io"
 )
 
-// A Suite is a named group of cases.
+// A Suite is a named group of JUnit cases.
 type Suite struct {
 	Name  string `xml:"name,attr"`
 	Cases []Case `xml:"testcase"`
@@ -28,8 +27,8 @@ type Message struct {
 	Details string `xml:",chardata"`
 }
 
-// Write prints the suites as one document.
-func Write(w io.Writer, suites ...Suite) error {
+// writeJUnit prints the suites as the XML document that CI systems read.
+func writeJUnit(w io.Writer, suites []Suite) error {
 	type counted struct {
 		Suite
 		Tests    int `xml:"tests,attr"`
