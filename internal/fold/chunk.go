@@ -21,7 +21,8 @@ func (h *History) chunks(rounds []Span, target int) []Span {
 		size += weight
 		id := h.At(round.From).ID
 		draw := int(binary.BigEndian.Uint32(id[:]) % uint32(max(target*2/3, 1)))
-		if size >= target*3/2 || size >= target/2 && draw < min(weight, size-target/2) {
+		drawn := size >= target/2 && draw < min(weight, size-target/2)
+		if drawn || size >= target*3/2 {
 			chunks = append(chunks, Span{rounds[first].From, round.To})
 			size, first = 0, n+1
 		}

@@ -8,16 +8,16 @@ import (
 	"github.com/pleat/pleat/internal/record"
 )
 
-// clipWithin clips the largest of those messages to one size, so that together
-// they keep within tokens or else are down to their skeletons.
+// clipWithin clips the largest of those messages that may be clipped to one size,
+// so that together they keep within tokens or else are down to their skeletons.
 func (in *Input) clipWithin(l Layout, indexes []int, tokens int) Layout {
 	size := func(i int) int { return in.shownTokens(l, i) }
-	open := slices.Clone(indexes)
+	open := in.onlyClippable(indexes)
 	l.Clips = maps.Clone(l.Clips)
 	// A message that cannot come down to the level takes more than its share,
 	// and the level falls for the others.
 	for len(open) > 0 {
-		level := waterLevel(open, size, tokens)
+		level := commonSize(open, size, tokens)
 		before := len(open)
 		open = slices.DeleteFunc(open, func(i int) bool {
 			if size(i) > level {
@@ -36,8 +36,32 @@ func (in *Input) clipWithin(l Layout, indexes []int, tokens int) Layout {
 	return l
 }
 
-// waterLevel returns the largest size to which the messages can be cut to total at most tokens.
-func waterLevel(indexes []int, size func(int) int, tokens int) int {
+// clipWords is clipWithin for what the user wrote, of which the essential stays
+// whole. The rest keeps a quarter of the room even so.
+func (in *Input) clipWords(l Layout, indexes []int, tokens int) Layout {
+	rest := without(indexes, in.essential(indexes))
+	whole := in.shownTotal(l, without(indexes, rest))
+	return in.clipWithin(l, rest, max(tokens-whole, tokens/4))
+}
+
+// clipLarge brings a chunk within tokens by clipping its messages of over large
+// tokens, if each keeps half a chunk: their ends tell the model more than a node does.
+func (in *Input) clipLarge(l Layout, chunk Span, tokens, large int) Layout {
+	h, nominal := in.History, in.Settings.Chunk
+	excess := l.spanTokens(h, chunk) - tokens
+	if excess <= nominal/2 {
+		return l
+	}
+	indexes := slices.DeleteFunc(chunk.indexes(), func(i int) bool { return l.tokens(h, i) <= large })
+	size := in.shownTotal(l, indexes) - excess
+	if size <= len(indexes)*nominal/2 {
+		return l
+	}
+	return in.clipWithin(l, indexes, size)
+}
+
+// commonSize returns the largest size to which the messages can be cut to total at most tokens.
+func commonSize(indexes []int, size func(int) int, tokens int) int {
 	sizes := make([]int, len(indexes))
 	for n, i := range indexes {
 		sizes[n] = size(i)
@@ -102,7 +126,7 @@ func (in *Input) essential(indexes []int) []int {
 	return slices.DeleteFunc(ends, in.long)
 }
 
-func (in *Input) long(i int) bool { return in.History.At(i).Tokens() > in.Budget/7 }
+func (in *Input) long(i int) bool { return in.History.At(i).Tokens() > maxEssential.of(in.Budget) }
 
 func without(indexes, others []int) []int {
 	return slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return slices.Contains(others, i) })

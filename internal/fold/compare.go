@@ -26,7 +26,8 @@ func SharedTokens(previous, view []*message.Message) (shared int, whole bool) {
 			for same < min(len(a), len(b)) && a[same] == b[same] {
 				same++
 			}
-			if shared += piece.Tokens() * same / max(len(a), 1); a != b {
+			shared += piece.Tokens() * same / max(len(a), 1)
+			if a != b {
 				break
 			}
 		}
@@ -38,7 +39,7 @@ func SharedTokens(previous, view []*message.Message) (shared int, whole bool) {
 // Origins gives each message of a view the index of the one that it shows, or
 // -1 if it was made of others. The view is the latest that l rendered of h.
 func (l Layout) Origins(h *History, view []*message.Message) []int {
-	indexes := Span{l.TailStart(), h.Len()}.indexes()
+	indexes := l.tail(h).indexes()
 	if l.Cut != nil {
 		indexes = slices.Concat(l.Cut.Kept(), indexes)
 	}
@@ -52,7 +53,8 @@ func (l Layout) Origins(h *History, view []*message.Message) []int {
 	for n, m := range slices.Backward(view) {
 		origins[n] = -1
 		if last := len(places[m]) - 1; last >= 0 {
-			origins[n], places[m] = places[m][last], places[m][:last]
+			origins[n] = places[m][last]
+			places[m] = places[m][:last]
 		}
 	}
 	return origins

@@ -7,6 +7,9 @@
 // not fit, it starts a [Refold], loads the nodes that the refold may use, and
 // takes its [Plan].
 //
+// A refold is planned in stages, which draft.go lists. fit.go gives up what does
+// not fit, write.go has package record word the result, and ratio.go holds the proportions.
+//
 // Indexes count from the first message after the leading system messages,
 // which this package never sees. Token counts are uncalibrated.
 package fold

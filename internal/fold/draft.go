@@ -3,152 +3,212 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/token"
 )
 
-// frameTokens is about what the record's intro and outro take.
-const frameTokens = 110
-
-// A draft is a refold being worked out for one budget.
-type draft struct {
+// A planner holds what stays the same while a refold is worked out for one
+// budget. Its methods are stages: each takes a draft and returns the next.
+type planner struct {
 	*Refold
+	stored  Stored
 	pyramid *pyramid
-	history ident.ID
 	room    int
-	shadow  bool
-	// leaves holds the last cut's tiles, then a node for every chunk.
+	// shadow is set if only the plan's work is wanted, and no view.
+	shadow bool
+	// leaves holds the last cut's nodes, then a node for every chunk.
 	leaves []*node
+}
 
+// A draft is a refold as far as it has been decided.
+type draft struct {
 	// layout has the clips and the stale thinking so far. Its cut has no texts yet.
 	layout Layout
-	// ahead is the cut's Ahead.
+	// head lists the messages that stand ahead of the record, of which ahead are the latest request's.
+	head  []int
 	ahead int
 	// free is the room behind the head, and target the part of it to fill.
 	free, target int
+	// folded counts the chunks that are folded.
+	folded int
+
 	// nodeTokens and ledgerTokens are what those are allowed.
 	nodeTokens, ledgerTokens int
 	ledger                   record.Ledger
-	// folded counts the chunks that are folded.
-	folded int
 	// wanted is the frontier once all its summaries are made, with the merges
 	// that are due. shown is the one that goes into the view.
 	wanted, shown []*node
 }
 
-func (d *draft) newest() Span { return d.rounds[len(d.rounds)-1] }
-
-// boundary returns where the first n chunks end.
-func (d *draft) boundary(n int) int {
-	if n == 0 {
-		return d.rounds[0].From
+// draft chooses the tail and the nodes that bring the view down to the low-water mark.
+func (p *planner) draft() draft {
+	if len(p.rounds) == 0 {
+		return draft{}
 	}
-	return d.chunks[n-1].To
+	d := p.begin()
+	recent := p.recentTokens(d)
+	d = p.foldChunks(d, p.chunksBefore(d.layout, recent))
+	d = p.reserveLedger(d)
+	d = p.fill(d, recent, p.in.Settings.Chunk)
+	return p.queueMerges(p.showReadiest(d))
 }
 
-func (d *draft) tail() Span { return Span{d.layout.Cut.Folded.To, d.in.History.Len()} }
+// begin clips the head and the newest round, and measures the room that the head leaves.
+func (p *planner) begin() draft {
+	in := p.in
+	l := p.base
+	if !in.KeepThinking {
+		l = l.Strip(in.History, 0)
+	}
+	if n := len(l.Stale); n > 0 {
+		// Nothing before the tail keeps its thinking, so one span says it all.
+		l.Stale = []Span{{0, l.Stale[n-1].To}}
+	}
+	l.Cut = &Cut{keep: p.keep}
+	l = in.clipWords(l, p.keep.opening(), in.Settings.Head)
+	l = p.clipNewest(l)
 
-func (d *draft) tailTokens() int { return d.layout.spanTokens(d.in.History, d.tail()) }
-
-// startTail moves the start of the raw tail, and works out what is carried over it.
-func (d *draft) startTail(index int) {
-	index = max(index, d.floor)
-	folded := d.unread[:len(d.unread)-len(roundsFrom(d.unread, index))]
-	cut := &Cut{Length: d.in.History.Len(), Folded: Span{d.start, index}, keep: d.in.carry(d.keep, folded, index)}
-	d.layout.Cut = cut
-	d.clipWords(cut.Pins, d.in.Settings.Head)
-	d.clipWords(cut.Requests, d.in.Budget/4)
-	d.clipGroup(cut.Carried, d.in.Budget/4)
+	standing := p.standingRequest(l)
+	head := slices.Concat(p.keep.opening(), p.keep.Anchor.indexes(), p.keep.Pins, standing)
+	free := max(p.room-in.shownTotal(l, head), 0)
+	return draft{layout: l, head: head, ahead: len(standing), free: free, target: share(free, in.Settings.LowWater)}
 }
 
-func (d *draft) clipGroup(indexes []int, tokens int) {
-	d.layout = d.in.clipWithin(d.layout, d.in.onlyClippable(indexes), tokens)
-}
-
-// clipWords is clipGroup for what the user wrote, of which the essential stays whole.
-func (d *draft) clipWords(indexes []int, tokens int) {
-	whole := d.in.essential(indexes)
-	rest := without(indexes, whole)
-	d.clipGroup(rest, max(tokens-d.in.shownTotal(d.layout, without(indexes, rest)), tokens/4))
+// clipNewest keeps the newest round from crowding out everything else.
+func (p *planner) clipNewest(l Layout) Layout {
+	in, newest := p.in, p.newest().indexes()
+	for _, i := range newest {
+		if l.tokens(in.History, i) > oversized.of(in.Budget) {
+			l = in.clipWithin(l, []int{i}, clippedSize.of(in.Budget))
+		}
+	}
+	if in.shownTotal(l, newest) > oversizedRound.of(in.Budget) {
+		l = in.clipWithin(l, newest, oversized.of(in.Budget))
+	}
+	return l
 }
 
 // standingRequest returns the messages of a long request that the last cut
 // carried and this one will carry again. Behind the record it would be written
 // to the cache anew at each refold, so it goes ahead of it.
-func (d *draft) standingRequest() []int {
-	in := d.in
-	request := slices.DeleteFunc(slices.Clone(d.keep.Requests), in.besideResult)
-	// The next request may lie before the floor, if a compaction block has moved that.
-	since := Span{d.unread[0].From, in.History.Len()}
-	if in.shownTotal(d.layout, request) <= d.room/10 || slices.ContainsFunc(since.indexes(), in.asks) {
+func (p *planner) standingRequest(l Layout) []int {
+	in := p.in
+	request := slices.DeleteFunc(slices.Clone(p.keep.Requests), in.besideResult)
+	// The next request may lie before the last tail, if a compaction block has moved that.
+	since := Span{p.unread[0].From, in.History.Len()}
+	if in.shownTotal(l, request) <= longRequest.of(p.room) || slices.ContainsFunc(since.indexes(), in.asks) {
 		return nil
 	}
 	return request
 }
 
-// shape chooses the tail and the nodes that bring the view down to the low-water mark.
-func (d *draft) shape() {
-	in, s := d.in, d.in.Settings
-	d.layout.Cut = &Cut{keep: d.keep}
-	d.clipWords(Span{0, d.keep.Opening}.indexes(), s.Head)
-	d.clipNewest()
-	standing := d.standingRequest()
-	head := slices.Concat(Span{0, d.keep.Opening}.indexes(), d.keep.Anchor.indexes(), d.keep.Pins, standing)
-	d.ahead, d.free = len(standing), max(d.room-in.shownTotal(d.layout, head), 0)
-	d.target = share(d.free, s.LowWater)
+func (p *planner) recentTokens(d draft) int { return min(p.in.Settings.Recent, maxRecent.of(d.target)) }
 
-	recent := min(s.Recent, d.target*2/5)
-	d.folded = d.chunksBefore(recent)
-	d.startTail(d.boundary(d.folded))
-
-	// What is carried is rewritten at each refold, so it counts towards the mark.
-	carried := in.shownTotal(d.layout, without(d.layout.Cut.Kept(), head))
-	spend := max(d.target-carried, d.target*2/3) - frameTokens
-	d.reserveLedger(min(in.Budget/10, d.target/4))
-	if s.HoldRecent {
-		recent = s.Recent
-	}
-	// A large newest round is soon folded itself, so it does not squeeze the nodes.
-	d.nodeTokens = spend - d.ledgerTokens - recent
-	d.deepen()
-
-	for unfolding := true; unfolding; {
-		unfolding = d.unfoldChunk(spend - d.ledgerTokens)
-	}
-	d.choose()
+// chunksBefore returns how many chunks to fold for the tail to be nearest to that size.
+func (p *planner) chunksBefore(l Layout, recent int) int {
+	return p.chunksUntil(l, func(tail, chunk int) bool { return tail+chunk-min(chunk, p.in.Settings.Chunk)/2 > recent })
 }
 
-// unfoldChunk gives the newest chunk back to the tail, if that brings the nodes
-// and the tail nearer to tokens and costs no summary. Nodes seldom fill their
-// room exactly, and what they leave is best spent on raw history.
-func (d *draft) unfoldChunk(tokens int) bool {
-	h, n := d.in.History, d.folded-1
-	if n < 0 || d.boundary(n) < d.floor || len(d.tiles)+n == 0 {
-		return false
-	}
-	layout, nominal := d.layout, d.in.Settings.Chunk
-	others := sizeOf(d.wanted) - d.leaves[len(d.tiles)+n].size
-	spare := tokens - others - d.tailTokens()
-	// The ends of a large recent message tell the model more than its node does.
-	large := slices.DeleteFunc(d.chunks[n].indexes(), func(i int) bool { return layout.tokens(h, i) <= nominal })
-	if excess := layout.spanTokens(h, d.chunks[n]) - spare; excess > nominal/2 && !d.in.Settings.NoDigests {
-		if size := d.in.shownTotal(layout, large) - excess; size > len(large)*nominal/2 {
-			layout = d.in.clipWithin(layout, d.in.onlyClippable(large), size)
+// chunksUntil leaves the newest chunks to the tail until it is full, and counts the others.
+func (p *planner) chunksUntil(l Layout, full func(tail, nextChunk int) bool) int {
+	h := p.in.History
+	n := len(p.chunks)
+	tail := l.spanTokens(h, Span{p.boundary(n), h.Len()})
+	for ; n > 0 && p.boundary(n-1) >= p.lastTail; n-- {
+		chunk := l.spanTokens(h, p.chunks[n-1])
+		if full(tail, chunk) {
+			break
 		}
+		tail += chunk
 	}
-	chunk := layout.spanTokens(h, d.chunks[n])
-	left := others + spare + min(chunk, nominal)/2 - chunk
+	return n
+}
+
+// foldChunks folds the first n chunks.
+func (p *planner) foldChunks(d draft, n int) draft {
+	d.folded = n
+	return p.startTail(d, p.boundary(n))
+}
+
+// startTail moves the start of the raw tail, and works out what is carried over it.
+func (p *planner) startTail(d draft, index int) draft {
+	in := p.in
+	index = max(index, p.lastTail)
+	folded := p.unread[:len(p.unread)-len(roundsFrom(p.unread, index))]
+	cut := &Cut{Length: in.History.Len(), Folded: Span{p.start, index}, keep: in.carry(p.keep, folded, index)}
+	d.layout.Cut = cut
+	d.layout = in.clipWords(d.layout, cut.Pins, in.Settings.Head)
+	d.layout = in.clipWords(d.layout, cut.Requests, maxCarried.of(in.Budget))
+	d.layout = in.clipWithin(d.layout, cut.Carried, maxCarried.of(in.Budget))
+	return d
+}
+
+// reserveLedger reads the new history into the ledger, and sets aside the room that it can use.
+func (p *planner) reserveLedger(d draft) draft {
+	last := p.base.Cut
+	d.ledgerTokens = min(maxLedger.of(p.in.Budget), maxLedgerOfTarget.of(d.target))
+	if p.shadow {
+		// The shadow is planned often and shown never, so the last ledger's size will do.
+		if last != nil {
+			d.ledgerTokens = min(d.ledgerTokens, token.Estimate(last.Outro))
+		}
+		return d
+	}
+	read := 0
+	if last != nil {
+		d.ledger, read = last.Ledger, last.Length
+	}
+	d.ledger = d.ledger.Add(p.in.History.from(read), d.ledgerTokens)
+	d.ledgerTokens = token.Count(d.ledger.Text(d.ledgerTokens, nil))
+	return d
+}
+
+// fill merges the nodes down to the room that a tail of recent tokens leaves.
+// They seldom fill it exactly, and the rest is best spent on raw history, in
+// which messages of over large tokens may be clipped.
+func (p *planner) fill(d draft, recent, large int) draft {
+	// What is carried is rewritten at each refold, so it counts towards the mark.
+	carried := p.in.shownTotal(d.layout, without(d.layout.Cut.Kept(), d.head))
+	tokens := max(d.target-carried, leastUncarried.of(d.target)) - record.FrameTokens - d.ledgerTokens
+	// A large newest round is soon folded itself, so it does not squeeze the nodes.
+	d.nodeTokens = tokens - recent
+	d = p.merge(d)
+	for {
+		next, ok := p.unfoldChunk(d, tokens, large)
+		if !ok {
+			return d
+		}
+		d = next
+	}
+}
+
+// merge brings the folded nodes within their room.
+func (p *planner) merge(d draft) draft {
+	d.wanted = p.pyramid.deepen(p.leavesOf(d.folded), d.nodeTokens)
+	return d
+}
+
+// unfoldChunk gives the newest folded chunk back to the tail, if that brings
+// the nodes and the tail nearer to tokens and costs no summary.
+func (p *planner) unfoldChunk(d draft, tokens, large int) (draft, bool) {
+	in, h, n := p.in, p.in.History, d.folded-1
+	if n < 0 || p.boundary(n) < p.lastTail || len(p.lastNodes)+n == 0 {
+		return d, false
+	}
+	others := sizeOf(d.wanted) - p.leaves[len(p.lastNodes)+n].size
+	spare := tokens - others - d.layout.spanTokens(h, d.layout.tail(h))
+	layout := in.clipLarge(d.layout, p.chunks[n], spare, large)
+	chunk := layout.spanTokens(h, p.chunks[n])
+	left := others + spare + min(chunk, in.Settings.Chunk)/2 - chunk
 	if left < others {
-		return false
+		return d, false
 	}
-	wanted := d.pyramid.deepen(d.leaves[:len(d.tiles)+n], min(left, d.nodeTokens))
-	if sizeOf(wanted) > left || d.in.Summarizing && unsummarized(wanted) > unsummarized(d.wanted) {
-		return false
+	wanted := p.pyramid.deepen(p.leavesOf(n), min(left, d.nodeTokens))
+	if sizeOf(wanted) > left || in.Summarizing && unsummarized(wanted) > unsummarized(d.wanted) {
+		return d, false
 	}
-	d.folded, d.wanted, d.layout = n, wanted, layout
-	d.startTail(d.boundary(n))
-	return true
+	d.wanted, d.layout = wanted, layout
+	return p.foldChunks(d, n), true
 }
 
 // unsummarized counts the messages that only a digest stands for.
@@ -161,93 +221,27 @@ func unsummarized(frontier []*node) (messages int) {
 	return messages
 }
 
-// clipNewest keeps the newest round from crowding out everything else.
-func (d *draft) clipNewest() {
-	in, newest := d.in, d.newest().indexes()
-	for _, i := range newest {
-		if d.layout.tokens(in.History, i) > in.oversized() {
-			d.clipGroup([]int{i}, in.clipTokens())
-		}
+// showReadiest settles what is shown of the wanted nodes, and adds a partial
+// node for what is folded beyond the last whole chunk.
+func (p *planner) showReadiest(d draft) draft {
+	d.shown = readiest(d.wanted, d.nodeTokens+summaryAllowance.of(d.free))
+	if rest := (Span{p.boundary(d.folded), d.layout.TailStart()}); rest.From != rest.To {
+		n := p.leaf(p.in.History.chunkNode(rest), rest)
+		n.partial = true
+		d.wanted = append(slices.Clip(d.wanted), n)
+		d.shown = append(slices.Clip(d.shown), n)
 	}
-	if in.shownTotal(d.layout, newest) > in.Budget*3/5 {
-		d.clipGroup(newest, in.oversized())
-	}
+	return d
 }
 
-// chunksBefore returns how many chunks to fold for the tail to be nearest to that size.
-func (d *draft) chunksBefore(recent int) int {
-	h, s := d.in.History, d.in.Settings
-	n := len(d.chunks)
-	tail := d.layout.spanTokens(h, Span{d.boundary(n), h.Len()})
-	for ; n > 0 && d.boundary(n-1) >= d.floor; n-- {
-		chunk := d.layout.spanTokens(h, d.chunks[n-1])
-		if s.HoldRecent && tail >= s.Recent || !s.HoldRecent && tail+chunk-min(chunk, s.Chunk)/2 > recent {
-			break
-		}
-		tail += chunk
+// queueMerges adds the merges that are due on cadence to what is wanted.
+func (p *planner) queueMerges(d draft) draft {
+	whole := slices.DeleteFunc(slices.Clone(d.wanted), func(n *node) bool { return n.partial })
+	if due := p.pyramid.cadence(whole); p.in.Summarizing && due != nil {
+		d.wanted = p.pyramid.apply(d.wanted, due, 0)
 	}
-	return n
+	return d
 }
 
-// reserveLedger reads the new history into the ledger, and sets aside the room that it can use.
-func (d *draft) reserveLedger(tokens int) {
-	if d.in.Settings.NoDigests {
-		return
-	}
-	from := 0
-	if d.shadow {
-		// The shadow is planned often and shown never, so the last ledger's size will do.
-		if d.ledgerTokens = tokens; d.base.Cut != nil {
-			d.ledgerTokens = min(tokens, token.Estimate(d.base.Cut.Outro))
-		}
-		return
-	}
-	if cut := d.base.Cut; cut != nil {
-		d.ledger, from = cut.Ledger, cut.Length
-	}
-	d.ledger = d.ledger.Add(d.in.History.from(from), tokens)
-	d.ledgerTokens = token.Count(d.ledger.Text(tokens, nil))
-}
-
-func (d *draft) deepen() {
-	d.wanted = d.pyramid.deepen(d.leaves[:len(d.tiles)+d.folded], d.nodeTokens)
-}
-
-// choose settles what is shown of the wanted nodes, and queues the merges that are due.
-func (d *draft) choose() {
-	switch {
-	case d.in.Settings.NoDigests:
-		d.shown, _ = summariesOf(d.wanted)
-		end := d.start
-		for _, n := range d.shown {
-			end += n.Length
-		}
-		d.startTail(end)
-	default:
-		// Summaries in hand are worth a view somewhat over the mark.
-		d.shown = readiest(d.wanted, d.nodeTokens+d.free/10)
-		d.coverRest()
-	}
-	if due := d.pyramid.cadence(d.wanted[:len(d.wanted)-d.partials()]); d.in.Summarizing && due != nil {
-		d.wanted = d.pyramid.apply(d.wanted, due, 0)
-	}
-}
-
-func (d *draft) partials() int {
-	if n := len(d.wanted); n > 0 && d.wanted[n-1].partial {
-		return 1
-	}
-	return 0
-}
-
-// coverRest adds a node for what is folded beyond the last whole chunk.
-func (d *draft) coverRest() {
-	rest := Span{d.boundary(d.folded), d.tail().From}
-	if rest.From == rest.To {
-		return
-	}
-	h := d.in.History
-	n := d.pyramid.node(h.chunkNode(rest), func(size record.Size) string { return record.Extract(h.slice(rest), size) })
-	n.partial = true
-	d.wanted, d.shown = append(slices.Clip(d.wanted), n), append(slices.Clip(d.shown), n)
-}
+// leavesOf returns the unmerged frontier that ends with the first n chunks.
+func (p *planner) leavesOf(n int) []*node { return p.leaves[:len(p.lastNodes)+n] }

@@ -31,18 +31,12 @@ type Input struct {
 
 func (in *Input) room() int { return in.Budget - in.Fixed }
 
-// A message over oversized tokens is clipped before anything is folded for it.
-func (in *Input) oversized() int { return in.Budget / 2 }
-
-// clipTokens is the most that is left of an oversized message.
-func (in *Input) clipTokens() int { return in.Budget / 3 }
-
 // Extend returns the previous layout with the new messages at its end, clipped
 // if they are oversized and that is what it takes, and whether it fits. If it
 // does not, nothing new is clipped.
 func (in *Input) Extend() (Layout, bool) {
 	h, room := in.History, in.room()
-	l := in.vet(in.Previous)
+	l := in.dropStale(in.Previous)
 	if l.Cut != nil && l.Cut.Format != h.dialect() {
 		// A history of plain text has just shown its API, which has the record in another form.
 		return l, false
@@ -51,30 +45,34 @@ func (in *Input) Extend() (Layout, bool) {
 		return l, true
 	}
 
-	var giants []int
-	rest := 0
-	if l.Cut != nil {
-		rest = l.front(h).tokens
+	giants, rest := in.newGiants(l)
+	spare := min(clipsMayFill.of(room-rest), len(giants)*clippedSize.of(in.Budget))
+	if len(giants) == 0 || spare < leastClipped.of(len(giants)*in.Budget) {
+		return l, false
 	}
-	for i := h.Len() - 1; i >= l.TailStart() && rest <= room; i-- {
-		if tokens := l.tokens(h, i); i >= in.Seen && tokens > in.oversized() && in.clippable(i) {
+	clipped := in.clipWithin(l, giants, spare)
+	clipped.Stale = in.Previous.Stale
+	clipped = in.dropStale(clipped)
+	if clipped.measure(h, room) > room {
+		return l, false
+	}
+	return clipped, true
+}
+
+// newGiants finds the new messages that are oversized, and sizes the rest of the view until that is too large.
+func (in *Input) newGiants(l Layout) (giants []int, rest int) {
+	h := in.History
+	if l.Cut != nil {
+		rest = l.beforeTail(h).tokens
+	}
+	for i := h.Len() - 1; i >= l.TailStart() && rest <= in.room(); i-- {
+		if tokens := l.tokens(h, i); i >= in.Seen && tokens > oversized.of(in.Budget) && in.clippable(i) {
 			giants = append(giants, i)
 		} else {
 			rest += tokens
 		}
 	}
-	// A sliver of a result is worth less than the cache that it would save, and
-	// a view that is full at once is refolded at the next step anyway.
-	spare := min((room-rest)*3/4, len(giants)*in.clipTokens())
-	if len(giants) == 0 || spare < len(giants)*in.Budget/10 {
-		return l, false
-	}
-	clipped := in.clipWithin(l, giants, spare)
-	clipped.Stale = in.Previous.Stale
-	if clipped = in.vet(clipped); clipped.measure(h, room) > room {
-		return l, false
-	}
-	return clipped, true
+	return giants, rest
 }
 
 func (in *Input) clippable(i int) bool {
@@ -92,7 +90,8 @@ func (in *Input) Edit(edits iter.Seq2[int, map[int]string]) (l Layout, changed b
 		if old := previous.Clips[i]; old != nil && maps.Equal(old.Texts, texts) {
 			l.Clips[i] = old
 		} else {
-			l.Clips[i], first = newClip(i, h.At(i).ID, texts), min(first, i)
+			l.Clips[i] = newClip(i, h.At(i).ID, texts)
+			first = min(first, i)
 		}
 	}
 	for i := range previous.Clips {
@@ -100,8 +99,9 @@ func (in *Input) Edit(edits iter.Seq2[int, map[int]string]) (l Layout, changed b
 			first = min(first, i)
 		}
 	}
-	if changed = first < in.Seen; changed && !in.KeepThinking {
+	changed = first < in.Seen
+	if changed && !in.KeepThinking {
 		l = l.Strip(h, first)
 	}
-	return in.vet(l), changed
+	return in.dropStale(l), changed
 }

@@ -171,10 +171,10 @@ func TestChunksFallBackIntoStep(t *testing.T) {
 	}
 }
 
-func TestWaterLevel(t *testing.T) {
+func TestCommonSize(t *testing.T) {
 	sizes := []int{10, 100, 40, 1000}
 	for tokens, want := range map[int]int{1150: unlimited, 1149: 999, 250: 100, 150: 50, 40: 10, 3: 0, -5: 0} {
-		if got := waterLevel([]int{0, 1, 2, 3}, func(i int) int { return sizes[i] }, tokens); got != want {
+		if got := commonSize([]int{0, 1, 2, 3}, func(i int) int { return sizes[i] }, tokens); got != want {
 			t.Errorf("the level for %d tokens is %d, want %d", tokens, got, want)
 		}
 	}

@@ -50,7 +50,8 @@ func (h *History) Trim(cut *Cut) {
 		earlier[i] = h.At(i)
 	}
 	h.Messages = slices.Clone(h.from(cut.Resume()))
-	h.Offset, h.Earlier = cut.Resume(), earlier
+	h.Offset = cut.Resume()
+	h.Earlier = earlier
 }
 
 // Serves reports whether the history holds all that views under cut need. The cut may be nil.

@@ -35,11 +35,13 @@ type keep struct {
 
 // Kept lists the messages before the tail that a view needs.
 func (k *keep) Kept() []int {
-	return slices.Concat(Span{0, k.Opening}.indexes(), k.Anchor.indexes(), k.Pins, k.Requests, k.Carried)
+	return slices.Concat(k.opening(), k.Anchor.indexes(), k.Pins, k.Requests, k.Carried)
 }
 
-// opening counts the messages of the head, which leaves the newest round to the tail.
-func (in *Input) opening(rounds []Span) int {
+func (k *keep) opening() []int { return Span{0, k.Opening}.indexes() }
+
+// openingLength counts the messages of the head, which leaves the newest round to the tail.
+func (in *Input) openingLength(rounds []Span) int {
 	if in.Settings.Head < 0 {
 		return 0
 	}
@@ -95,7 +97,9 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 			case m.Role == message.System || m.Has(message.Lasting) || paired && m.Has(message.Call|message.Result):
 				k.Carried = append(k.Carried, i)
 			case in.pinned(i) || k.TaskDue && in.typed(i):
-				k.Pins, k.Requests, k.TaskDue = append(k.Pins, i), in.supersede(k.Requests, i), false
+				k.Pins = append(k.Pins, i)
+				k.Requests = in.supersede(k.Requests, i)
+				k.TaskDue = false
 			case in.typed(i):
 				k.Requests = append(in.supersede(k.Requests, i), i)
 			}

@@ -36,9 +36,9 @@ type Cut struct {
 	// KeptIDs names the messages that Kept lists.
 	KeptIDs []ident.ID `json:"kept_ids,omitempty"`
 
-	// Nodes tile Folded, and the raw tail follows it.
-	Folded Span   `json:"folded"`
-	Nodes  []Tile `json:"nodes"`
+	// Nodes cover Folded, and the raw tail follows it.
+	Folded Span      `json:"folded"`
+	Nodes  []CutNode `json:"nodes"`
 	// Intro and Outro frame the nodes. Outro holds the ledger and the cut's handle.
 	Intro string `json:"intro"`
 	Outro string `json:"outro"`
@@ -51,11 +51,11 @@ type Cut struct {
 	// Ledger has read the history up to Length.
 	Ledger record.Ledger `json:"ledger"`
 
-	front atomic.Pointer[front]
+	beforeTail atomic.Pointer[beforeTail]
 }
 
-// A Tile is a node's place in a view.
-type Tile struct {
+// A CutNode is a node's place in a view.
+type CutNode struct {
 	ID     ident.ID `json:"id"`
 	Level  int      `json:"level"`
 	Length int      `json:"length"`
@@ -63,7 +63,7 @@ type Tile struct {
 	// Text is as the model reads it. It is empty where there was room only for the cut's handle.
 	Text       string `json:"text"`
 	Summarized bool   `json:"summarized,omitzero"`
-	// Partial marks a last tile that stops short of a chunk's end. The next
+	// Partial marks a last node that stops short of a chunk's end. The next
 	// refold takes it apart again, so that chunks never depend on pressure.
 	Partial bool `json:"partial,omitzero"`
 }
@@ -124,6 +124,8 @@ func (l Layout) TailStart() int {
 	}
 	return l.Cut.Folded.To
 }
+
+func (l Layout) tail(h *History) Span { return Span{l.TailStart(), h.Len()} }
 
 // show returns a message as the view has it, or nil if nothing of it is left.
 func (l Layout) show(h *History, i int) *message.Message {

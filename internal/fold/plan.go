@@ -88,12 +88,21 @@ func (e *TooLargeError) Error() string {
 		e.Needed, e.Budget, e.Fixed, e.Needed-e.Fixed)
 }
 
-// A NotReadyError means that summaries alone do not fit yet. It can arise only under Settings.NoDigests.
-type NotReadyError struct{ Plan *Plan }
-
-func (e *NotReadyError) Error() string {
-	return "the summaries that are ready do not fit: " + e.Plan.String()
+// conclude returns the plan for a draft that was written as l.
+func (p *planner) conclude(d draft, l Layout) *Plan {
+	plan := &Plan{Layout: l, Tokens: p.in.Fixed + l.measure(p.in.History, unlimited), Budget: p.in.Budget}
+	plan.account(p.in, d.wanted, d.shown)
+	return plan
 }
+
+func (p *planner) ifFits(plan *Plan) (*Plan, error) {
+	if plan.Tokens > plan.Budget {
+		return nil, &TooLargeError{Needed: plan.Tokens, Fixed: p.in.Fixed, Budget: plan.Budget}
+	}
+	return plan, nil
+}
+
+const allFolded = "all that can be folded is folded"
 
 // account fills in the levels and the work, from the nodes that the plan wants and those it shows.
 func (p *Plan) account(in *Input, wanted, shown []*node) {
@@ -107,7 +116,8 @@ func (p *Plan) account(in *Input, wanted, shown []*node) {
 			p.Available = max(p.Available, n.Level)
 		}
 		if !n.stored && !listed[n.ID] {
-			listed[n.ID], p.New = true, append(p.New, n.Node)
+			listed[n.ID] = true
+			p.New = append(p.New, n.Node)
 		}
 	}
 	for _, n := range wanted {
@@ -125,9 +135,7 @@ func (p *Plan) account(in *Input, wanted, shown []*node) {
 		p.Idle = "there is no summarizer, so digests serve"
 	case p.Tokens <= p.Budget:
 		p.Idle = "the view fits, and no node lacks its summary"
-	case in.Settings.NoDemand && len(shown) > 1:
-		p.Idle = fmt.Sprintf("no level has %d neighbours, and shorter merges are switched off", in.Settings.MergeThreshold)
 	default:
-		p.Idle = "all that can be folded is folded"
+		p.Idle = allFolded
 	}
 }

@@ -10,12 +10,8 @@ import (
 	"github.com/pleat/pleat/internal/token"
 )
 
-const (
-	// nodeFrameTokens is about what a node's tags and handle take.
-	nodeFrameTokens = 40
-	// A frontier longer than exactNodes is far too large, and only estimated.
-	exactNodes = 256
-)
+// A frontier longer than exactNodes is far too large, and only estimated.
+const exactNodes = 256
 
 // A node is a stored node, or one to be stored, as a plan sees it.
 type node struct {
@@ -32,16 +28,19 @@ type node struct {
 	exact      bool
 }
 
-// A pyramid turns a frontier, the nodes that tile the folded span, into a smaller one.
+// A pyramid turns a frontier, the nodes that cover the folded span, into a smaller one.
 type pyramid struct {
 	settings Settings
 	known    map[ident.ID]store.Node
 	// merges lists the known merges by their first member.
 	merges map[ident.ID][]store.Node
+	// demand is shortMerges, unless an experiment replaces it.
+	demand func(frontier []*node, tokens int) []Span
 }
 
 func newPyramid(settings Settings, known []store.Node) *pyramid {
-	p := &pyramid{settings, map[ident.ID]store.Node{}, map[ident.ID][]store.Node{}}
+	p := &pyramid{settings: settings, known: map[ident.ID]store.Node{}, merges: map[ident.ID][]store.Node{}}
+	p.demand = p.shortMerges
 	for _, n := range known {
 		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 {
 			p.merges[n.Members[0]] = append(p.merges[n.Members[0]], n)
@@ -56,36 +55,34 @@ func newPyramid(settings Settings, known []store.Node) *pyramid {
 	return p
 }
 
-// node returns the known node with that record's ID, or else a new one with a digest from write.
+// node returns the known node with the wanted one's ID, or else a new one with a digest from write.
 func (p *pyramid) node(wanted store.Node, write func(record.Size) string) *node {
 	n := &node{Node: wanted}
+	size := record.DigestSize(p.settings.Summary)
 	if known, ok := p.known[wanted.ID]; ok {
 		n.Node, n.stored = known, true
 	} else {
-		n.Digest = write(p.digestSize())
+		n.Digest = write(size)
 	}
 	// Nodes are shared, so a text may have been written for a larger budget.
-	n.text, n.summarized = n.Summary, n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
-	if !n.summarized {
-		n.text = n.Digest
+	n.summarized = n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
+	n.text = n.Digest
+	if n.summarized {
+		n.text = n.Summary
 	}
-	n.size = token.Estimate(n.text) + nodeFrameTokens
-	if size := p.digestSize(); n.stored && !n.summarized && n.size > size.UserTokens+nodeFrameTokens {
-		n.shrink(size)
+	n.size = token.Estimate(n.text) + record.NodeFrameTokens
+	if n.stored && !n.summarized && n.size > size.UserTokens+record.NodeFrameTokens {
+		return n.shrunk(size)
 	}
 	return n
 }
 
-// digestSize lets the user's words take more than a summary may: digests
-// cannot paraphrase, and a merge holds the rules of many chunks.
-func (p *pyramid) digestSize() record.Size {
-	return record.Size{Tokens: p.settings.Summary, UserTokens: p.settings.Summary * 3}
-}
-
-// shrink shows a shorter digest in place of the node's text.
-func (n *node) shrink(size record.Size) {
-	n.text, n.summarized = record.Merge([]string{n.Digest}, size), false
-	n.size, n.exact = token.Estimate(n.text)+nodeFrameTokens, false
+// shrunk returns the node with a shorter digest in place of its text.
+func (n node) shrunk(size record.Size) *node {
+	n.text = record.Merge([]string{n.Digest}, size)
+	n.size = token.Estimate(n.text) + record.NodeFrameTokens
+	n.summarized, n.exact = false, false
+	return &n
 }
 
 func (p *pyramid) merge(parts []*node) *node {
@@ -107,7 +104,7 @@ func (p *pyramid) merge(parts []*node) *node {
 func sizeOf(frontier []*node) (tokens int) {
 	for _, n := range frontier {
 		if !n.exact && len(frontier) <= exactNodes {
-			n.size, n.exact = token.Count(n.text)+nodeFrameTokens, true
+			n.size, n.exact = token.Count(n.text)+record.NodeFrameTokens, true
 		}
 		tokens += n.size
 	}
@@ -123,7 +120,7 @@ func (p *pyramid) deepen(frontier []*node, tokens int) []*node {
 		if groups == nil {
 			groups = p.cadence(frontier)
 		}
-		if groups == nil && !p.settings.NoDemand {
+		if groups == nil {
 			groups = p.demand(frontier, tokens)
 		}
 		if groups == nil {
@@ -140,7 +137,8 @@ func (p *pyramid) existing(frontier []*node) (groups []Span) {
 		for _, merge := range p.merges[frontier[i].ID] {
 			end := i + len(merge.Members)
 			if end <= len(frontier) && slices.EqualFunc(frontier[i:end], merge.Members, func(n *node, id ident.ID) bool { return n.ID == id }) {
-				groups, i = append(groups, Span{i, end}), end-1
+				groups = append(groups, Span{i, end})
+				i = end - 1
 				break
 			}
 		}
@@ -156,7 +154,8 @@ func (p *pyramid) cadence(frontier []*node) (groups []Span) {
 			start = i
 		}
 		if i+1-start == p.settings.MergeThreshold {
-			groups, start = append(groups, Span{start, i + 1}), i+1
+			groups = append(groups, Span{start, i + 1})
+			start = i + 1
 		}
 	}
 	return groups
@@ -175,8 +174,8 @@ func (p *pyramid) coarseness(frontier []*node) func(Span) float64 {
 	}
 }
 
-// demand chooses the short merges that are expected to bring the frontier within tokens.
-func (p *pyramid) demand(frontier []*node, tokens int) []Span {
+// shortMerges chooses the merges that are expected to bring the frontier within tokens.
+func (p *pyramid) shortMerges(frontier []*node, tokens int) []Span {
 	coarseness := p.coarseness(frontier)
 	groups, sizes, sum := make([]Span, len(frontier)), make([]int, len(frontier)), 0
 	for i, n := range frontier {
@@ -195,9 +194,10 @@ func (p *pyramid) demand(frontier []*node, tokens int) []Span {
 			break
 		}
 		both := sizes[best] + sizes[best+1]
-		size := min(both-nodeFrameTokens, max(sizes[best], sizes[best+1], p.settings.Summary+nodeFrameTokens))
+		size := min(both-record.NodeFrameTokens, max(sizes[best], sizes[best+1], p.settings.Summary+record.NodeFrameTokens))
 		sum += size - both
-		groups, sizes = slices.Replace(groups, best, best+2, joined(best)), slices.Replace(sizes, best, best+2, size)
+		groups = slices.Replace(groups, best, best+2, joined(best))
+		sizes = slices.Replace(sizes, best, best+2, size)
 	}
 	return slices.DeleteFunc(groups, func(s Span) bool { return s.To-s.From == 1 })
 }
@@ -215,7 +215,8 @@ func (p *pyramid) apply(frontier []*node, groups []Span, tokens int) []*node {
 		}
 		clear(next[g.From:g.To])
 		next[g.From] = merged
-		if sum += merged.size; sum <= tokens {
+		sum += merged.size
+		if sum <= tokens {
 			break
 		}
 	}
@@ -245,7 +246,8 @@ func (n *node) summaries() (cover []*node, whole bool) {
 func summariesOf(frontier []*node) (cover []*node, whole bool) {
 	for _, n := range frontier {
 		parts, whole := n.summaries()
-		if cover = append(cover, parts...); !whole {
+		cover = append(cover, parts...)
+		if !whole {
 			return cover, false
 		}
 	}
@@ -256,10 +258,10 @@ func summariesOf(frontier []*node) (cover []*node, whole bool) {
 func (p *pyramid) stable(frontier []*node, coming, tokens int, summarizing bool) int {
 	future := slices.Clone(frontier)
 	for ; coming > 0 && len(future) < exactNodes; coming -= p.settings.Chunk {
-		future = append(future, &node{Node: store.Node{Weight: p.settings.Chunk}, size: p.settings.Summary + nodeFrameTokens})
+		future = append(future, &node{Node: store.Node{Weight: p.settings.Chunk}, size: p.settings.Summary + record.NodeFrameTokens})
 	}
 	stable := len(frontier)
-	if groups := p.demand(future, tokens); len(groups) > 0 {
+	if groups := p.shortMerges(future, tokens); len(groups) > 0 {
 		stable = min(stable, groups[0].From)
 	}
 	if i := slices.IndexFunc(frontier, func(n *node) bool { return n.partial || summarizing && !n.summarized }); i >= 0 {

@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/pleat/pleat/internal/ident"
@@ -18,17 +17,17 @@ type Refold struct {
 	base Layout
 
 	keep keep
-	// tiles are the last cut's whole nodes. They cover from start up to the first of rounds.
-	start int
-	tiles []Tile
-	// floor is where the last tail began. What was folded stays folded.
-	floor int
+	// lastNodes are the last cut's whole nodes. They cover from start up to the first of rounds.
+	start     int
+	lastNodes []CutNode
+	// lastTail is where the last tail began. What was folded stays folded.
+	lastTail int
 	// unread holds the rounds that no cut has yet looked through for what to carry.
 	unread []Span
 	rounds []Span
 	chunks []Span
-	// records holds each chunk's node, without a digest.
-	records []store.Node
+	// chunkNodes holds each chunk's node, without a digest.
+	chunkNodes []store.Node
 }
 
 // Refold starts a refold of a history that is not empty, from the layout that Extend returned.
@@ -36,20 +35,21 @@ func (in *Input) Refold(last Layout) *Refold {
 	h := in.History
 	r := &Refold{in: in, base: last}
 	if cut := last.Cut; cut != nil {
-		r.keep, r.start, r.floor = cut.keep, cut.Folded.From, cut.Folded.To
-		r.tiles = slices.DeleteFunc(slices.Clone(cut.Nodes), func(t Tile) bool { return t.Partial })
+		r.keep = cut.keep
+		r.start, r.lastTail = cut.Folded.From, cut.Folded.To
+		r.lastNodes = slices.DeleteFunc(slices.Clone(cut.Nodes), func(t CutNode) bool { return t.Partial })
 		r.rounds = h.rounds(cut.Resume())
 	} else {
 		r.rounds = h.rounds(0)
-		r.keep.Opening = in.opening(r.rounds)
-		r.keep.TaskDue = in.Settings.Head >= 0 && !slices.ContainsFunc(Span{0, r.keep.Opening}.indexes(), in.typed)
-		r.start, r.floor = r.keep.Opening, r.keep.Opening
+		r.keep.Opening = in.openingLength(r.rounds)
+		r.keep.TaskDue = in.Settings.Head >= 0 && !slices.ContainsFunc(r.keep.opening(), in.typed)
+		r.start, r.lastTail = r.keep.Opening, r.keep.Opening
 		r.rounds = roundsFrom(r.rounds, r.start)
 	}
-	r.unread = roundsFrom(r.rounds, r.floor)
-	// A late result can make one round of messages on both sides of the floor.
-	if n := len(r.rounds) - len(r.unread); n > 0 && r.rounds[n-1].To > r.floor {
-		r.unread = slices.Concat([]Span{{r.floor, r.rounds[n-1].To}}, r.unread)
+	r.unread = roundsFrom(r.rounds, r.lastTail)
+	// A late result can make one round of messages on both sides of where the last tail began.
+	if n := len(r.rounds) - len(r.unread); n > 0 && r.rounds[n-1].To > r.lastTail {
+		r.unread = slices.Concat([]Span{{r.lastTail, r.rounds[n-1].To}}, r.unread)
 	}
 	for _, round := range slices.Backward(r.unread) {
 		if slices.ContainsFunc(h.slice(round), func(m *message.Message) bool { return m.Has(message.Compaction) }) {
@@ -61,16 +61,27 @@ func (in *Input) Refold(last Layout) *Refold {
 		r.chunks = h.chunks(r.rounds[:len(r.rounds)-1], in.Settings.Chunk)
 	}
 	for _, chunk := range r.chunks {
-		r.records = append(r.records, h.chunkNode(chunk))
+		r.chunkNodes = append(r.chunkNodes, h.chunkNode(chunk))
 	}
 	return r
 }
 
 // anchor starts the pyramid anew behind a compaction block.
 func (r *Refold) anchor(round Span) {
-	r.keep.Anchor, r.tiles = round, nil
-	r.start, r.floor = round.To, round.To
+	r.keep.Anchor = round
+	r.lastNodes = nil
+	r.start, r.lastTail = round.To, round.To
 	r.rounds = roundsFrom(r.rounds, round.To)
+}
+
+func (r *Refold) newest() Span { return r.rounds[len(r.rounds)-1] }
+
+// boundary returns where the first n chunks end.
+func (r *Refold) boundary(n int) int {
+	if n == 0 {
+		return r.rounds[0].From
+	}
+	return r.chunks[n-1].To
 }
 
 func roundsFrom(rounds []Span, index int) []Span {
@@ -82,11 +93,11 @@ func roundsFrom(rounds []Span, index int) []Span {
 // with one of them, those that begin with one of those, and so on.
 func (r *Refold) Wanted() []ident.ID {
 	var ids []ident.ID
-	for _, t := range r.tiles {
+	for _, t := range r.lastNodes {
 		ids = append(ids, t.ID)
 	}
-	for _, record := range r.records {
-		ids = append(ids, record.ID)
+	for _, n := range r.chunkNodes {
+		ids = append(ids, n.ID)
 	}
 	return ids
 }
@@ -105,31 +116,31 @@ type Stored struct {
 // work to do. Its other errors are [*TooLargeError], and [store.ErrNotFound] if
 // a node of the last cut is missing.
 func (r *Refold) Plan(s Stored) (*Plan, error) {
-	d, err := r.draft(s, false)
+	p, err := r.planner(s, r.in.room())
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Budget: r.in.Budget, Layout: d.finish()}
-	plan.Tokens = r.in.Fixed + plan.Layout.measure(r.in.History, unlimited)
-	plan.account(r.in, d.wanted, d.shown)
-	switch {
-	case plan.Tokens <= plan.Budget:
-		return plan, nil
-	case r.in.Settings.NoDigests:
-		return plan, &NotReadyError{plan}
+	if r.in.Settings.experimental() {
+		return p.experiment()
 	}
-	return nil, &TooLargeError{Needed: plan.Tokens, Fixed: r.in.Fixed, Budget: plan.Budget}
+	return p.ifFits(p.conclude(p.fit(p.draft())))
 }
 
 // Shadow plans for the shadow budget, and returns only the work. That plan
 // folds deeper than the real one will, so the summaries are there in time.
 func (r *Refold) Shadow(s Stored) (*Plan, error) {
-	d, err := r.draft(s, true)
+	p, err := r.planner(s, r.in.shadowRoom())
 	if err != nil {
 		return nil, err
 	}
+	p.shadow = true
+	draft := p.draft
+	if r.in.Settings.experimental() {
+		draft = p.experimentalDraft
+	}
+	wanted := draft().wanted
 	plan := &Plan{Budget: r.in.Budget}
-	plan.account(r.in, d.wanted, d.wanted)
+	plan.account(r.in, wanted, wanted)
 	return plan, nil
 }
 
@@ -138,43 +149,29 @@ func (in *Input) shadowRoom() int { return share(in.room(), in.Settings.Shadow) 
 // NearRefold reports whether a view of that size is over the shadow budget.
 func (in *Input) NearRefold(v View) bool { return v.Tokens > in.shadowRoom() }
 
-func (r *Refold) draft(s Stored, shadow bool) (*draft, error) {
-	in, h := r.in, r.in.History
-	d := &draft{Refold: r, pyramid: newPyramid(in.Settings, s.Nodes), history: s.History, room: in.room(), shadow: shadow}
-	if shadow {
-		d.room = in.shadowRoom()
-	}
-	for _, t := range r.tiles {
-		record, ok := d.pyramid.known[t.ID]
+func (r *Refold) planner(s Stored, room int) (*planner, error) {
+	p := &planner{Refold: r, stored: s, pyramid: newPyramid(r.in.Settings, s.Nodes), room: room}
+	for _, last := range r.lastNodes {
+		known, ok := p.pyramid.known[last.ID]
 		if !ok {
 			return nil, store.ErrNotFound
 		}
-		d.leaves = append(d.leaves, d.pyramid.node(record, nil))
+		p.leaves = append(p.leaves, p.pyramid.node(known, nil))
 	}
-	d.leaves = append(d.leaves, make([]*node, len(r.chunks))...)
-	leaf := func(i int) {
-		d.leaves[len(r.tiles)+i] = d.pyramid.node(r.records[i], func(size record.Size) string {
-			return record.Extract(h.slice(r.chunks[i]), size)
-		})
-	}
+	chunks := make([]*node, len(r.chunks))
+	digest := func(i int) { chunks[i] = p.leaf(r.chunkNodes[i], r.chunks[i]) }
 	if s.Each != nil {
-		s.Each(len(r.chunks), leaf)
+		s.Each(len(chunks), digest)
 	} else {
-		for i := range r.chunks {
-			leaf(i)
+		for i := range chunks {
+			digest(i)
 		}
 	}
+	p.leaves = append(p.leaves, chunks...)
+	return p, nil
+}
 
-	d.layout = Layout{Cut: r.base.Cut, Stale: r.base.Stale, Clips: maps.Clone(r.base.Clips)}
-	if !in.KeepThinking {
-		d.layout = d.layout.Strip(h, 0)
-	}
-	if len(d.layout.Stale) > 0 {
-		// Nothing before the tail keeps its thinking, so one span says it all.
-		d.layout.Stale = []Span{{0, d.layout.Stale[len(d.layout.Stale)-1].To}}
-	}
-	if len(r.rounds) > 0 {
-		d.shape()
-	}
-	return d, nil
+// leaf returns the level 1 node over a span.
+func (p *planner) leaf(n store.Node, s Span) *node {
+	return p.pyramid.node(n, func(size record.Size) string { return record.Extract(p.in.History.slice(s), size) })
 }

@@ -23,8 +23,8 @@ type View struct {
 // A Position is a content block of a view. Message is -1 for none.
 type Position struct{ Message, Block int }
 
-// A front is the part of a view that a cut puts before the raw tail.
-type front struct {
+// beforeTail is the part of a view that a cut puts before the raw tail.
+type beforeTail struct {
 	// from is what it was made of, to tell when it can be used again.
 	from   []*message.Message
 	format message.Format
@@ -32,8 +32,8 @@ type front struct {
 	messages []*message.Message
 	// late holds system messages that have to wait for the tail's first reply.
 	late []*message.Message
-	// tail counts the messages of the tail that were joined to it: 0 or 1.
-	tail int
+	// joined counts the messages of the tail that were joined to it: 0 or 1.
+	joined int
 	// tokens does not count those.
 	tokens int
 	stable Position
@@ -46,9 +46,11 @@ func (l Layout) Render(h *History) View {
 	v.Messages = make([]*message.Message, 0, h.Len()-start+8)
 	var late []*message.Message
 	if l.Cut != nil {
-		f := l.front(h)
-		v.Messages, v.Stable, late, joined = append(v.Messages, f.messages...), f.stable, f.late, f.tail
-		v.Tokens, v.Whole = f.tokens, l.Cut.weight(h)
+		f := l.beforeTail(h)
+		v.Messages = append(v.Messages, f.messages...)
+		v.Stable, v.Tokens = f.stable, f.tokens
+		v.Whole = l.Cut.weight(h)
+		late, joined = f.late, f.joined
 	}
 	for n, original := range h.from(start) {
 		m := l.show(h, start+n)
@@ -62,11 +64,13 @@ func (l Layout) Render(h *History) View {
 		if m == nil {
 			// The reply was all thinking, and the system messages before it need another.
 			for last := len(v.Messages) - 1; h.Format == dialect.Anthropic && last >= 0 && isSystem(v.Messages[last]); last-- {
-				v.Messages, late = v.Messages[:last], append([]*message.Message{v.Messages[last]}, late...)
+				late = append([]*message.Message{v.Messages[last]}, late...)
+				v.Messages = v.Messages[:last]
 			}
 			continue
 		}
-		if v.Tokens += m.Tokens(); n < joined {
+		v.Tokens += m.Tokens()
+		if n < joined {
 			continue
 		}
 		switch {
@@ -76,7 +80,9 @@ func (l Layout) Render(h *History) View {
 			// A change of effort may precede a user message, and must not overtake an older one.
 			late = append(slices.Clip(late), m)
 		default:
-			v.Messages, late = append(append(v.Messages, late...), m), nil
+			v.Messages = append(v.Messages, late...)
+			v.Messages = append(v.Messages, m)
+			late = nil
 		}
 	}
 	v.Messages = append(v.Messages, late...)
@@ -92,33 +98,34 @@ const unlimited = int(^uint(0) >> 2)
 func (l Layout) measure(h *History, limit int) int {
 	tokens := 0
 	for i := h.Len() - 1; i >= l.TailStart(); i-- {
-		if tokens += l.tokens(h, i); tokens > limit || h.At(i).Has(message.Compaction) {
+		tokens += l.tokens(h, i)
+		if tokens > limit || h.At(i).Has(message.Compaction) {
 			return tokens
 		}
 	}
 	if l.Cut != nil {
-		tokens += l.front(h).tokens
+		tokens += l.beforeTail(h).tokens
 	}
 	return tokens
 }
 
-func (l Layout) front(h *History) *front {
+func (l Layout) beforeTail(h *History) *beforeTail {
 	c := l.Cut
 	var from []*message.Message
 	for _, i := range append(c.Kept(), c.Folded.To) {
 		from = append(from, l.show(h, i))
 	}
-	f := c.front.Load()
+	f := c.beforeTail.Load()
 	if f == nil || f.format != h.Format || !slices.Equal(f.from, from) {
-		f = l.buildFront(h)
+		f = l.buildBeforeTail(h)
 		f.from = from
-		c.front.Store(f)
+		c.beforeTail.Store(f)
 	}
 	return f
 }
 
-func (l Layout) buildFront(h *History) *front {
-	c, f := l.Cut, &front{format: h.Format, stable: Position{Message: -1}}
+func (l Layout) buildBeforeTail(h *History) *beforeTail {
+	c, f := l.Cut, &beforeTail{format: h.Format, stable: Position{Message: -1}}
 	shown := func(indexes []int, as func(*message.Message) *message.Message) (messages []*message.Message) {
 		for _, i := range indexes {
 			if m := l.show(h, i); m != nil {
@@ -132,7 +139,7 @@ func (l Layout) buildFront(h *History) *front {
 	unmarked := (*message.Message).Unmarked
 	words := func(m *message.Message) *message.Message { return m.UserWords().Unmarked() }
 
-	head := shown(append(Span{0, c.Opening}.indexes(), c.Anchor.indexes()...), asIs)
+	head := shown(append(c.opening(), c.Anchor.indexes()...), asIs)
 	before := shown(slices.Concat(c.Pins, c.Requests[:c.Ahead]), words)
 	style := h.Format
 	if c.Blocks && style != dialect.Responses {
@@ -144,7 +151,8 @@ func (l Layout) buildFront(h *History) *front {
 	f.tokens = total(head, before, after, carried) + record.Tokens()
 
 	if n := len(head); n > 0 && head[n-1].Role == message.User {
-		head, before = head[:n-1], slices.Insert(before, 0, head[n-1])
+		before = slices.Insert(before, 0, head[n-1])
+		head = head[:n-1]
 	}
 	if h.Format == dialect.Anthropic {
 		// There a system message must stand between a user message and a reply.
@@ -156,9 +164,11 @@ func (l Layout) buildFront(h *History) *front {
 		}
 	}
 	if first := l.show(h, c.Folded.To); len(carried) == 0 && first != nil && first.Role == message.User && !first.Has(message.Result) {
-		after, f.tail = append(after, first), 1
+		after = append(after, first)
+		f.joined = 1
 	}
-	users, stable := slices.Concat(before, []*message.Message{record}, after), Position{len(head), c.Stable}
+	users := slices.Concat(before, []*message.Message{record}, after)
+	stable := Position{len(head), c.Stable}
 	if slices.ContainsFunc(users, func(m *message.Message) bool { return m.Has(message.Named) }) {
 		// One message has one author, and where there are several, roles need not alternate.
 		stable.Message += len(before)
@@ -168,7 +178,8 @@ func (l Layout) buildFront(h *History) *front {
 			stable.Block += m.Blocks()
 		}
 	}
-	if f.messages = slices.Concat(head, users, carried); record.InBlocks() {
+	f.messages = slices.Concat(head, users, carried)
+	if record.InBlocks() {
 		f.stable = stable
 	}
 	return f

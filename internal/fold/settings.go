@@ -29,7 +29,7 @@ type Settings struct {
 	// Pins keep every message in view in which the user typed one of these texts.
 	Pins []string `json:"pins,omitempty"`
 
-	// These switch off what keeps the pyramid from wedging, to show that it is needed.
+	// These switch off what keeps the pyramid from wedging, to show that it is needed. See experiment.go.
 	NoDemand   bool `json:"no_demand,omitzero"`
 	NoDigests  bool `json:"no_digests,omitzero"`
 	HoldRecent bool `json:"hold_recent,omitzero"`
@@ -90,5 +90,3 @@ func leadingBits(n, keep int) int {
 	drop := max(bits.Len(uint(n))-keep, 0)
 	return n >> drop << drop
 }
-
-func share(tokens int, fraction float64) int { return int(float64(tokens) * fraction) }

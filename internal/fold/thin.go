@@ -10,23 +10,26 @@ import (
 // thinPairs drops the Responses calls and results that a view can do without.
 // In that format a result may come long after its call, so a call stays while
 // its result is in the tail or yet to come. A result may also never come, so the
-// oldest open calls are left to the nodes once they fill an eighth of the room.
+// oldest open calls are left to the nodes once they fill their share of the room.
 func (in *Input) thinPairs(carried []int, tail int) []int {
 	h := in.History
 	var indexes []int
 	var items []*message.Message
 	for _, i := range slices.Concat(carried, Span{tail, h.Len()}.indexes()) {
 		if m := h.At(i); m.Has(message.Call | message.Result) {
-			indexes, items = append(indexes, i), append(items, m)
+			indexes = append(indexes, i)
+			items = append(items, m)
 		}
 	}
-	needed, left := map[int]bool{}, in.room()/8
+	needed := map[int]bool{}
+	left := maxOpenCalls.of(in.room())
 	for call, answer := range slices.Backward(message.Answers(items)) {
 		switch {
 		case indexes[call] >= tail || !items[call].Has(message.Call):
 		case answer < 0:
 			if left >= 0 {
-				needed[indexes[call]], left = true, left-min(items[call].Tokens(), in.room()/32)
+				needed[indexes[call]] = true
+				left -= min(items[call].Tokens(), maxCallCharge.of(in.room()))
 			}
 		case indexes[answer] >= tail || items[call].Has(message.Lasting) || items[answer].Has(message.Lasting):
 			needed[indexes[call]], needed[indexes[answer]] = true, true
@@ -49,10 +52,11 @@ func (in *Input) thinRestated(carried []int) []int {
 }
 
 // thinSystem keeps the last of equal system messages, and leaves the oldest
-// plain ones to the nodes once they fill a quarter of the room. A client that
+// plain ones to the nodes once they fill their share of the room. A client that
 // adds a reminder at every step would otherwise fill the view with them.
 func (in *Input) thinSystem(carried []int) []int {
-	seen, left := map[ident.ID]bool{}, in.room()/4
+	seen := map[ident.ID]bool{}
+	left := maxSystem.of(in.room())
 	var kept []int
 	for _, i := range slices.Backward(carried) {
 		m := in.History.At(i)

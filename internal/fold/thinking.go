@@ -84,8 +84,8 @@ func withSpan(spans []Span, s Span) []Span {
 	return append(spans[:n:n], s)
 }
 
-// vet returns the layout without the new thinking that was written under another view.
-func (in *Input) vet(l Layout) Layout {
+// dropStale returns the layout without the new thinking that was written under another view.
+func (in *Input) dropStale(l Layout) Layout {
 	h := in.History
 	from := max(in.Seen, l.TailStart())
 	if in.KeepThinking || !slices.ContainsFunc(h.from(from), thinks) {

@@ -8,68 +8,113 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 )
 
-// write returns the layout with the cut's texts. A bare cut has only its handle.
-func (d *draft) write(bare bool) Layout {
-	in, h, l := d.in, d.in.History, d.layout
+// A recordForm says how much of the record is written.
+type recordForm uint8
+
+const (
+	wholeRecord recordForm = iota
+	bareRecord             // only the cut's handle
+)
+
+// write returns the draft's layout with the cut's texts.
+func (p *planner) write(d draft, form recordForm) Layout {
+	h, l := p.in.History, d.layout
 	kept := l.Cut.Kept()
 	l.Clips = maps.Clone(l.Clips)
 	maps.DeleteFunc(l.Clips, func(i int, _ *Clip) bool { return i < l.TailStart() && !slices.Contains(kept, i) })
-	if len(d.shown) == 0 && d.keep.Anchor == (Span{}) {
-		return d.unfolded(l.Clips)
+	if len(d.shown) == 0 && p.keep.Anchor == (Span{}) {
+		return p.unfolded(l.Clips)
 	}
 
 	cut := &Cut{Length: h.Len(), Format: h.dialect(), keep: l.Cut.keep, Ahead: d.ahead, Folded: l.Cut.Folded, Ledger: d.ledger}
 	for _, i := range kept {
 		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
 	}
-	cut.Blocks = slices.ContainsFunc(append(kept, cut.Folded.To), func(i int) bool {
-		return h.At(i).Role == message.User && h.At(i).InBlocks()
-	})
-	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
-	cut.Blocks = cut.Blocks || h.Format == dialect.Chat && slices.ContainsFunc(h.from(cut.Folded.To), func(m *message.Message) bool { return m.Has(message.CacheMark) })
-	identity := [][]byte{d.history[:], fmt.Append(nil, cut.Blocks, h.Format, cut.keep, cut.Ahead)}
-	first := h.Lead + d.start
-	for _, n := range d.shown {
-		tile := Tile{ID: n.ID, Level: n.Level, Length: n.Length, Weight: n.Weight, Summarized: n.summarized, Partial: n.partial}
-		if !bare {
-			tile.Text = frameNode(n.ID, first, n.Length, n.summarized, n.text)
-		}
-		cut.Nodes, identity, first = append(cut.Nodes, tile), append(identity, n.ID[:], []byte(tile.Text)), first+n.Length
-	}
-	names := ""
-	if !bare && d.ledgerTokens > 0 {
-		visible := []*message.Message{message.UserText(h.Format, append(cut.texts(), intro)...)}
-		for _, i := range append(kept, d.tail().indexes()...) {
-			if m := l.show(h, i); m != nil && (i >= cut.Folded.To || !m.Has(message.Result)) {
-				visible = append(visible, m)
-			}
-		}
-		names = d.ledger.Text(d.ledgerTokens, visible)
-	}
-	cut.ID = ident.Sum("cut", append(identity, []byte(names))...)
-	if bare {
-		cut.Intro = frameBare(cut.ID)
-	} else {
-		cut.Intro, cut.Outro = intro, frameOutro(cut.ID, names)+cut.requestLabel()
-		cut.Stable = d.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, in.Summarizing)
-	}
+	cut.Blocks = needsBlocks(h, cut)
+	cut.Nodes = cutNodes(d.shown, h.Lead+p.start, form)
 	l.Cut = cut
+	if form == bareRecord {
+		cut.ID = p.identify(cut, "")
+		cut.Intro = record.Bare(cut.ID)
+		return l
+	}
+	cut.Intro = record.Intro
+	names := ""
+	if d.ledgerTokens > 0 {
+		names = d.ledger.Text(d.ledgerTokens, l.visible(h))
+	}
+	cut.ID = p.identify(cut, names)
+	cut.Outro = record.Outro(cut.ID, names, cut.requestPlace())
+	cut.Stable = p.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, p.in.Summarizing)
 	return l
 }
 
+// cutNodes frames the nodes, of which the first begins at the message of that number.
+func cutNodes(shown []*node, first int, form recordForm) []CutNode {
+	var nodes []CutNode
+	for _, n := range shown {
+		c := CutNode{ID: n.ID, Level: n.Level, Length: n.Length, Weight: n.Weight, Summarized: n.summarized, Partial: n.partial}
+		if form == wholeRecord {
+			c.Text = record.Node(n.ID, first, n.Length, n.summarized, n.text)
+		}
+		nodes = append(nodes, c)
+		first += n.Length
+	}
+	return nodes
+}
+
+func needsBlocks(h *History, cut *Cut) bool {
+	inBlocks := func(i int) bool { return h.At(i).Role == message.User && h.At(i).InBlocks() }
+	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
+	marked := func(m *message.Message) bool { return m.Has(message.CacheMark) }
+	return slices.ContainsFunc(append(cut.Kept(), cut.Folded.To), inBlocks) ||
+		h.Format == dialect.Chat && slices.ContainsFunc(h.from(cut.Folded.To), marked)
+}
+
+// visible returns what a view under the cut shows, so that the ledger need not repeat it.
+func (l Layout) visible(h *History) []*message.Message {
+	visible := []*message.Message{message.UserText(h.Format, l.Cut.texts()...)}
+	for _, i := range append(l.Cut.Kept(), l.tail(h).indexes()...) {
+		if m := l.show(h, i); m != nil && (i >= l.TailStart() || !m.Has(message.Result)) {
+			visible = append(visible, m)
+		}
+	}
+	return visible
+}
+
+// identify hashes all that decides the view under a cut.
+func (p *planner) identify(cut *Cut, names string) ident.ID {
+	parts := [][]byte{p.stored.History[:], fmt.Append(nil, cut.Blocks, p.in.History.Format, cut.keep, cut.Ahead)}
+	for _, n := range cut.Nodes {
+		parts = append(parts, n.ID[:], []byte(n.Text))
+	}
+	return ident.Sum("cut", append(parts, []byte(names))...)
+}
+
+func (c *Cut) requestPlace() record.RequestPlace {
+	switch {
+	case c.Ahead > 0:
+		return record.RequestAhead
+	case len(c.Requests) > 0:
+		return record.RequestBehind
+	}
+	return record.RequestElsewhere
+}
+
 // unfolded returns the last layout with other clips. Thinking before the first change stays.
-func (d *draft) unfolded(clips map[int]*Clip) Layout {
-	in := d.in
-	l := Layout{Cut: d.base.Cut, Clips: clips, Stale: d.base.Stale}
+func (p *planner) unfolded(clips map[int]*Clip) Layout {
+	in := p.in
+	l := Layout{Cut: p.base.Cut, Clips: clips, Stale: p.base.Stale}
 	for _, i := range slices.Sorted(maps.Keys(clips)) {
-		if clips[i] != d.base.Clips[i] && !in.KeepThinking {
+		if clips[i] != p.base.Clips[i] && !in.KeepThinking {
 			l = l.Strip(in.History, i)
 			break
 		}
 	}
-	if !in.KeepThinking && l.measure(in.History, d.room) > d.room {
+	if !in.KeepThinking && l.measure(in.History, p.room) > p.room {
 		l = l.Strip(in.History, 0)
 	}
 	return l

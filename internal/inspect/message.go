@@ -45,7 +45,7 @@ var pieceKinds = [...]string{
 }
 
 // describe gives each of the tiles that m holds a piece of its own.
-func describe(m *message.Message, tiles []fold.Tile) shownMessage {
+func describe(m *message.Message, tiles []fold.CutNode) shownMessage {
 	d := shownMessage{ID: m.ID, Role: m.Role.String(), Tokens: m.Weight, Raw: string(m.Raw)}
 	for _, p := range m.Pieces() {
 		shown := piece{Kind: pieceKinds[p.Kind], Text: p.Text, Name: p.Name, Failed: p.Failed}
@@ -88,7 +88,7 @@ type selection struct {
 
 	// undescribed is what Others is yet to hold.
 	undescribed []*message.Message
-	tiles       []fold.Tile
+	tiles       []fold.CutNode
 }
 
 // A part is the history's messages from From up to To, or one other message.

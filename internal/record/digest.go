@@ -1,6 +1,6 @@
-// Package record says what folded messages held without asking a model. It
-// extracts and merges digests, keeps the ledger of names, clips messages that
-// are too large, and writes transcripts for a summarizer.
+// Package record words all that a model reads from pleat: the frames, digests,
+// the ledger of names, clips of messages that are too large, and a summarizer's
+// prompts and transcripts.
 //
 // Every function is pure: equal arguments give equal results.
 package record
@@ -18,6 +18,15 @@ type Size struct {
 	// UserTokens is how far the user's short statements and rules may take the
 	// whole digest. A value below Tokens means Tokens.
 	UserTokens int
+}
+
+// MinDigestTokens is the least that a digest is worth showing at.
+const MinDigestTokens = 20
+
+// DigestSize returns the size of a digest that stands in for a summary. The user's
+// words may take more: digests cannot paraphrase, and a merge holds the rules of many chunks.
+func DigestSize(summaryTokens int) Size {
+	return Size{Tokens: summaryTokens, UserTokens: summaryTokens * 3}
 }
 
 // A kind is what a line of a digest reports.

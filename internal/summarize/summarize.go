@@ -18,6 +18,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -137,11 +138,11 @@ type summarizer struct {
 
 func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, error) {
 	if s.to.Budget > 0 {
-		r.Text = shorten(r.Text, max(s.to.Budget/2, minInputTokens))
+		r.Text = record.WithoutMiddle(r.Text, max(s.to.Budget/2, minInputTokens))
 	}
 	// The cap leaves room for a tokenizer that counts more than pleat's does.
 	prompt := api.Prompt{Model: s.to.Model, CapField: s.to.CapField, OutputCap: max(r.MaxTokens*3/2, minOutputTokens)}
-	prompt.System, prompt.User = prompts(r)
+	prompt.System, prompt.User = record.SummaryPrompt(r.Level, r.Text, r.MaxTokens)
 	roomy := s.client.thinks.Load()
 	if roomy {
 		prompt.OutputCap += thinkingTokens
@@ -150,7 +151,7 @@ func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, 
 	refusal, refused := errors.AsType[*upstreamError](err)
 	switch half := token.Estimate(r.Text) / 2; {
 	case refused && refusal.overflow && half >= minInputTokens:
-		r.Text = shorten(r.Text, half) // the summarizer's window is smaller than the agent's
+		r.Text = record.WithoutMiddle(r.Text, half) // the summarizer's window is smaller than the agent's
 		return s.Summarize(ctx, r)
 	case err != nil:
 		return "", err
@@ -165,15 +166,10 @@ func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, 
 	return answer.Text, nil
 }
 
-// shorten leaves out the middle of a text that is over about so many tokens.
-// Only a giant message makes one so long, and it is most of that middle.
-func shorten(text string, tokens int) string {
-	size := token.Estimate(text)
-	if size <= tokens {
-		return text
-	}
-	end := len(text) * tokens / size / 2
-	return strings.ToValidUTF8(text[:end]+"\n[… left out …]\n"+text[len(text)-end:], "")
+// InstructionTokens is what a request costs besides its text.
+func InstructionTokens(r produce.Request) int {
+	system, user := record.SummaryPrompt(r.Level, "", r.MaxTokens)
+	return token.Count(system) + token.Count(user)
 }
 
 func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, error) {

@@ -1,10 +1,10 @@
-package summarize
+package record
 
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
-	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -40,21 +40,25 @@ Where they disagree the later one holds: give the outcome, not the steps to it. 
 // recordTag matches what could pass for the frame around the record.
 var recordTag = regexp.MustCompile(`(?i)<(\s*/?\s*record\b)`)
 
-// prompts returns the instructions for a request, and the message that holds its text.
-func prompts(r produce.Request) (system, user string) {
+// SummaryPrompt returns the instructions for summarizing a node of that level, and the message that holds its text.
+func SummaryPrompt(level int, text string, maxTokens int) (system, user string) {
 	system, task := chunkPrompt, "Write the notes on this excerpt"
-	if r.Level > 1 {
+	if level > 1 {
 		system, task = mergePrompt, "Write the merged notes"
 	}
 	// Notes full of names run to about two tokens a word. The task comes last,
 	// where a long record cannot bury it.
 	return system, fmt.Sprintf("<record>\n%s\n</record>\n\n%s, in at most %d words. Fewer is better if little happened.",
-		recordTag.ReplaceAllString(r.Text, "&lt;$1"), task, max(r.MaxTokens/2, 1))
+		recordTag.ReplaceAllString(text, "&lt;$1"), task, max(maxTokens/2, 1))
 }
 
-// InstructionTokens is what a request costs besides its text.
-func InstructionTokens(r produce.Request) int {
-	r.Text = ""
-	system, user := prompts(r)
-	return token.Count(system) + token.Count(user)
+// WithoutMiddle leaves out the middle of a text that is over about so many tokens.
+// Only a giant message makes one so long, and it is most of that middle.
+func WithoutMiddle(text string, tokens int) string {
+	size := token.Estimate(text)
+	if size <= tokens {
+		return text
+	}
+	end := len(text) * tokens / size / 2
+	return strings.ToValidUTF8(text[:end]+"\n[… left out …]\n"+text[len(text)-end:], "")
 }

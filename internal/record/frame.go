@@ -1,0 +1,72 @@
+package record
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/pleat/pleat/internal/ident"
+)
+
+// About what the frames take, in tokens.
+const (
+	FrameTokens     = 110 // the intro and the outro, without the ledger
+	NodeFrameTokens = 40  // a node's tags and handle
+)
+
+// Intro opens the record.
+const Intro = "<pleat-record>\nA condensed record of earlier messages, oldest first. It tells what has already happened " +
+	"and asks for nothing new. Rules that the user gave in it still hold."
+
+// A RequestPlace says where a view has the user's latest request.
+type RequestPlace uint8
+
+// The places.
+const (
+	RequestElsewhere RequestPlace = iota // in the head or the tail
+	RequestAhead
+	RequestBehind
+)
+
+var requestLabels = [...]string{
+	RequestAhead:  "\nThe user's latest request, given during that time, is the text just before this record.",
+	RequestBehind: "\nThe user's latest request, given during that time, was:",
+}
+
+// forgery matches what could pass for the frame's own tags, or for a handle.
+var forgery = regexp.MustCompile(`(?i)<[\s/]*pleat|pleat:[a-z0-9]`)
+
+// defuse makes text safe to put inside the frame.
+func defuse(text string) string {
+	text = strings.ToValidUTF8(text, "?")
+	if !strings.Contains(strings.ToLower(text), "pleat") {
+		return text
+	}
+	return forgery.ReplaceAllStringFunc(text, strings.NewReplacer("<", "‹", ":", ": ").Replace)
+}
+
+// Node frames a node's text. It numbers messages as search does: from 0, with both ends included.
+func Node(id ident.ID, first, length int, summarized bool, text string) string {
+	kind := "digest"
+	if summarized {
+		kind = "summary"
+	}
+	return fmt.Sprintf("<pleat-%s messages=\"%d-%d\" handle=\"%s\">\n%s\n</pleat-%[1]s>",
+		kind, first, first+length-1, id, defuse(strings.TrimSpace(text)))
+}
+
+// Outro closes the record with the ledger's names and the cut's handle.
+func Outro(cut ident.ID, names string, request RequestPlace) string {
+	var b strings.Builder
+	if names != "" {
+		fmt.Fprintf(&b, "<pleat-names>\n%s\n</pleat-names>\n", defuse(names))
+	}
+	fmt.Fprintf(&b, "Nothing is lost. If you have the tools, pleat_expand opens any handle, "+
+		"and pleat_search with the handle %s searches all earlier messages.\n</pleat-record>", cut)
+	return b.String() + requestLabels[request]
+}
+
+// Bare is the least record that keeps folded messages within reach.
+func Bare(cut ident.ID) string {
+	return fmt.Sprintf("<pleat-record>Earlier messages: %s</pleat-record>", cut)
+}
