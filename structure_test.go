@@ -34,7 +34,7 @@ var layers = []string{
 	"internal/record internal/rank",
 	"internal/dialect",
 	"internal/message internal/store",
-	"internal/token internal/lexicon internal/ident internal/lines internal/loopback",
+	"internal/token internal/jsontree internal/lexicon internal/ident internal/lines internal/loopback",
 }
 
 func TestImportsRunOneWay(t *testing.T) {

@@ -1,35 +1,87 @@
-// Package dialect lists the providers' APIs, and finds the one that a path, a message or a file is in.
+// Package dialect lists the providers' APIs, finds the one that a path, a message
+// or a file is in, and reads conversations. Each API has a package below this one.
 package dialect
 
 import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/pleat/pleat/internal/dialect/anthropic"
 	"github.com/pleat/pleat/internal/dialect/api"
+	"github.com/pleat/pleat/internal/dialect/chat"
+	"github.com/pleat/pleat/internal/dialect/responses"
 	"github.com/pleat/pleat/internal/message"
 )
 
+// all is in the order in which the dialects may claim a message. Chat's fields
+// outrank the others' blocks, which compatible servers borrow.
+var all = []api.Dialect{chat.Dialect, anthropic.Dialect, responses.Dialect}
+
 // The formats.
-const (
-	Chat      = message.Chat
-	Responses = message.Responses
-	Anthropic = message.Anthropic
-)
-
-// MaxDocumentBytes bounds a file or a request body.
-const MaxDocumentBytes = message.MaxDocumentBytes
-
-// A Reader reads request bodies, and remembers their messages.
-type Reader = message.Reader
-
-// The ways in.
 var (
-	Parse        = message.Parse
-	ParseFormat  = message.ParseFormat
-	ReadDocument = message.ReadDocument
-	NewReader    = message.NewReader
-	Match        = api.Match
-	FormatOf     = api.FormatOf
+	Chat      = chat.Dialect.Format()
+	Responses = responses.Dialect.Format()
+	Anthropic = anthropic.Dialect.Format()
 )
 
-// List reads messages that come one by one.
-func List[Raw ~[]byte](r *Reader, raws []Raw) ([]*message.Message, error) {
-	return message.List(r, raws)
+// Of returns a format's dialect. Plain messages are sent as Chat has them.
+func Of(f message.Format) api.Dialect {
+	for _, d := range all {
+		if d.Format() == f {
+			return d
+		}
+	}
+	return chat.Dialect
+}
+
+// ParseFormat is the inverse of Format.String.
+func ParseFormat(name string) (message.Format, error) {
+	for _, d := range all {
+		if strings.EqualFold(name, d.Format().String()) {
+			return d.Format(), nil
+		}
+	}
+	if name == "" {
+		return message.Unknown, nil
+	}
+	return message.Unknown, fmt.Errorf("unknown format %q: use chat, responses or anthropic", name)
+}
+
+// Match finds the route that a path leads to.
+func Match(path string) (api.Route, bool) {
+	for _, d := range all {
+		if route, ok := d.Match(path); ok {
+			return route, true
+		}
+	}
+	return api.Route{}, false
+}
+
+// OfRequest returns the API whose errors the sender of a request expects.
+func OfRequest(r *http.Request) api.Dialect {
+	if route, ok := Match(r.URL.Path); ok {
+		return Of(route.Format)
+	}
+	for _, d := range all {
+		if d.ClaimsHeader(r.Header) {
+			return d
+		}
+	}
+	return chat.Dialect
+}
+
+// ReadRequest reads the settings of a request to a route.
+func ReadRequest(route api.Route, d *api.Document) api.Request {
+	r := Of(route.Format).ReadRequest(d)
+	r.Compacts = r.Compacts || route.Purpose == api.Compact
+	return r
+}
+
+// Probes lists the ways to find the window of a model behind a route, best first.
+func Probes(host string, route api.Route, model string) []api.Probe {
+	if host == "api.openai.com" || model == "" {
+		return nil // it tells no window
+	}
+	return append(Of(route.Format).Probes(route, model), api.ServerProbes(route, model)...)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
@@ -155,7 +154,7 @@ func restoreSystem(format message.Format, history, compacted []*message.Message)
 	for i, m := range compacted {
 		waiting = append(waiting, due[i]...)
 		_, between := slices.BinarySearch(rounds, i)
-		if i > 0 && between && (format != dialect.Anthropic || compacted[i-1].Role == message.User && m.Role == message.Assistant) {
+		if i > 0 && between && (!format.Placement().SystemBeforeReply || compacted[i-1].Role == message.User && m.Role == message.Assistant) {
 			restored, waiting = append(restored, waiting...), nil
 		}
 		restored = append(restored, m)

@@ -31,7 +31,7 @@ func TestPromises(t *testing.T) {
 		for seed := range seeds {
 			t.Run(fmt.Sprint(format, "/", seed), func(t *testing.T) {
 				t.Parallel()
-				playSeed(t, format, rand.New(rand.NewPCG(uint64(seed), uint64(format))))
+				playSeed(t, format, rand.New(rand.NewPCG(uint64(seed), uint64(len(format.String())))))
 			})
 		}
 	}

@@ -37,7 +37,7 @@ func (in *Input) room() int { return in.Budget - in.Fixed }
 func (in *Input) Extend() (Layout, bool) {
 	h, room := in.History, in.room()
 	l := in.dropStale(in.Previous)
-	if l.Cut != nil && l.Cut.Format != h.dialect() {
+	if l.Cut != nil && l.Cut.Format != h.Format.Style() {
 		// A history of plain text has just shown its API, which has the record in another form.
 		return l, false
 	}

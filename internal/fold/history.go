@@ -1,10 +1,8 @@
 package fold
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -36,9 +34,6 @@ func (h *History) slice(s Span) []*message.Message {
 }
 
 func (h *History) from(i int) []*message.Message { return h.Messages[i-h.Offset:] }
-
-// dialect names the format. Plain text is shown as Chat has it.
-func (h *History) dialect() string { return cmp.Or(h.Format, dialect.Chat).String() }
 
 // Trim lets go of the messages that no view under cut will need.
 func (h *History) Trim(cut *Cut) {

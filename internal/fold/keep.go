@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 )
@@ -47,7 +46,7 @@ func (in *Input) openingLength(rounds []Span) int {
 	}
 	for _, round := range rounds[:len(rounds)-1] {
 		// On Anthropic a system message may not stand before the folded text, so it is carried instead.
-		misplaced := in.History.Format == dialect.Anthropic && slices.ContainsFunc(in.History.slice(round), isSystem)
+		misplaced := in.History.Format.Placement().SystemBeforeReply && slices.ContainsFunc(in.History.slice(round), isSystem)
 		if in.History.At(round.From).Role == message.Assistant || misplaced || round.To > maxOpeningMessages {
 			return round.From
 		}
@@ -88,7 +87,7 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 			continue
 		}
 		// A lasting call or result is valid only with the rest of its round's. Responses items are paired below.
-		paired := h.Format == dialect.Responses || slices.ContainsFunc(h.slice(round), func(m *message.Message) bool {
+		paired := h.Format.Placement().LateResults || slices.ContainsFunc(h.slice(round), func(m *message.Message) bool {
 			return m.Has(message.Lasting) && m.Has(message.Call|message.Result)
 		})
 		for i := round.From; i < round.To; i++ {
@@ -111,7 +110,7 @@ func (in *Input) carry(k keep, rounds []Span, tail int) keep {
 		}
 	}
 	k.Pins = in.distinct(k.Pins)
-	if h.Format == dialect.Responses {
+	if h.Format.Placement().LateResults {
 		k.Carried = in.thinPairs(k.Carried, tail)
 	}
 	k.Carried = in.thinSystem(in.thinRestated(k.Carried))

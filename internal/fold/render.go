@@ -3,7 +3,6 @@ package fold
 import (
 	"slices"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -63,7 +62,7 @@ func (l Layout) Render(h *History) View {
 		}
 		if m == nil {
 			// The reply was all thinking, and the system messages before it need another.
-			for last := len(v.Messages) - 1; h.Format == dialect.Anthropic && last >= 0 && isSystem(v.Messages[last]); last-- {
+			for last := len(v.Messages) - 1; h.Format.Placement().SystemBeforeReply && last >= 0 && isSystem(v.Messages[last]); last-- {
 				late = append([]*message.Message{v.Messages[last]}, late...)
 				v.Messages = v.Messages[:last]
 			}
@@ -141,11 +140,11 @@ func (l Layout) buildBeforeTail(h *History) *beforeTail {
 
 	head := shown(append(c.opening(), c.Anchor.indexes()...), asIs)
 	before := shown(slices.Concat(c.Pins, c.Requests[:c.Ahead]), words)
-	style := h.Format
-	if c.Blocks && style != dialect.Responses {
-		style = dialect.Anthropic // whose text blocks are also Chat's
+	write := message.UserText
+	if c.Blocks {
+		write = message.UserBlocks
 	}
-	record := message.UserText(style, c.texts()...)
+	record := write(h.Format, c.texts()...)
 	after := shown(c.Requests[c.Ahead:], words)
 	carried := shown(c.Carried, unmarked)
 	f.tokens = total(head, before, after, carried) + record.Tokens()
@@ -154,7 +153,7 @@ func (l Layout) buildBeforeTail(h *History) *beforeTail {
 		before = slices.Insert(before, 0, head[n-1])
 		head = head[:n-1]
 	}
-	if h.Format == dialect.Anthropic {
+	if h.Format.Placement().SystemBeforeReply {
 		// There a system message must stand between a user message and a reply.
 		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *message.Message) bool { return !isSystem(m) })
 		carried = slices.DeleteFunc(carried, isSystem)

@@ -23,7 +23,7 @@ func (in *Input) thinPairs(carried []int, tail int) []int {
 	}
 	needed := map[int]bool{}
 	left := maxOpenCalls.of(in.room())
-	for call, answer := range slices.Backward(message.Answers(items)) {
+	for call, answer := range slices.Backward(message.AnsweredBy(items)) {
 		switch {
 		case indexes[call] >= tail || !items[call].Has(message.Call):
 		case answer < 0:

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/record"
@@ -29,7 +28,7 @@ func (p *planner) write(d draft, form recordForm) Layout {
 		return p.unfolded(l.Clips)
 	}
 
-	cut := &Cut{Length: h.Len(), Format: h.dialect(), keep: l.Cut.keep, Ahead: d.ahead, Folded: l.Cut.Folded, Ledger: d.ledger}
+	cut := &Cut{Length: h.Len(), Format: h.Format.Style(), keep: l.Cut.keep, Ahead: d.ahead, Folded: l.Cut.Folded, Ledger: d.ledger}
 	for _, i := range kept {
 		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
 	}
@@ -71,7 +70,7 @@ func needsBlocks(h *History, cut *Cut) bool {
 	// A Chat client may use blocks only where it puts a cache mark. The record needs them for its own.
 	marked := func(m *message.Message) bool { return m.Has(message.CacheMark) }
 	return slices.ContainsFunc(append(cut.Kept(), cut.Folded.To), inBlocks) ||
-		h.Format == dialect.Chat && slices.ContainsFunc(h.from(cut.Folded.To), marked)
+		h.Format != message.Unknown && !h.Format.Blocks() && slices.ContainsFunc(h.from(cut.Folded.To), marked)
 }
 
 // visible returns what a view under the cut shows, so that the ledger need not repeat it.

@@ -46,7 +46,7 @@ func must[T any](v T, err error) T {
 }
 
 func generate(f message.Format, o messagetest.Options) []*message.Message {
-	return messagetest.Conversation(rand.New(rand.NewPCG(7, uint64(f))), f, o)
+	return messagetest.Conversation(rand.New(rand.NewPCG(7, uint64(len(f.String())))), f, o)
 }
 
 // replay returns the report, and each step's key and view.

@@ -3,6 +3,7 @@ package message
 import (
 	"strconv"
 
+	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -22,24 +23,24 @@ func (p Piece) Arguments() []Argument {
 	if p.Text == "" {
 		return nil
 	}
-	t, err := scan([]byte(p.Text), outside)
+	t, err := jsontree.Scan([]byte(p.Text), jsontree.Outside)
 	if err == nil {
-		defer t.release()
+		defer t.Release()
 	}
-	if err != nil || t.root.kind() != '{' {
+	if err != nil || t.Root.Kind() != '{' {
 		return []Argument{{Value: p.Text}}
 	}
-	return appendArguments(nil, "", t.root)
+	return appendArguments(nil, "", t.Root)
 }
 
-func appendArguments(arguments []Argument, path string, v value) []Argument {
+func appendArguments(arguments []Argument, path string, v jsontree.Value) []Argument {
 	if len(path) > maxKeyBytes {
 		path = "…"
 	}
 	index := 0
-	for child := range v.children() {
-		key := string(child[0].name)
-		if v.kind() == '[' {
+	for child := range v.Children() {
+		key := string(child[0].Name)
+		if v.Kind() == '[' {
 			key = path + "[" + strconv.Itoa(index) + "]"
 		} else if path != "" {
 			key = path + "." + key
@@ -48,10 +49,10 @@ func appendArguments(arguments []Argument, path string, v value) []Argument {
 		switch {
 		case len(child) > 1:
 			arguments = appendArguments(arguments, key, child)
-		case child.kind() == '"':
-			arguments = append(arguments, Argument{key, child.str()})
+		case child.Kind() == '"':
+			arguments = append(arguments, Argument{key, child.Str()})
 		default:
-			arguments = append(arguments, Argument{key, child.compact()})
+			arguments = append(arguments, Argument{key, compact(child)})
 		}
 	}
 	return arguments
@@ -60,21 +61,21 @@ func appendArguments(arguments []Argument, path string, v value) []Argument {
 // argumentTokens prices arguments value by value, so that a call costs the same
 // in every format. What escapes cost at some providers is left to calibration.
 func (p Piece) argumentTokens() int {
-	t, err := scan([]byte(p.Text), outside)
+	t, err := jsontree.Scan([]byte(p.Text), jsontree.Outside)
 	if err != nil {
 		return valueTokens + token.Count(p.Text)
 	}
-	defer t.release()
+	defer t.Release()
 	tokens := 0
-	for _, n := range t.root {
-		tokens += valueTokens + token.Count(string(n.name))
-		switch n.raw[0] {
+	for _, n := range t.Root {
+		tokens += valueTokens + token.Count(string(n.Name))
+		switch n.Raw[0] {
 		case '{', '[':
 			tokens += valueTokens // the brackets
 		case '"', 't', 'f', 'n':
-			tokens += token.Count(string(n.text))
+			tokens += token.Count(string(n.Text))
 		default:
-			tokens += len(n.text) // a template may reformat a number, or spell it out by digits
+			tokens += len(n.Text) // a template may reformat a number, or spell it out by digits
 		}
 	}
 	return tokens

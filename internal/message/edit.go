@@ -1,50 +1,15 @@
 package message
 
 import (
-	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
-// edits maps values of a message to the JSON that replaces them. Nil removes one.
-type edits map[*node][]byte
-
-// apply returns the message that the edits make of v.
-func (e edits) apply(v value) *Message { return mustParse(e.render(nil, v)) }
-
-// render appends v as edited. What is not edited keeps its bytes and its layout.
-func (e edits) render(dst []byte, v value) []byte {
-	if replacement, ok := e[&v[0]]; ok {
-		return append(dst, replacement...)
-	}
-	raw := v[0].raw
-	if len(v) == 1 || len(e) == 0 {
-		return append(dst, raw...)
-	}
-	dst = append(dst, raw[0])
-	end, kept := 1, false
-	for child := range v.children() {
-		start := int(child[0].start - v[0].start)
-		lead, hasComma := raw[end:start], end > 1 // a comma, a name, and the space around them
-		end = start + len(child[0].raw)
-		if replacement, ok := e[&child[0]]; ok && replacement == nil {
-			continue
-		}
-		if hasComma && !kept {
-			_, lead, _ = bytes.Cut(lead, []byte(","))
-		}
-		dst, kept = e.render(append(dst, lead...), child), true
-	}
-	return append(dst, raw[end:]...)
-}
-
-// set replaces the members of v that have this name.
-func (e edits) set(v value, name string, replacement []byte) {
-	for member := range v.children() {
-		if string(member[0].name) == name {
-			e[&member[0]] = replacement
-		}
-	}
+// edited returns the message that some edits make of m, whose shape is s.
+func (m *Message) edited(s *Shape, e jsontree.Edits) *Message {
+	return mustParse(m.grammar, e.Render(nil, s.Root))
 }
 
 // Replace returns the message with new text in the pieces at the given indexes,
@@ -57,50 +22,48 @@ func (e edits) set(v value, name string, replacement []byte) {
 func (m *Message) Replace(texts map[int]string) *Message {
 	s := m.shape()
 	defer s.release()
-	e := edits{}
+	e := jsontree.Edits{}
 	for i, text := range texts {
 		switch {
-		case i < 0 || i >= len(s.parts) || s.parts[i].fixed:
+		case i < 0 || i >= len(s.Parts) || s.Parts[i].Fixed:
 		case text == "" && s.continues(i):
-			e[&s.parts[i].holder[0]] = nil
+			e[&s.Parts[i].Holder[0]] = nil
 		default:
-			s.replace(e, &s.parts[i], text)
+			s.replace(m.grammar, e, &s.Parts[i], text)
 		}
 	}
 	if len(e) == 0 {
 		return m
 	}
-	return e.apply(s.root)
+	return m.edited(s, e)
 }
 
 // omitted stands where nothing is left, since Anthropic refuses a blank block.
 const omitted = "…"
 
-func (s *shape) replace(e edits, p *part, text string) {
+func (s *Shape) replace(g Grammar, e jsontree.Edits, p *Part, text string) {
 	if strings.TrimSpace(text) == "" {
 		text = omitted
 	}
-	quoted, target := appendString(nil, text), &p.body[0]
-	switch p.form {
-	case inJSONString:
-		e[target] = appendString(nil, string(clippedArguments(quoted)))
-	case inObject:
+	quoted, target := jsontree.AppendString(nil, text), &p.Body[0]
+	switch p.Form {
+	case InJSONString:
+		e[target] = jsontree.AppendString(nil, string(clippedArguments(quoted)))
+	case InObject:
 		e[target] = clippedArguments(quoted)
-	case inRecord:
-		e.shrink(p.body, quoted)
-	case inBlock:
-		block := openTextBlock(nil, s.format, s.role, quoted)
-		for member := range p.body.children() {
-			if member[0].mark {
-				block = append(append(appendString(append(block, ','), string(member[0].name)), ':'), member[0].raw...)
+	case InRecord:
+		shrink(e, p.Body, quoted)
+	case InBlock:
+		block := s.Format.OpenTextBlock(nil, s.Role, quoted)
+		for member := range p.Body.Children() {
+			if member.Is(Mark) {
+				block = append(append(jsontree.AppendString(append(block, ','), string(member[0].Name)), ':'), member[0].Raw...)
 			}
 		}
 		e[target] = append(block, '}')
 	default:
 		e[target] = quoted
-		e.set(p.holder, "citations", nil)
-		e.set(p.holder, "annotations", []byte("[]"))
-		e.set(p.holder, "logprobs", []byte("[]"))
+		g.Uncite(e, p.Holder)
 	}
 }
 
@@ -112,11 +75,11 @@ func clippedArguments(quoted []byte) []byte {
 const maxLabelBytes = 256
 
 // shrinkable reports whether v has some size, and a string that could hold a text.
-func (v value) shrinkable() bool { return len(v[0].raw) > maxLabelBytes && v.hasString() }
+func shrinkable(v jsontree.Value) bool { return len(v[0].Raw) > maxLabelBytes && hasString(v) }
 
-func (v value) hasString() bool {
-	for leaf := range v.visible() {
-		if leaf.kind() == '"' {
+func hasString(v jsontree.Value) bool {
+	for leaf := range visible(v) {
+		if leaf.Kind() == '"' {
 			return true
 		}
 	}
@@ -125,40 +88,30 @@ func (v value) hasString() bool {
 
 // shrink puts a text in the largest part of v, which has a string, and empties
 // the other large parts. Objects keep all their members, and values their types.
-func (e edits) shrink(v value, quoted []byte) {
-	if v.kind() == '"' {
-		if e[&v[0]] = quoted; string(v[0].name) == "arguments" {
-			e[&v[0]] = appendString(nil, string(clippedArguments(quoted)))
+func shrink(e jsontree.Edits, v jsontree.Value, quoted []byte) {
+	if v.Kind() == '"' {
+		e[&v[0]] = quoted
+		if v.Is(QuotedObject) {
+			e[&v[0]] = jsontree.AppendString(nil, string(clippedArguments(quoted)))
 		}
 		return
 	}
-	var largest value
-	for child := range v.children() {
-		if (largest == nil || len(child[0].raw) > len(largest[0].raw)) && child.hasString() {
+	var largest jsontree.Value
+	for child := range v.Children() {
+		if (largest == nil || len(child[0].Raw) > len(largest[0].Raw)) && hasString(child) {
 			largest = child
 		}
 	}
-	for child := range v.children() {
+	for child := range v.Children() {
 		switch {
 		case &child[0] == &largest[0]:
-			e.shrink(child, quoted)
-		case v.kind() == '[':
+			shrink(e, child, quoted)
+		case v.Kind() == '[':
 			e[&child[0]] = nil
-		case child.shrinkable():
-			e.shrink(child, appendString(nil, omitted))
+		case shrinkable(child):
+			shrink(e, child, jsontree.AppendString(nil, omitted))
 		}
 	}
-}
-
-// openTextBlock appends a text block, all but its closing brace.
-func openTextBlock(dst []byte, f Format, role Role, quoted []byte) []byte {
-	blockType := "text"
-	if f == Responses && role == Assistant {
-		blockType = "output_text"
-	} else if f == Responses {
-		blockType = "input_text"
-	}
-	return append(append(append(append(dst, `{"type":"`...), blockType...), `","text":`...), quoted...)
 }
 
 // nothing is remembered for a message that is all thinking.
@@ -168,7 +121,7 @@ var nothing = new(Message)
 // and without the id by which a Responses item would demand that thinking. It
 // returns m if nothing changes, and nil if nothing is left.
 func (m *Message) WithoutThinking() *Message {
-	if !m.Has(Thinking | boundID) {
+	if !m.Has(Thinking | BoundID) {
 		return m
 	}
 	if m.stripped.Load() == nil {
@@ -183,27 +136,27 @@ func (m *Message) WithoutThinking() *Message {
 func (m *Message) dropThinking() *Message {
 	s := m.shape()
 	defer s.release()
-	e, left := edits{}, !m.Has(Thinking)
-	for _, p := range s.parts {
+	e, left := jsontree.Edits{}, !m.Has(Thinking)
+	for _, p := range s.Parts {
 		switch {
-		case !p.bound:
-			left = left || p.kind != ThinkingPiece && (p.kind != TextPiece || !p.body.empty())
-		case &p.holder[0] == &s.root[0]:
+		case !p.Bound:
+			left = left || p.Kind != ThinkingPiece && (p.Kind != TextPiece || !p.Body.Empty())
+		case &p.Holder[0] == &s.Root[0]:
 			return nothing
-		case p.holder[0].name != nil:
-			e.set(s.root, string(p.holder[0].name), nil)
+		case p.Holder[0].Name != nil:
+			e.Set(s.Root, string(p.Holder[0].Name), nil)
 			fallthrough
 		default:
-			e[&p.holder[0]] = nil
+			e[&p.Holder[0]] = nil
 		}
 	}
 	if !left {
 		return nothing
 	}
-	if m.Has(boundID) {
-		e.set(s.root, "id", nil)
+	if m.Has(BoundID) {
+		e.Set(s.Root, "id", nil)
 	}
-	return e.apply(s.root)
+	return m.edited(s, e)
 }
 
 // Unmarked returns the message without cache marks: m itself if it has none.
@@ -213,30 +166,29 @@ func (m *Message) Unmarked() *Message {
 	}
 	s := m.shape()
 	defer s.release()
-	return unmark(s.root).apply(s.root)
+	return m.edited(s, unmark(s.Root))
 }
 
 // In returns the message as a conversation in that format can hold it. One text
 // block has the ID of a string, so the copy in a store may have another API's.
 func (m *Message) In(f Format) *Message {
-	if !m.InBlocks() || m.blocks != 1 || f != Unknown && m.Format == f {
+	if !m.InBlocks() || m.blocks != 1 || m.Format.textType(m.Role) == f.textType(m.Role) {
 		return m
 	}
 	s := m.shape()
 	defer s.release()
-	content := s.root.get("content")
-	text := content.soleText()
-	if text == nil || (blockFormat(content[1:].get("type").str()) == Responses) == (f == Responses) {
+	text := soleText(s.Content)
+	if text == nil {
 		return m
 	}
-	return edits{&content[0]: text[0].raw}.apply(s.root)
+	return m.edited(s, jsontree.Edits{&s.Content[0]: text.Raw()})
 }
 
 // unmark returns the edits that remove the cache marks within v.
-func unmark(v value) edits {
-	e := edits{}
+func unmark(v jsontree.Value) jsontree.Edits {
+	e := jsontree.Edits{}
 	for i := range v {
-		if v[i].mark {
+		if v[i].Flags&Mark != 0 {
 			e[&v[i]] = nil
 		}
 	}
@@ -249,16 +201,16 @@ func (m *Message) UserWords() *Message {
 	if !m.Has(Result) {
 		return m
 	}
-	if !m.Has(besides) {
+	if !m.Has(BesideResults) {
 		return nil
 	}
 	s := m.shape()
 	defer s.release()
-	e := edits{}
-	for block := range s.root.get("content").children() {
-		if block.get("type").str() == "tool_result" {
+	e := jsontree.Edits{}
+	for block := range s.Content.Children() {
+		if block.Is(ResultBlock) {
 			e[&block[0]] = nil
 		}
 	}
-	return e.apply(s.root)
+	return m.edited(s, e)
 }

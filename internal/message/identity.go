@@ -6,45 +6,46 @@ import (
 	"slices"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // identify hashes the message's canonical form. IDs are stored, so that form
 // may never change.
-func (s *shape) identify() ident.ID {
-	s.scratch = appendCanonical(slices.Grow(s.scratch[:0], len(s.root[0].raw)), s.root)
-	return ident.Sum("message", s.scratch)
+func (s *Shape) identify() ident.ID {
+	s.Scratch = appendCanonical(slices.Grow(s.Scratch[:0], len(s.Root[0].Raw)), s.Root)
+	return ident.Sum("message", s.Scratch)
 }
 
-func appendCanonical(dst []byte, v value) []byte {
-	if text := v.soleText(); text != nil {
+func appendCanonical(dst []byte, v jsontree.Value) []byte {
+	if text := soleText(v); text != nil {
 		v = text
 	}
-	switch kind := v.kind(); {
+	switch kind := v.Kind(); {
 	case kind == '[':
 		dst = append(dst, '[')
-		for item := range v.children() {
+		for item := range v.Children() {
 			dst = appendCanonical(dst, item)
 		}
 		return append(dst, ']')
 	case kind == '{':
-		members := make([]value, 0, 8)
-		for member := range v.children() {
-			if !member[0].mark {
+		members := make([]jsontree.Value, 0, 8)
+		for member := range v.Children() {
+			if !member.Is(Mark) {
 				members = append(members, member)
 			}
 		}
-		slices.SortStableFunc(members, func(a, b value) int { return bytes.Compare(a[0].name, b[0].name) })
+		slices.SortStableFunc(members, func(a, b jsontree.Value) int { return bytes.Compare(a[0].Name, b[0].Name) })
 		dst = append(dst, '{')
 		for _, member := range members {
-			dst = appendCanonical(appendTagged(dst, ':', member[0].name), member)
+			dst = appendCanonical(appendTagged(dst, ':', member[0].Name), member)
 		}
 		return append(dst, '}')
-	case kind == '"' && !v[0].lossy:
-		return appendTagged(dst, '"', v[0].text)
+	case kind == '"' && !v[0].Lossy:
+		return appendTagged(dst, '"', v[0].Text)
 	}
 	// Numbers stay as written, since rounding could make two messages one. So do
 	// strings that do not survive unescaping.
-	return appendTagged(dst, '=', v[0].raw)
+	return appendTagged(dst, '=', v[0].Raw)
 }
 
 func appendTagged(dst []byte, tag byte, data []byte) []byte {
@@ -52,22 +53,18 @@ func appendTagged(dst []byte, tag byte, data []byte) []byte {
 }
 
 // soleText returns the string that content of one bare text block stands for.
-func (v value) soleText() value {
-	if !v[0].content || len(v) == 1 || int(v[1].size) != len(v)-1 {
+func soleText(v jsontree.Value) jsontree.Value {
+	if !v.Is(BlockList) || len(v) == 1 || int(v[1].Size) != len(v)-1 {
 		return nil
 	}
 	block, members := v[1:], 0
-	for member := range block.children() {
-		if !member[0].mark {
+	for member := range block.Children() {
+		if !member.Is(Mark) {
 			members++
 		}
 	}
-	if text := block.get("text"); members == 2 && text.kind() == '"' && isTextType(block.get("type").str()) {
+	if text := block.Get("text"); members == 2 && text.Kind() == '"' && block.Is(TextBlock) {
 		return text
 	}
 	return nil
-}
-
-func isTextType(blockType string) bool {
-	return blockType == "text" || blockType == "input_text" || blockType == "output_text"
 }

@@ -5,22 +5,56 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
-// UserText returns a user message. On Anthropic and Responses each text is a
-// block; elsewhere they are one string, with blank lines between them.
+// UserText returns a user message. Each text is a block where the format asks
+// for that; elsewhere they are one string, with blank lines between them.
 func UserText(f Format, texts ...string) *Message {
-	raw := []byte(`{"role":"user","content":`)
-	if f != Anthropic && f != Responses {
-		return mustParse(append(appendString(raw, strings.Join(texts, "\n\n")), '}'))
+	if f.Blocks() {
+		return UserBlocks(f, texts...)
 	}
-	raw = append(raw, '[')
+	raw := jsontree.AppendString([]byte(userOpening), strings.Join(texts, "\n\n"))
+	return mustParse(ownText{}, append(raw, '}'))
+}
+
+// UserBlocks returns a user message with a block for each text.
+func UserBlocks(f Format, texts ...string) *Message {
+	raw := []byte(userOpening + "[")
 	for _, text := range texts {
-		if text != "" { // Anthropic refuses an empty block
-			raw = append(openTextBlock(separate(raw), f, User, appendString(nil, text)), '}')
+		if text != "" { // providers refuse an empty block
+			raw = append(f.OpenTextBlock(separate(raw), User, jsontree.AppendString(nil, text)), '}')
 		}
 	}
-	return mustParse(append(raw, "]}"...))
+	return mustParse(ownText{f}, append(raw, "]}"...))
+}
+
+const userOpening = `{"role":"user","content":`
+
+// ownText is the grammar of the messages that UserText and UserBlocks write.
+type ownText struct{ format Format }
+
+func (ownText) Uncite(jsontree.Edits, jsontree.Value) {}
+
+func (g ownText) Read(s *Shape) error {
+	s.Role, s.Content = User, s.Root.Get("content")
+	if s.Content.Kind() == '"' {
+		s.Add(Part{Body: s.Content})
+	} else {
+		s.Content[0].Flags |= BlockList
+	}
+	for block := range s.Content.Children() {
+		block[0].Flags |= TextBlock
+		s.Add(Part{Body: block.Get("text"), Holder: block})
+	}
+	if s.Content.Empty() {
+		return nil
+	}
+	s.Blocks, s.Traits = len(s.Parts), s.Traits|BesideResults
+	if g.format.get().UserText != "" {
+		s.Format = g.format // its blocks are no other's
+	}
+	return nil
 }
 
 // separate appends a comma, unless the list has just begun.
@@ -33,6 +67,9 @@ func separate(list []byte) []byte {
 
 // blankLineTokens is the most that a blank line adds between two texts.
 const blankLineTokens = 2
+
+// textBlockBytes is about what a block adds to its text.
+const textBlockBytes = 32
 
 // Join returns neighbouring user messages as one, in order, with the bytes of
 // every block. The content is a string if all of theirs are. Fields beside the
@@ -62,8 +99,11 @@ func Join(f Format, users ...*Message) *Message {
 	joined := &Message{Role: first.Role, Format: Detect(parts), Weight: messageTokens, contentStart: first.contentStart}
 	tokens, ids := messageTokens, make([]ident.ID, len(parts))
 	for i, m := range parts {
-		if joined.Has(besides) && m.Has(Result) {
-			joined.traits |= lateResults
+		if joined.Has(BesideResults) && m.Has(Result) {
+			joined.traits |= ResultsBehind
+		}
+		if _, own := m.grammar.(ownText); !own || joined.grammar == nil {
+			joined.grammar = m.grammar
 		}
 		joined.traits |= m.traits
 		joined.blocks += m.blocks
@@ -72,7 +112,7 @@ func Join(f Format, users ...*Message) *Message {
 		tokens += m.Tokens() - messageTokens
 		ids[i] = m.ID
 	}
-	raw := append(grow(nil, parts, len(parts)*len(`{"type":"input_text","text":}`)), first.Raw[:first.contentStart]...)
+	raw := append(Grow(nil, parts, len(parts)*textBlockBytes), first.Raw[:first.contentStart]...)
 	if allStrings {
 		raw = appendJoinedStrings(raw, parts)
 		joined.blocks = 1
@@ -110,7 +150,7 @@ func appendJoinedBlocks(dst []byte, f Format, parts []*Message) []byte {
 	dst = append(dst, '[')
 	for _, m := range parts {
 		if content := m.content(); content[0] == '"' {
-			dst = append(openTextBlock(separate(dst), f, User, content), '}')
+			dst = append(f.OpenTextBlock(separate(dst), User, content), '}')
 		} else {
 			dst = append(separate(dst), bytes.TrimSpace(inside(content))...)
 		}

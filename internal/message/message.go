@@ -1,49 +1,20 @@
-// Package message reads and writes the messages of OpenAI Chat Completions, OpenAI
-// Responses and Anthropic Messages. A message keeps the bytes that arrived, and
-// an edit changes only the bytes that it must.
+// Package message is what pleat knows of a message, a round and a stream's event,
+// whatever their API. A message keeps the bytes that arrived, and an edit changes
+// only the bytes that it must. What those bytes mean comes from a [Grammar].
 package message
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
-// Limits on input, all far above what a provider accepts or an agent writes.
-const (
-	MaxDocumentBytes = 1 << 30
-	MaxMessageBytes  = 64 << 20
-	MaxDepth         = 500     // levels of nesting within a message
-	MaxValues        = 1 << 20 // JSON values within a message
-)
-
-// A Format is a provider's API.
-type Format uint8
-
-// The formats. Unknown is that of plain messages, which fit any API.
-const (
-	Unknown Format = iota
-	Chat
-	Responses
-	Anthropic
-)
-
-var formatNames = [...]string{Unknown: "", Chat: "chat", Responses: "responses", Anthropic: "anthropic"}
-
-func (f Format) String() string { return formatNames[f] }
-
-// ParseFormat is the inverse of Format.String.
-func ParseFormat(name string) (Format, error) {
-	for f, known := range formatNames {
-		if strings.EqualFold(name, known) {
-			return Format(f), nil
-		}
-	}
-	return Unknown, fmt.Errorf("unknown format %q: use chat, responses or anthropic", name)
-}
+// MaxMessageBytes is far above what a provider accepts or an agent writes.
+const MaxMessageBytes = 64 << 20
 
 // A Role says who wrote a message.
 type Role uint8
@@ -63,25 +34,24 @@ type Trait uint32
 
 // The traits.
 const (
-	Text       Trait = 1 << iota // prose that is not empty, outside any result
-	Call                         // a call that the client must answer
-	Result                       // the answer to one
-	Image                        // any media, inside a result too
-	Thinking                     // signed or encrypted, and so bound to all before it
-	CacheMark                    // a prompt cache breakpoint
-	Lasting                      // folding it away would change tools or settings
-	Compaction                   // the provider's own summary of all before it
-	Opaque                       // a reference to an item that only the server has
-	Passing                      // a system message that is in force only until the next user message
-	Named                        // a Chat message that says which participant wrote it
-
-	ownMedia     // media outside any result
-	besides      // any block that is not a result
-	lateResults  // a result behind some other block
-	boundID      // an item id that ties it to the reasoning before it
-	unfinished   // thinking with nothing after it
-	preamble     // a request's field in the guise of a message
-	unrecognized // an item with nothing familiar but a type
+	Text          Trait = 1 << iota // prose that is not empty, outside any result
+	Call                            // a call that the client must answer
+	Result                          // the answer to one
+	Image                           // any media, inside a result too
+	Thinking                        // signed or encrypted, and so bound to all before it
+	CacheMark                       // a prompt cache breakpoint
+	Lasting                         // folding it away would change tools or settings
+	Compaction                      // the provider's own summary of all before it
+	Opaque                          // a reference to an item that only the server has
+	Passing                         // a system message that is in force only until the next user message
+	Named                           // a Chat message that says which participant wrote it
+	OwnMedia                        // media outside any result
+	BesideResults                   // any block that is not a result
+	ResultsBehind                   // a result behind some other block
+	BoundID                         // an item id that ties it to the reasoning before it
+	Unfinished                      // thinking with nothing after it
+	Preamble                        // a request's field in the guise of a message
+	Unrecognized                    // an item with nothing familiar but a type
 )
 
 // A Message is a Chat message, an Anthropic message or a Responses item. It is
@@ -98,6 +68,7 @@ type Message struct {
 	// Weight is a rough count of tokens: at least 1, and the same for equal IDs.
 	Weight int
 
+	grammar                  Grammar
 	traits                   Trait
 	blocks                   int32
 	contentStart, contentEnd int32 // within Raw
@@ -107,44 +78,44 @@ type Message struct {
 	stripped atomic.Pointer[Message]
 }
 
-// Parse reads one message of any format. The message keeps raw.
-func Parse(raw []byte) (*Message, error) {
+// Parse reads one message. The message keeps raw.
+func Parse(g Grammar, raw []byte) (*Message, error) {
 	if len(raw) > MaxMessageBytes {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d MiB: shorten or split it", len(raw), MaxMessageBytes>>20)
 	}
-	return parse(raw, outside)
+	return parse(g, raw, jsontree.Outside)
 }
 
-func parse(raw []byte, from source) (*Message, error) {
-	s, err := readShape(raw, from)
+func parse(g Grammar, raw []byte, from jsontree.Source) (*Message, error) {
+	s, err := readShape(g, raw, from)
 	if err != nil {
 		return nil, err
 	}
 	defer s.release()
-	m := &Message{Raw: raw, ID: s.identify(), Role: s.role, Format: s.format, traits: s.traits, Weight: s.weight()}
+	m := &Message{Raw: raw, ID: s.identify(), Role: s.Role, Format: s.Format, traits: s.Traits, Weight: s.weight(), grammar: g}
 	m.links = append(m.links, s.links...)
-	if content := s.root.get("content"); content != nil {
-		m.contentStart = content[0].start
-		m.contentEnd = m.contentStart + int32(len(content[0].raw))
-		m.blocks = int32(s.blocks)
+	if content := s.Content; content != nil {
+		m.contentStart = content[0].Start
+		m.contentEnd = m.contentStart + int32(len(content[0].Raw))
+		m.blocks = int32(s.Blocks)
 	}
 	return m, nil
 }
 
 // mustParse reads a message that this package wrote.
-func mustParse(raw []byte) *Message {
-	m, err := parse(raw, checked)
+func mustParse(g Grammar, raw []byte) *Message {
+	m, err := parse(g, raw, jsontree.Checked)
 	if err != nil {
-		panic("wire: wrote a message that it cannot read: " + err.Error())
+		panic("message: wrote a message that it cannot read: " + err.Error())
 	}
 	return m
 }
 
 // shape reads the message again. The caller releases the result.
-func (m *Message) shape() *shape {
-	s, err := readShape(m.Raw, checked)
+func (m *Message) shape() *Shape {
+	s, err := readShape(m.grammar, m.Raw, jsontree.Checked)
 	if err != nil {
-		panic("wire: a message's bytes changed after it was parsed: " + err.Error())
+		panic("message: a message's bytes changed after it was parsed: " + err.Error())
 	}
 	return s
 }
@@ -155,19 +126,31 @@ func (m *Message) Has(t Trait) bool { return m.traits&t != 0 }
 // Blocks returns how many blocks the message adds to a Join.
 func (m *Message) Blocks() int { return int(m.blocks) }
 
-// Detect returns the first format that a message proves.
-func Detect(messages []*Message) Format {
-	for _, m := range messages {
-		if m.Format != Unknown {
-			return m.Format
-		}
+// Subject names what a lasting item describes in full, so that a later one with
+// the same subject takes its place. It is empty for all that only add or change.
+func (m *Message) Subject() string {
+	if !m.Has(Lasting) {
+		return ""
 	}
-	return Unknown
+	s := m.shape()
+	defer s.release()
+	return s.Subject
+}
+
+// AppendLine appends the message without line breaks, and without one at its end.
+func (m *Message) AppendLine(dst []byte) []byte {
+	if bytes.IndexByte(m.Raw, '\n') < 0 {
+		return append(dst, m.Raw...)
+	}
+	for line := range bytes.Lines(m.Raw) { // no string holds a raw line break
+		dst = append(dst, bytes.Trim(line, " \t\r\n")...)
+	}
+	return dst
 }
 
 // AppendArray appends the messages as a JSON array.
 func AppendArray(dst []byte, messages []*Message) []byte {
-	dst = append(grow(dst, messages, 0), '[')
+	dst = append(Grow(dst, messages, 0), '[')
 	for i, m := range messages {
 		if i > 0 {
 			dst = append(dst, ',')
@@ -177,8 +160,8 @@ func AppendArray(dst []byte, messages []*Message) []byte {
 	return append(dst, ']')
 }
 
-// grow makes room for the messages, a byte between them, two brackets and some more.
-func grow(dst []byte, messages []*Message, more int) []byte {
+// Grow makes room for the messages, a byte between them, two brackets and some more.
+func Grow(dst []byte, messages []*Message, more int) []byte {
 	for _, m := range messages {
 		more += len(m.Raw) + 1
 	}

@@ -3,6 +3,7 @@ package message
 import (
 	"bytes"
 
+	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -48,22 +49,22 @@ type Piece struct {
 func (m *Message) Pieces() []Piece {
 	s := m.shape()
 	defer s.release()
-	pieces := make([]Piece, len(s.parts))
-	for i := range s.parts {
-		pieces[i] = s.parts[i].decode()
+	pieces := make([]Piece, len(s.Parts))
+	for i := range s.Parts {
+		pieces[i] = s.Parts[i].decode()
 		pieces[i].Continues = s.continues(i)
 	}
 	return pieces
 }
 
 // continues reports whether a part is a text block whose neighbour before it is one too.
-func (s *shape) continues(i int) bool {
-	isTextBlock := func(p *part) bool { return !p.fixed && p.form == inString && p.holder != nil }
-	if i == 0 || !isTextBlock(&s.parts[i-1]) || !isTextBlock(&s.parts[i]) {
+func (s *Shape) continues(i int) bool {
+	isTextBlock := func(p *Part) bool { return !p.Fixed && p.Form == InString && p.Holder != nil }
+	if i == 0 || !isTextBlock(&s.Parts[i-1]) || !isTextBlock(&s.Parts[i]) {
 		return false
 	}
-	before, block := &s.parts[i-1].holder[0], &s.parts[i].holder[0]
-	between := s.root[0].raw[int(before.start-s.root[0].start)+len(before.raw) : block.start-s.root[0].start]
+	before, block := &s.Parts[i-1].Holder[0], &s.Parts[i].Holder[0]
+	between := s.Root[0].Raw[int(before.Start-s.Root[0].Start)+len(before.Raw) : block.Start-s.Root[0].Start]
 	return string(bytes.TrimSpace(between)) == ","
 }
 
@@ -74,28 +75,28 @@ func (m *Message) Tokens() int {
 	}
 	s := m.shape()
 	defer s.release()
-	tokens := messageTokens + s.minor
-	for i := range s.parts {
-		tokens += s.parts[i].decode().Tokens()
+	tokens := messageTokens + s.Minor
+	for i := range s.Parts {
+		tokens += s.Parts[i].decode().Tokens()
 	}
 	m.tokens.Store(int64(tokens))
 	return tokens
 }
 
-func (p *part) decode() Piece {
-	piece := Piece{Kind: p.kind, CallID: p.callID.str(), Name: p.name.str(), Failed: p.failed, Fixed: p.fixed, unseen: p.unseen}
-	if p.form == inUnknownField && p.kind == OtherPiece {
-		piece.Name = string(p.body[0].name)
+func (p *Part) decode() Piece {
+	piece := Piece{Kind: p.Kind, CallID: p.CallID.Str(), Name: p.Name.Str(), Failed: p.Failed, Fixed: p.Fixed, unseen: p.Unseen}
+	if p.Form == InUnknownField && p.Kind == OtherPiece {
+		piece.Name = string(p.Body[0].Name)
 	}
 	switch {
-	case p.kind == MediaPiece:
-		piece.Text = p.label
-	case p.body.kind() == '"' && p.unseen == 0:
-		piece.Text = p.body.str()
-	case p.kind == CallPiece, p.kind == ResultPiece, p.form == inObject, p.form == inDefinitions:
-		piece.Text = p.body.compact()
+	case p.Kind == MediaPiece:
+		piece.Text = p.Label
+	case p.Body.Kind() == '"' && p.Unseen == 0:
+		piece.Text = p.Body.Str()
+	case p.Kind == CallPiece, p.Kind == ResultPiece, p.Form == InObject, p.Form == InDefinitions:
+		piece.Text = compact(p.Body)
 	default:
-		piece.Text = p.body.readable(p.kind != ThinkingPiece)
+		piece.Text = readable(p.Body, p.Kind != ThinkingPiece)
 	}
 	return piece
 }
@@ -117,42 +118,43 @@ func (p Piece) Tokens() int {
 
 // weight estimates the message's tokens. Chunk boundaries depend on it, and it
 // must not depend on anything that the ID ignores.
-func (s *shape) weight() int {
-	weight := messageTokens + s.minor
-	for i := range s.parts {
-		p := &s.parts[i]
-		switch p.kind {
+func (s *Shape) weight() int {
+	weight := messageTokens + s.Minor
+	for i := range s.Parts {
+		p := &s.Parts[i]
+		switch p.Kind {
 		case TextPiece:
-			weight += weighStrings(p.body)
+			weight += WeighStrings(p.Body)
 		case ThinkingPiece:
-			weight += max(weighVisible(p.body), p.unseen)
+			weight += max(weighVisible(p.Body), p.Unseen)
 		case MediaPiece:
-			weight += p.unseen
+			weight += p.Unseen
 		case CallPiece:
-			weight += pieceTokens + 2*valueTokens + weighStrings(p.name) + weighStrings(p.body)
+			weight += pieceTokens + 2*valueTokens + WeighStrings(p.Name) + WeighStrings(p.Body)
 		case ResultPiece:
-			weight += pieceTokens + weighStrings(p.body)
+			weight += pieceTokens + WeighStrings(p.Body)
 		case OtherPiece:
-			weight += pieceTokens + weighVisible(p.body) + p.unseen
+			weight += pieceTokens + weighVisible(p.Body) + p.Unseen
 		}
 	}
 	return weight
 }
 
-// weighStrings estimates all the text in v, with the names of its members.
-func weighStrings(v value) (weight int) {
+// WeighStrings estimates all the text in v, with the names of its members.
+func WeighStrings(v jsontree.Value) (weight int) {
 	for i := range v {
-		if weight += token.EstimateBytes(v[i].text); i > 0 {
-			weight += 1 + token.EstimateBytes(v[i].name)
+		weight += token.EstimateBytes(v[i].Text)
+		if i > 0 {
+			weight += 1 + token.EstimateBytes(v[i].Name)
 		}
 	}
 	return weight
 }
 
 // weighVisible estimates what is readable in v.
-func weighVisible(v value) (weight int) {
-	for leaf := range v.visible() {
-		weight += 1 + token.EstimateBytes(leaf[0].name) + token.EstimateBytes(leaf[0].text)
+func weighVisible(v jsontree.Value) (weight int) {
+	for leaf := range visible(v) {
+		weight += 1 + token.EstimateBytes(leaf[0].Name) + token.EstimateBytes(leaf[0].Text)
 	}
 	return weight
 }

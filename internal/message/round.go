@@ -1,40 +1,46 @@
 package message
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pleat/pleat/internal/jsontree"
+)
 
 // A link is one half of a pair: a call, or its answer.
 type link struct {
-	kind linkKind
+	kind LinkKind
 	id   string
 }
 
-type linkKind uint8
+// A LinkKind says which half, and whose.
+type LinkKind uint8
 
+// The kinds of link.
 const (
-	asks linkKind = iota
-	answers
-	serverAsks // the provider runs this tool, and answers in the same reply or a later one
-	serverAnswers
+	Asks LinkKind = iota
+	Answers
+	ServerAsks // the provider runs this tool, and answers in the same reply or a later one
+	ServerAnswers
 )
 
 // speakers lists who can make each kind of link.
 var speakers = [...][]Role{
-	asks: {Assistant}, answers: {User, Tool},
-	serverAsks: {Assistant, Tool}, serverAnswers: {Assistant, Tool},
+	Asks: {Assistant}, Answers: {User, Tool},
+	ServerAsks: {Assistant, Tool}, ServerAnswers: {Assistant, Tool},
 }
 
-// link notes a call or an answer. In a message of another role it pairs with
+// Link notes a call or an answer. In a message of another role it pairs with
 // nothing, and so a view can carry or join that message like any of its role.
-func (s *shape) link(kind linkKind, id value) {
-	if !slices.Contains(speakers[kind], s.role) {
+func (s *Shape) Link(kind LinkKind, id jsontree.Value) {
+	if !slices.Contains(speakers[kind], s.Role) {
 		return
 	}
-	s.links = append(s.links, link{kind, id.str()})
+	s.links = append(s.links, link{kind, id.Str()})
 	switch kind {
-	case asks:
-		s.traits |= Call
-	case answers:
-		s.traits |= Result
+	case Asks:
+		s.Traits |= Call
+	case Answers:
+		s.Traits |= Result
 	}
 }
 
@@ -73,8 +79,8 @@ func (p *pairing) isOpen(call int) bool {
 // add notes a link of m, the message at index. For an answer it returns the index
 // of the message that made the call, or else the fault; otherwise, index.
 func (p *pairing) add(m *Message, index int, l link) (int, FaultKind) {
-	if l.kind == asks || l.kind == serverAsks {
-		call := pairedCall{link: l, message: index, shadowed: -1, patient: l.kind == serverAsks || m.Format == Responses}
+	if l.kind == Asks || l.kind == ServerAsks {
+		call := pairedCall{link: l, message: index, shadowed: -1, patient: l.kind == ServerAsks || m.Format.Placement().LateResults}
 		if earlier, ok := p.latest[l]; ok && p.isOpen(earlier) {
 			call.shadowed = earlier
 		}
@@ -96,7 +102,7 @@ func (p *pairing) add(m *Message, index int, l link) (int, FaultKind) {
 			p.latest[l] = call.shadowed
 		}
 		return call.message, noFault
-	case ok && i >= p.expired && l.kind == asks:
+	case ok && i >= p.expired && l.kind == Asks:
 		return index, DuplicateResult
 	}
 	return index, OrphanResult
@@ -108,7 +114,7 @@ const maxJoinedRounds = 4
 
 // Rounds returns the index at which each round starts. A cut at any of them
 // parts no thinking from its reply, and no call from its result unless that
-// comes many rounds later: see [Answers]. Appending messages never moves a
+// comes many rounds later: see [AnsweredBy]. Appending messages never moves a
 // start, except to join a late result to its call.
 func Rounds(messages []*Message) []int {
 	var (
@@ -127,10 +133,10 @@ func Rounds(messages []*Message) []int {
 			starts = append(starts, i)
 			reasoned = false
 		}
-		reasoned = m.Role == Assistant && (reasoned || m.Has(unfinished))
+		reasoned = m.Role == Assistant && (reasoned || m.Has(Unfinished))
 		for _, l := range m.links {
 			call, _ := pairs.add(m, i, l)
-			if n := len(starts) - maxJoinedRounds; l.kind == answers && n > 0 && starts[n] > call && call < reply {
+			if n := len(starts) - maxJoinedRounds; l.kind == Answers && n > 0 && starts[n] > call && call < reply {
 				continue
 			}
 			for starts[len(starts)-1] > call {
@@ -142,9 +148,9 @@ func Rounds(messages []*Message) []int {
 	return starts
 }
 
-// Answers returns, for each Responses item, the index of the one that answers
-// it, or -1. Only in that format may a result come long after its call.
-func Answers(items []*Message) []int {
+// AnsweredBy returns, for each item, the index of the one that answers
+// it, or -1. It is for the formats that have [Placement.LateResults].
+func AnsweredBy(items []*Message) []int {
 	var pairs pairing
 	answeredBy := slices.Repeat([]int{-1}, len(items))
 	for i, m := range items {
@@ -152,7 +158,7 @@ func Answers(items []*Message) []int {
 			pairs.expire()
 		}
 		for _, l := range m.links {
-			if call, _ := pairs.add(m, i, l); l.kind == answers && call != i {
+			if call, _ := pairs.add(m, i, l); l.kind == Answers && call != i {
 				answeredBy[call] = i
 			}
 		}
@@ -161,9 +167,8 @@ func Answers(items []*Message) []int {
 }
 
 // sameReply reports whether two neighbours are parts of one turn of the model's.
-// Anthropic reads them as one message; Chat does not.
 func sameReply(previous, m *Message) bool {
-	return previous != nil && previous.Role == Assistant && m.Role == Assistant && previous.Format != Chat
+	return previous != nil && previous.Role == Assistant && m.Role == Assistant && !previous.Format.Placement().WholeReplies
 }
 
 // continuesRound reports whether m belongs with the message before it, whatever their ids.
@@ -175,21 +180,21 @@ func continuesRound(previous, m *Message, reasoned bool) bool {
 		return carriesToolImage(previous, m)
 	case previous.Role != Assistant || previous.Has(Compaction):
 		return false
-	case previous.Has(unfinished | Opaque):
+	case previous.Has(Unfinished | Opaque):
 		return true
 	case m.Has(Thinking | Compaction):
 		return false
-	case m.Format == Responses:
+	case m.Format.Placement().ItemReplies:
 		// The items of one reply: all that follow its reasoning, or text and then calls.
 		return reasoned || m.Has(Call)
 	}
-	return m.Format == Anthropic && m.Has(Call) && !previous.Has(Call)
+	return m.Format.Placement().JoinsNeighbours && m.Has(Call) && !previous.Has(Call)
 }
 
 // carriesToolImage reports whether m is the user message in which Chat clients
 // pass on a tool's images, since a tool message cannot hold any.
 func carriesToolImage(previous, m *Message) bool {
-	return previous != nil && previous.Role == Tool && previous.Format == Chat && m.Role == User && m.Has(ownMedia)
+	return previous != nil && previous.Role == Tool && previous.Format.Placement().TextResults && m.Role == User && m.Has(OwnMedia)
 }
 
 // Typed reports whether m holds text that the user typed. previous may be nil.

@@ -12,6 +12,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 )
 
@@ -112,7 +113,7 @@ func (ws *Windows) discover(w *window, known chan struct{}, key Key, target url.
 	defer cancel()
 	var tokens int
 	var soon, unanswered bool
-	for _, probe := range api.Probes(target.Hostname(), key.Route, key.Name) {
+	for _, probe := range dialect.Probes(target.Hostname(), key.Route, key.Name) {
 		target.RawPath = probe.Path
 		target.Path, _ = url.PathUnescape(probe.Path) // Probes escaped it
 		body, answered := ws.get(ctx, target, header)

@@ -114,7 +114,7 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 func fail(w http.ResponseWriter, r *http.Request, p api.Problem) {
 	maps.Copy(w.Header(), p.Header())
 	w.WriteHeader(p.Status)
-	_, _ = w.Write(p.Body(dialect.FormatOf(r))) // the client has gone
+	_, _ = w.Write(dialect.OfRequest(r).WriteProblem(p)) // the client has gone
 }
 
 // reverseProxy sends requests to the upstream through a tenant's transport.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
@@ -111,7 +112,7 @@ func (x *exchange) parse() (err error) {
 	if x.document, err = x.t.folder.Reader().Request(x.route.Format, body.Bytes()); err != nil {
 		return err
 	}
-	x.settings = api.ReadRequest(x.route, x.document)
+	x.settings = dialect.ReadRequest(x.route, x.document)
 	return nil
 }
 
@@ -162,7 +163,7 @@ func (x *exchange) outgoing(view *engine.View, quirks model.Quirks) *http.Reques
 		x.lent = true
 		return withBody(x.request, x.arrived.Bytes())
 	}
-	body := x.document.Render(api.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block))
+	body := x.document.Render(dialect.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block))
 	if lowered {
 		body = x.settings.WithOutputCap(body, quirks.MaxOutput)
 	}

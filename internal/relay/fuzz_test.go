@@ -95,7 +95,7 @@ func mismatched(items []*message.Message) bool {
 		_ = json.Unmarshal(items[i].Raw, &item) // a type that is no string matches nothing
 		return item.Type
 	}
-	for call, answer := range message.Answers(items) {
+	for call, answer := range message.AnsweredBy(items) {
 		if answer < 0 {
 			continue
 		}

@@ -53,7 +53,7 @@ func (x *exchange) attempt(began time.Time) (*attempt, error) {
 		return nil, fmt.Errorf("decompress the reply: %w", err)
 	}
 	if readable {
-		a.reply = api.NewReply(x.route.Format, response, x.settings.Stream)
+		a.reply = api.NewReply(dialect.Of(x.route.Format), response, x.settings.Stream)
 	}
 	return a, nil
 }
@@ -158,7 +158,7 @@ func (b *replyBody) hold() (retry bool, err error) {
 		}
 		b.accept(arrived)
 		held = append(held, arrived.Raw...)
-		if arrived.Stage == api.Opening && b.x.route.Format != dialect.Responses {
+		if arrived.Stage == api.Opening && !b.x.route.Format.Placement().ItemReplies {
 			break // only on that API does a refusal follow an opening as a rule
 		}
 	}
@@ -173,7 +173,10 @@ func (b *replyBody) accept(arrived arrival) {
 	case spliced && arrived.Stage == api.Opening:
 		b.ready = nil
 	case spliced:
-		b.ready = arrived.Continuing(b.opening)
+		if arrived.ID != "" {
+			arrived.ID = b.opening.ID
+		}
+		b.ready = dialect.Of(b.x.route.Format).NewEncoder().Write(nil, arrived.Frame)
 	case arrived.Stage == api.Opening:
 		b.opener, b.opening = b.attempt, arrived.Frame
 	}
@@ -246,11 +249,11 @@ func (b *replyBody) splice() error {
 // reshape fits a failure that comes after the client has had its 200 into the
 // kind of body that it is reading. The error is pleat's own, or nil.
 func (b *replyBody) reshape(arrived arrival, err error) arrival {
-	format := b.x.route.Format
+	provider := dialect.Of(b.x.route.Format)
 	r, refused := errors.AsType[refusal](err)
 	switch status := b.attempt.response.StatusCode; {
 	case refused && !b.streamed:
-		return arrival{Frame: api.Frame{Raw: r.Body(format), Stage: api.Failed}, err: io.EOF}
+		return arrival{Frame: api.Frame{Raw: provider.WriteProblem(r.Problem), Stage: api.Failed}, err: io.EOF}
 	case refused:
 	case err != nil:
 		return arrival{err: err}
@@ -262,7 +265,7 @@ func (b *replyBody) reshape(arrived arrival, err error) arrival {
 	default:
 		return arrived
 	}
-	return arrival{Frame: api.Frame{Raw: r.Event(format), Stage: api.Failed}, err: io.EOF}
+	return arrival{Frame: api.Frame{Raw: provider.WriteProblemEvent(r.Problem), Stage: api.Failed}, err: io.EOF}
 }
 
 // Close ends the call to the provider, and reports what usage it had given.

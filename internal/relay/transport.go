@@ -156,7 +156,7 @@ func (t *Transport) warnOnce(message string, subject slog.Attr) {
 
 // refuse answers a request in its provider's stead.
 func refuse(request *http.Request, p api.Problem) *http.Response {
-	body, header := p.Body(dialect.FormatOf(request)), p.Header()
+	body, header := dialect.OfRequest(request).WriteProblem(p), p.Header()
 	header.Set(ActionHeader, string(Refused))
 	return &http.Response{
 		StatusCode: p.Status, Status: fmt.Sprint(p.Status, " ", http.StatusText(p.Status)),

@@ -98,11 +98,11 @@ func New(c Config) (*Client, error) {
 		if target.Hostname() == "api.anthropic.com" {
 			route.Format = dialect.Anthropic
 		}
-		target = api.Resolve(target, &url.URL{Path: route.GeneratePath()})
+		target = api.Resolve(target, &url.URL{Path: dialect.Of(route.Format).GeneratePath(route)})
 		route, _ = dialect.Match(target.Path)
 	}
 	client.own = &Caller{
-		Route: route, URL: target, Header: api.Authorize(route.Format, strings.TrimSpace(c.Key)),
+		Route: route, URL: target, Header: dialect.Of(route.Format).Authorize(strings.TrimSpace(c.Key)),
 		Transport: cmp.Or(c.Transport, http.DefaultTransport),
 	}
 	return client, nil
@@ -127,7 +127,7 @@ func (c *Client) For(caller Caller) produce.Summarizer {
 	}
 	// The caller's request is its own again once it has been answered.
 	s.to.Header = api.Borrow(s.to.Header)
-	s.to.URL = &url.URL{Scheme: s.to.URL.Scheme, Host: s.to.URL.Host, Path: s.to.Route.GeneratePath(), RawQuery: s.to.URL.RawQuery}
+	s.to.URL = &url.URL{Scheme: s.to.URL.Scheme, Host: s.to.URL.Host, Path: dialect.Of(s.to.Route.Format).GeneratePath(s.to.Route), RawQuery: s.to.URL.RawQuery}
 	return s
 }
 
@@ -173,8 +173,8 @@ func InstructionTokens(r produce.Request) int {
 }
 
 func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, error) {
-	format := s.to.Route.Format
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(prompt.Body(format)))
+	provider := dialect.Of(s.to.Route.Format)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(provider.WritePrompt(prompt)))
 	if err != nil {
 		return api.Answer{}, err
 	}
@@ -191,7 +191,7 @@ func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, er
 	if err != nil {
 		return api.Answer{}, fmt.Errorf("read the reply from %s: %w", s.to.URL.Host, err)
 	}
-	usage, failure := api.ReadWhole(format, response.StatusCode, body)
+	usage, failure := api.ReadWhole(provider, response.StatusCode, body)
 	if s.to.Spent != nil {
 		s.to.Spent(usage)
 	}
@@ -203,7 +203,7 @@ func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, er
 			overflow:  failure.Cause == api.Overflow,
 		}
 	}
-	return api.ReadAnswer(body), nil
+	return provider.ReadAnswer(body), nil
 }
 
 // safe returns a provider's message without any credential that it quotes.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // A Cause is why a provider refused a request, as far as pleat can act on it.
@@ -116,19 +116,19 @@ func (t *errorText) gather(value jsontext.Value, depth int) {
 	}
 	switch value.Kind() {
 	case '"':
-		text := decode[string](value)
-		if nested := jsontext.Value(text); nested.IsValid(lenient) {
+		text := jsontree.Decode[string](value)
+		if nested := jsontext.Value(text); nested.IsValid(jsontree.Lenient) {
 			t.gather(nested, depth+1)
 		} else {
 			t.add(text)
 		}
 	case '[':
-		if list := decode[[]jsontext.Value](value); len(list) > 0 {
+		if list := jsontree.Decode[[]jsontext.Value](value); len(list) > 0 {
 			t.gather(list[0], depth+1)
 		}
 	case '{':
-		f := decode[errorFields](value)
-		t.tokens, t.window = max(t.tokens, countOrZero(f.PromptTokens)), max(t.window, countOrZero(f.Window))
+		f := jsontree.Decode[errorFields](value)
+		t.tokens, t.window = max(t.tokens, CountOrZero(f.PromptTokens)), max(t.window, CountOrZero(f.Window))
 		for _, part := range []jsontext.Value{f.Error, f.Message, f.Detail, f.Metadata, f.Raw, f.Details, f.Code, f.ErrorCode, f.Type} {
 			t.gather(part, depth+1)
 		}
@@ -148,7 +148,7 @@ func (t *errorText) add(line string) {
 func ReadFailure(body []byte) *Failure {
 	body = body[:min(len(body), maxErrorBytes)]
 	var text errorText
-	if jsontext.Value(body).IsValid(lenient) {
+	if jsontext.Value(body).IsValid(jsontree.Lenient) {
 		text.gather(body, 0)
 	} else {
 		text.add(string(body))
@@ -170,7 +170,7 @@ func ReadFailure(body []byte) *Failure {
 			number := func(name string) int {
 				if i := wording.SubexpIndex(name); i >= 0 {
 					if n, err := strconv.ParseInt(strings.ReplaceAll(match[i], ",", ""), 10, 32); err == nil {
-						return countOrZero(int(n))
+						return CountOrZero(int(n))
 					}
 				}
 				return 0
@@ -220,77 +220,3 @@ func RetryAfter(header http.Header, now time.Time) time.Duration {
 }
 
 const shouldRetryHeader = "X-Should-Retry"
-
-// A Problem is an error of pleat's own, to be told in a provider's shape.
-type Problem struct {
-	Status int
-	// Code is for programs, and Message for people.
-	Code, Message string
-}
-
-func (p Problem) retryable() bool { return p.Status >= http.StatusInternalServerError }
-
-// Header returns the headers that go with Body. They tell SDKs whether to retry.
-func (p Problem) Header() http.Header {
-	header := http.Header{
-		"Content-Type":    {"application/json"},
-		shouldRetryHeader: {strconv.FormatBool(p.retryable())},
-	}
-	if p.Status == http.StatusServiceUnavailable {
-		header.Set("Retry-After", "1")
-	}
-	return header
-}
-
-var anthropicErrorTypes = map[int]string{
-	http.StatusUnauthorized:          "authentication_error",
-	http.StatusForbidden:             "permission_error",
-	http.StatusNotFound:              "not_found_error",
-	http.StatusRequestEntityTooLarge: "request_too_large",
-}
-
-type errorDetail struct {
-	Type    string         `json:"type"`
-	Message string         `json:"message"`
-	Param   jsontext.Value `json:"param,omitzero"`
-	Code    string         `json:"code,omitzero"`
-}
-
-type errorBody struct {
-	Type string `json:"type,omitzero"`
-	// The SDK's Responses error event is flat, and real ones nest: both are given.
-	Code    string      `json:"code,omitzero"`
-	Message string      `json:"message,omitzero"`
-	Error   errorDetail `json:"error"`
-}
-
-func (p Problem) body(format message.Format) errorBody {
-	detail := errorDetail{Type: "invalid_request_error", Message: "pleat: " + p.Message}
-	if format == message.Anthropic {
-		if p.retryable() {
-			detail.Type = "api_error"
-		}
-		detail.Type = cmp.Or(anthropicErrorTypes[p.Status], detail.Type)
-		return errorBody{Type: "error", Error: detail}
-	}
-	if p.retryable() {
-		detail.Type = "server_error"
-	}
-	detail.Param, detail.Code = jsontext.Value("null"), p.Code
-	return errorBody{Error: detail}
-}
-
-// Body returns the problem as a response body.
-func (p Problem) Body(format message.Format) []byte { return encode(p.body(format)) }
-
-// Event returns the problem as the event that ends a stream.
-func (p Problem) Event(format message.Format) []byte {
-	body, name := p.body(format), "event: error\n"
-	switch format {
-	case message.Responses:
-		body.Type, body.Code, body.Message = "error", body.Error.Code, body.Error.Message
-	case message.Chat:
-		name = ""
-	}
-	return []byte(name + "data: " + string(encode(body)) + "\n\n")
-}

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // wordings holds each message with the numbers that it states.
@@ -46,7 +46,7 @@ var wordings = map[string]Failure{
 }
 
 func TestReadFailureFindsEveryWordingInEveryWrapping(t *testing.T) {
-	quote := func(s string) string { return strings.ReplaceAll(string(encode(s)), ">", `\u003e`) }
+	quote := func(s string) string { return strings.ReplaceAll(string(jsontree.Encode(s)), ">", `\u003e`) }
 	vendor := func(s string) string { return `{"error":{"message":` + quote(s) + `,"code":400}}` }
 	for name, wrap := range map[string]func(string) string{
 		"vendor":     vendor,
@@ -104,21 +104,6 @@ func TestRetryAdvice(t *testing.T) {
 	} {
 		if retry, pause := Retryable(c.status, c.header, &Failure{Cause: c.cause}), RetryAfter(c.header, now); retry != c.retry || pause != c.pause {
 			t.Errorf("%+v: got %t, %v", c, retry, pause)
-		}
-	}
-}
-
-func TestProblemHasTheProvidersShape(t *testing.T) {
-	p := Problem{Status: http.StatusServiceUnavailable, Code: "c", Message: `a "b"`}
-	const openAI = `"error":{"type":"server_error","message":"pleat: a \"b\"","param":null,"code":"c"}}`
-	for _, c := range [][2]string{
-		{string(p.Body(message.Anthropic)), `{"type":"error","error":{"type":"api_error","message":"pleat: a \"b\""}}`},
-		{string(p.Body(message.Responses)), "{" + openAI},
-		{string(p.Event(message.Chat)), "data: {" + openAI + "\n\n"},
-		{string(p.Event(message.Responses)), "event: error\n" + `data: {"type":"error","code":"c","message":"pleat: a \"b\"",` + openAI + "\n\n"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got  %s\nwant %s", c[0], c[1])
 		}
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -35,17 +37,24 @@ type Frame struct {
 	Raw     []byte
 	Stage   Stage
 	Failure *Failure // if the stage is Failed
-	// id is the reply's, which each chunk of a Chat stream repeats.
-	id jsontext.Value
+	// Name and Data are those of a server-sent event. Data is the frame's own.
+	Name string
+	Data []byte
+	// ID is the reply's, in the frames that state it.
+	ID string
+	// Events is what happens in it.
+	Events []message.Event
 }
 
-// Continuing returns the frame's bytes as part of the stream that another
-// attempt opened. SDKs drop a chunk whose id is not that of the first.
-func (f Frame) Continuing(opening Frame) []byte {
-	if f.id.Kind() != '"' || opening.id.Kind() != '"' {
-		return f.Raw
+// AppendEvent appends a server-sent event, whose name may be empty.
+func AppendEvent(dst []byte, name string, data []byte) []byte {
+	if name != "" {
+		dst = fmt.Appendf(dst, "event: %s\n", name)
 	}
-	return bytes.Replace(f.Raw, f.id, opening.id, 1)
+	for line := range bytes.Lines(data) {
+		dst = fmt.Appendf(dst, "data: %s\n", bytes.TrimRight(line, "\r\n"))
+	}
+	return append(dst, '\n')
 }
 
 // maxFrameBytes bounds the memory for a frame. A longer one is passed on in
@@ -57,25 +66,25 @@ type Reply struct {
 	status   int
 	streamed bool
 	body     *bufio.Reader
-	meter    meter
+	meter    Meter
+	decoder  Decoder
 	frame    []byte
 	// overlong is set while the rest of a frame beyond maxFrameBytes goes by.
 	overlong bool
-	// begun is set by the first event with content.
-	begun bool
 }
 
 // NewReply reads a response whose body is not compressed. Some servers leave a
 // stream unlabelled, so it takes whether one was asked for.
-func NewReply(format message.Format, response *http.Response, streamAsked bool) *Reply {
+func NewReply(d Dialect, response *http.Response, streamAsked bool) *Reply {
 	label := strings.ToLower(response.Header.Get("Content-Type"))
-	return &Reply{
+	r := &Reply{
 		status: response.StatusCode,
 		streamed: strings.HasPrefix(label, "text/event-stream") ||
 			streamAsked && response.StatusCode == http.StatusOK && !strings.Contains(label, "json"),
-		body:  bufio.NewReader(response.Body),
-		meter: meter{format: format},
+		body: bufio.NewReader(response.Body),
 	}
+	r.decoder = d.NewDecoder(&r.meter)
+	return r
 }
 
 // Streamed reports whether the reply is a stream of events.
@@ -111,7 +120,7 @@ func (r *Reply) nextWhole() (Frame, error) {
 		r.overlong = true
 		return Frame{Raw: body, Stage: Content}, err
 	}
-	frame := Frame{Raw: body, Stage: Final, Failure: r.meter.readWhole(r.status, body)}
+	frame := Frame{Raw: body, Stage: Final, Failure: readWhole(r.decoder, r.status, body)}
 	if frame.Failure != nil {
 		frame.Stage = Failed
 	}
@@ -119,13 +128,13 @@ func (r *Reply) nextWhole() (Frame, error) {
 }
 
 // ReadWhole reads a reply that was not streamed. The failure is nil if it has none.
-func ReadWhole(format message.Format, status int, body []byte) (Usage, *Failure) {
-	m := meter{format: format}
-	failure := m.readWhole(status, body)
+func ReadWhole(d Dialect, status int, body []byte) (Usage, *Failure) {
+	var m Meter
+	failure := readWhole(d.NewDecoder(&m), status, body)
 	return m.total(), failure
 }
 
-func (m *meter) readWhole(status int, body []byte) *Failure {
+func readWhole(d Decoder, status int, body []byte) *Failure {
 	if status >= http.StatusMultipleChoices {
 		failure := ReadFailure(body)
 		if status == http.StatusRequestEntityTooLarge && failure.Cause == OtherCause {
@@ -133,11 +142,25 @@ func (m *meter) readWhole(status int, body []byte) *Failure {
 		}
 		return failure
 	}
-	whole := decode[eventFields](body)
-	if m.read(&whole.replyFields); present(whole.Error) {
-		return ReadFailure(whole.Error) // a gateway had already sent its 200
+	d.Whole(body)
+	if e := errorIn(body); e != nil {
+		return ReadFailure(e) // a gateway had already sent its 200
 	}
 	return nil
+}
+
+// errorIn returns an object's error, or nil.
+func errorIn(object []byte) jsontext.Value {
+	if !bytes.Contains(object, []byte(`"error"`)) {
+		return nil
+	}
+	e := jsontree.Decode[struct {
+		Error jsontext.Value `json:"error"`
+	}](object).Error
+	if !jsontree.Present(e) {
+		return nil
+	}
+	return e
 }
 
 func (r *Reply) nextEvent() (Frame, error) {
@@ -169,78 +192,30 @@ func endsFrame(line []byte, first bool) bool {
 	return string(line) == "\n" || string(line) == "\r\n" || first && (line[0] == ':' || len(bytes.TrimSpace(line)) == 0)
 }
 
-// eventFields is the union of the three APIs' events.
-type eventFields struct {
-	replyFields
-	Type     string         `json:"type"`
-	ID       jsontext.Value `json:"id"`
-	Error    jsontext.Value `json:"error"`
-	Message  jsontext.Value `json:"message"` // the reply so far, or an error's text
-	Block    typed          `json:"content_block"`
-	Response struct {
-		replyFields
-		Error jsontext.Value `json:"error"`
-	} `json:"response"`
-}
-
-// readEvent reads the frame that has been gathered.
+// readEvent reads the frame that has been gathered. Servers fail, idle and end alike on every API.
 func (r *Reply) readEvent() Frame {
-	frame := Frame{Raw: r.frame, Stage: Content}
+	f := Frame{Raw: r.frame, Stage: Content}
 	if r.overlong {
-		return frame
+		return f
 	}
-	name, data := splitEvent(r.frame)
-	event := decode[eventFields](data)
-	frame.id = event.ID
-	if event.Type != "" && name != "error" {
-		name = event.Type
-	}
-	r.meter.see(event.Block.Type)
-	r.meter.read(&event.replyFields)
-	r.meter.read(&event.Response.replyFields)
-
+	f.Name, f.Data = splitEvent(r.frame)
+	name := f.Name
+	r.decoder.Event(&f)
 	switch {
-	case name == "error" || present(event.Error):
-		frame.Stage, frame.Failure = Failed, ReadFailure(data)
-	case name == "response.failed":
-		frame.Stage, frame.Failure = Failed, ReadFailure(event.Response.Error)
-	case name == "message_start":
-		frame.Stage = Opening
-		r.meter.read(new(decode[replyFields](event.Message)))
-	case name == "message_stop", name == "response.completed", name == "response.incomplete", string(data) == "[DONE]":
-		frame.Stage = Final
-	case name == "response.created", name == "response.queued", name == "response.in_progress", !r.begun && onlyRole(data):
-		frame.Stage = Opening
-	case name == "ping", name == "keepalive":
-		frame.Stage = Idle
-	case len(data) == 0:
-		frame.Stage = Idle
+	case name == "error" || f.Name == "error" || errorIn(f.Data) != nil:
+		f.Stage, f.Failure, f.Events = Failed, ReadFailure(f.Data), nil
+	case string(f.Data) == "[DONE]":
+		f.Stage = Final
+	case f.Name == "ping", f.Name == "keepalive":
+		f.Stage = Idle
+	case len(f.Data) == 0 && f.Stage == Content:
+		f.Stage = Idle
 		// Some servers answer a request for a stream with a bare error.
-		if bare := decode[eventFields](r.frame); present(bare.Error) {
-			frame.Stage, frame.Failure = Failed, ReadFailure(bare.Error)
+		if bare := errorIn(r.frame); bare != nil {
+			f.Stage, f.Failure = Failed, ReadFailure(bare)
 		}
 	}
-	r.begun = r.begun || frame.Stage == Content
-	return frame
-}
-
-// onlyRole reports whether a Chat chunk says who speaks, and nothing more.
-func onlyRole(chunk []byte) bool {
-	choices := decode[struct {
-		Choices []struct {
-			Delta  map[string]jsontext.Value `json:"delta"`
-			Finish string                    `json:"finish_reason"`
-		} `json:"choices"`
-	}](chunk).Choices
-	if len(choices) != 1 || choices[0].Finish != "" || !present(choices[0].Delta["role"]) {
-		return false
-	}
-	for name, value := range choices[0].Delta {
-		if name != "role" && present(value) && string(value) != `""` {
-			return false
-		}
-	}
-	return true
+	return f
 }
 
 // splitEvent returns the name and the data of a server-sent event.

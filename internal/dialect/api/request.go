@@ -1,14 +1,13 @@
 package api
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // A Request is what a request body says apart from its conversation.
@@ -24,21 +23,11 @@ type Request struct {
 	Compacts bool
 }
 
-const (
-	maxTokensField           = "max_tokens"
-	maxCompletionTokensField = "max_completion_tokens"
-	maxOutputTokensField     = "max_output_tokens"
-)
-
-// ReadRequest reads the settings of a request to a route.
-func ReadRequest(route Route, d *message.Document) Request {
-	r := Request{
-		Stream:   decode[bool](d.Field("stream")),
-		HeldBy:   heldBy(route.Format, d),
-		Compacts: route.Purpose == Compact || compacts(route.Format, d),
-	}
-	for _, field := range []string{maxOutputTokensField, maxCompletionTokensField, maxTokensField} {
-		if tokens := countOrZero(decode[int](d.Field(field))); tokens > 0 {
+// ReadSettings reads whether a body asks for a stream, and its output cap under any of its names.
+func ReadSettings(d *Document) Request {
+	r := Request{Stream: jsontree.Decode[bool](d.Field("stream"))}
+	for _, field := range []string{"max_output_tokens", "max_completion_tokens", "max_tokens"} {
+		if tokens := CountOrZero(jsontree.Decode[int](d.Field(field))); tokens > 0 {
 			r.OutputCap, r.CapField = tokens, field
 			break
 		}
@@ -48,68 +37,29 @@ func ReadRequest(route Route, d *message.Document) Request {
 
 // WithOutputCap returns a request's body with another number in its CapField.
 func (r Request) WithOutputCap(body []byte, tokens int) []byte {
-	start, end := findMember(body, r.CapField)
-	if end == 0 {
+	if r.CapField == "" {
 		return body
 	}
-	return slices.Concat(body[:start], encode(tokens), body[end:])
+	return jsontree.With(body, r.CapField, jsontree.Encode(tokens))
 }
 
-// findMember returns where a member's value lies in an object that has been
-// read, or zeros. Of two with one name the last counts, as it does for a provider.
-func findMember(object []byte, name string) (start, end int) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), lenient)
-	_, _ = decoder.ReadToken()
-	for decoder.PeekKind() == '"' {
-		key, _ := decoder.ReadToken()
-		wanted := key.String() == name
-		if value, _ := decoder.ReadValue(); wanted {
-			end = int(decoder.InputOffset())
-			start = end - len(value)
-		}
-	}
-	return start, end
+// Typed is any object, seen by its type alone.
+type Typed struct {
+	Type string `json:"type"`
 }
 
-func heldBy(format message.Format, d *message.Document) string {
-	switch {
-	case format == message.Anthropic && decode[typed](d.Field("thread")).Type == "continue":
-		return "thread"
-	case format != message.Responses:
-		return ""
-	case decode[string](d.Field("previous_response_id")) != "":
-		return "previous_response_id"
-	case present(d.Field("conversation")):
-		return "conversation"
-	case slices.ContainsFunc(d.Messages, func(m *message.Message) bool { return m.Has(message.Opaque) }):
-		return "item_reference"
-	}
-	return ""
+// Compacts reports whether a server's edits include a compaction. Others only
+// clear thinking or results, and go well with folding.
+func Compacts(edits []Typed) bool {
+	return slices.ContainsFunc(edits, func(edit Typed) bool { return strings.HasPrefix(edit.Type, "compact") })
 }
 
-func compacts(format message.Format, d *message.Document) bool {
-	management := d.Field("context_management")
-	var edits []typed
-	switch format {
-	case message.Anthropic:
-		if present(d.Field("compaction")) {
-			return true
-		}
-		edits = decode[struct {
-			Edits []typed `json:"edits"`
-		}](management).Edits
-	case message.Responses:
-		edits = decode[[]typed](management)
-		if n := len(d.Messages); n > 0 {
-			const trigger = "compaction_trigger"
-			last := d.Messages[n-1].Raw
-			if bytes.Contains(last, []byte(trigger)) && decode[typed](last).Type == trigger {
-				return true
-			}
-		}
-	}
-	// Other edits only clear thinking or results, and go well with folding.
-	return slices.ContainsFunc(edits, func(edit typed) bool { return strings.HasPrefix(edit.Type, "compact") })
+// A Tool is a function that a model may call.
+type Tool struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Schema is the JSON Schema of its arguments.
+	Schema jsontext.Value `json:"parameters"`
 }
 
 var (
@@ -124,6 +74,3 @@ func KeepsThinking(host, model string) bool {
 	// DeepSeek's own endpoint answers to Claude's names.
 	return needsThinking.MatchString(host) || needsThinking.MatchString(model) && !bindsThinking.MatchString(model)
 }
-
-// A Document is a conversation as it came in.
-type Document = message.Document

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // A Probe is one way to ask a server for a model's window.
@@ -18,24 +18,20 @@ type Probe struct {
 	Read func(body []byte) (tokens int, soon bool)
 }
 
-// Probes lists the ways to find the window of a model behind a route, best first.
-func Probes(host string, route Route, model string) []Probe {
-	if host == "api.openai.com" || model == "" {
-		return nil // it tells no window
-	}
+// ServerProbes lists the ways in which servers of any API tell a model's window, best first.
+func ServerProbes(route Route, model string) []Probe {
 	base := (&url.URL{Path: route.Base}).EscapedPath()
 	root := strings.TrimSuffix(base, "/v1")
-	probes := []Probe{
+	return []Probe{
 		{base + "/models", func(body []byte) (int, bool) { return listedWindow(body, model), false }},
 		{root + "/props", llamaWindow},
 		{root + "/api/ps", func(body []byte) (int, bool) { return ollamaWindow(body, model) }},
 	}
-	if route.Format == message.Anthropic && strings.Trim(model, ".") != "" {
-		// The list has no aliases, and comes in pages.
-		single := func(body []byte) (int, bool) { return decode[modelFields](body).window(), false }
-		probes = slices.Insert(probes, 0, Probe{base + "/models/" + url.PathEscape(model), single})
-	}
-	return probes
+}
+
+// ModelWindow reads the description of one model.
+func ModelWindow(body []byte) (tokens int, soon bool) {
+	return jsontree.Decode[modelFields](body).window(), false
 }
 
 // modelFields is the union of the ways in which servers describe a model.
@@ -56,7 +52,7 @@ type modelFields struct {
 func (m modelFields) window() int {
 	least := 0
 	for _, tokens := range []int{m.Anthropic, m.VLLM, m.DeepSeek, m.Length, m.OpenRouter.Length} {
-		if countOrZero(tokens) > 0 {
+		if CountOrZero(tokens) > 0 {
 			least = min(cmp.Or(least, tokens), tokens)
 		}
 	}
@@ -64,7 +60,7 @@ func (m modelFields) window() int {
 }
 
 func listedWindow(body []byte, model string) int {
-	list := decode[struct {
+	list := jsontree.Decode[struct {
 		Data []modelFields `json:"data"`
 	}](body).Data
 	// OpenRouter takes routing variants, such as ":nitro", that it does not list.
@@ -79,7 +75,7 @@ func listedWindow(body []byte, model string) int {
 
 // llamaWindow reads the size of a slot, which may be far below the training size.
 func llamaWindow(body []byte) (tokens int, soon bool) {
-	return countOrZero(decode[struct {
+	return CountOrZero(jsontree.Decode[struct {
 		Settings struct {
 			Window int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
@@ -89,7 +85,7 @@ func llamaWindow(body []byte) (tokens int, soon bool) {
 // ollamaWindow reads the list of loaded models. The model's own maximum is of
 // no use: Ollama loads it with less, and then truncates in silence.
 func ollamaWindow(body []byte, model string) (tokens int, soon bool) {
-	loaded := decode[struct {
+	loaded := jsontree.Decode[struct {
 		Models *[]modelFields `json:"models"`
 	}](body).Models
 	if loaded == nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -29,7 +30,7 @@ func build(o object) *message.Message { return Parse(string(marshal(o))) }
 
 // Parse reads a message that is known to be one.
 func Parse(raw string) *message.Message {
-	m, err := message.Parse([]byte(raw))
+	m, err := dialect.Parse([]byte(raw))
 	if err != nil {
 		panic(fmt.Sprintf("messagetest: %v in %.200s", err, raw))
 	}
@@ -37,14 +38,14 @@ func Parse(raw string) *message.Message {
 }
 
 func textBlock(f message.Format, text string) object {
-	if f == message.Responses {
+	if f == dialect.Responses {
 		return object{"type": "input_text", "text": text}
 	}
 	return object{"type": "text", "text": text}
 }
 
 func plain(f message.Format, role, text string) *message.Message {
-	if f == message.Responses {
+	if f == dialect.Responses {
 		return build(object{"type": "message", "role": role, "content": []object{textBlock(f, text)}})
 	}
 	return build(object{"role": role, "content": text})
@@ -55,7 +56,7 @@ func User(f message.Format, text string) *message.Message { return plain(f, "use
 
 // System returns a system or developer message.
 func System(f message.Format, text string) *message.Message {
-	if f == message.Responses {
+	if f == dialect.Responses {
 		return plain(f, "developer", text)
 	}
 	return plain(f, "system", text)
@@ -87,9 +88,9 @@ type Reply struct {
 // Messages returns the reply: one message, or on Responses an item for each part.
 func (r Reply) Messages(f message.Format) []*message.Message {
 	switch f {
-	case message.Responses:
+	case dialect.Responses:
 		return r.items()
-	case message.Anthropic:
+	case dialect.Anthropic:
 		return []*message.Message{r.anthropic()}
 	default:
 		return []*message.Message{r.chat()}
@@ -121,7 +122,7 @@ func (r Reply) anthropic() *message.Message {
 		blocks = append(blocks, object{"type": "thinking", "thinking": r.Thinking, "signature": r.Signature})
 	}
 	if r.Text != "" {
-		blocks = append(blocks, textBlock(message.Anthropic, r.Text))
+		blocks = append(blocks, textBlock(dialect.Anthropic, r.Text))
 	}
 	for _, c := range r.Calls {
 		blocks = append(blocks, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": c.Arguments})
@@ -182,11 +183,11 @@ func ResultsAndText(f message.Format, text string, results ...Result) (messages 
 			content = []object{textBlock(f, "Picture: "+r.Text), imageBlock(f, imageSidePixels, imageSidePixels)}
 		}
 		switch {
-		case f == message.Anthropic:
+		case f == dialect.Anthropic:
 			blocks = append(blocks, object{"type": "tool_result", "tool_use_id": r.ID, "content": content, "is_error": r.Failed})
-		case f == message.Responses && r.Custom:
+		case f == dialect.Responses && r.Custom:
 			messages = append(messages, build(object{"type": "custom_tool_call_output", "call_id": r.ID, "output": content}))
-		case f == message.Responses:
+		case f == dialect.Responses:
 			messages = append(messages, build(object{"type": "function_call_output", "call_id": r.ID, "output": content}))
 		default:
 			messages = append(messages, build(object{"role": "tool", "tool_call_id": r.ID, "content": r.Text}))
@@ -195,7 +196,7 @@ func ResultsAndText(f message.Format, text string, results ...Result) (messages 
 			}
 		}
 	}
-	if text != "" && f == message.Anthropic {
+	if text != "" && f == dialect.Anthropic {
 		blocks, text = append(blocks, textBlock(f, text)), ""
 	}
 	if blocks != nil {
@@ -220,9 +221,9 @@ func imageBlock(f message.Format, width, height int) object {
 	}
 	data := base64.StdEncoding.EncodeToString(file.Bytes())
 	switch url := "data:image/png;base64," + data; f {
-	case message.Anthropic:
+	case dialect.Anthropic:
 		return object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": data}}
-	case message.Responses:
+	case dialect.Responses:
 		return object{"type": "input_image", "image_url": url}
 	default:
 		return object{"type": "image_url", "image_url": object{"url": url}}
@@ -232,9 +233,9 @@ func imageBlock(f message.Format, width, height int) object {
 // Lasting returns a message that adds a tool, or nil on Chat, which has none.
 func Lasting(f message.Format, tool string) *message.Message {
 	switch f {
-	case message.Anthropic:
+	case dialect.Anthropic:
 		return build(object{"role": "system", "content": []object{{"type": "tool_addition", "tool": object{"type": "tool_reference", "name": tool}}}})
-	case message.Responses:
+	case dialect.Responses:
 		return build(object{"type": "additional_tools", "role": "developer", "tools": []object{{"type": "function", "name": tool, "parameters": object{"type": "object"}}}})
 	default:
 		return nil
@@ -249,9 +250,9 @@ func Effort(level string) *message.Message {
 // Compaction returns a provider's own summary, or nil on Chat, which has none.
 func Compaction(f message.Format, summary string) *message.Message {
 	switch f {
-	case message.Anthropic:
+	case dialect.Anthropic:
 		return build(object{"role": "assistant", "content": []object{{"type": "compaction", "content": summary}}})
-	case message.Responses:
+	case dialect.Responses:
 		return build(object{"type": "compaction", "encrypted_content": base64.StdEncoding.EncodeToString([]byte(summary))})
 	default:
 		return nil
@@ -268,7 +269,7 @@ func Marked(f message.Format, m *message.Message) *message.Message {
 		o["content"] = []any{textBlock(f, text)}
 	}
 	blocks := o["content"].([]any)
-	if last := blocks[len(blocks)-1].(object); f == message.Anthropic {
+	if last := blocks[len(blocks)-1].(object); f == dialect.Anthropic {
 		last["cache_control"] = object{"type": "ephemeral"}
 	} else {
 		last["prompt_cache_breakpoint"] = object{"mode": "explicit"}
@@ -279,7 +280,7 @@ func Marked(f message.Format, m *message.Message) *message.Message {
 // Body returns a request body that holds the messages.
 func Body(f message.Format, model string, messages []*message.Message) []byte {
 	field := "messages"
-	if f == message.Responses {
+	if f == dialect.Responses {
 		field = "input"
 	}
 	return append(message.AppendArray(fmt.Appendf(nil, `{"model":%s,%q:`, marshal(model), field), messages), '}')

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -46,7 +47,7 @@ func Conversation(r *rand.Rand, f message.Format, o Options) []*message.Message 
 	o.Messages, o.Tokens = cmp.Or(o.Messages, 60), cmp.Or(o.Tokens, 80)
 	o.GiantTokens = cmp.Or(o.GiantTokens, 60*o.Tokens)
 	g := &generator{r: r, format: f, Options: o}
-	if f != message.Anthropic {
+	if f != dialect.Anthropic {
 		g.add(System(f, "You maintain a parcel service. "+Prose(r, 20)))
 	}
 	g.add(User(f, g.text()))
@@ -93,7 +94,7 @@ func (g *generator) step() {
 	g.interject()
 	reply := g.thought()
 	switch {
-	case g.format != message.Chat && g.oneIn(30):
+	case g.format != dialect.Chat && g.oneIn(30):
 		g.add(g.serverSearch()...)
 		g.userTurn()
 	case g.oneIn(4):
@@ -111,12 +112,12 @@ func (g *generator) step() {
 // interject adds what may stand just ahead of a reply.
 func (g *generator) interject() {
 	switch {
-	case g.Compactions && g.format != message.Chat && g.oneIn(40):
+	case g.Compactions && g.format != dialect.Chat && g.oneIn(40):
 		g.add(Compaction(g.format, g.text()), User(g.format, g.text()))
 	case g.NoLasting:
 	case g.oneIn(50):
 		g.add(System(g.format, "From here on: "+Prose(g.r, 8)))
-	case g.format != message.Chat && g.oneIn(70):
+	case g.format != dialect.Chat && g.oneIn(70):
 		g.add(Lasting(g.format, fmt.Sprint("tool_", len(g.messages))))
 	}
 }
@@ -125,17 +126,17 @@ func (g *generator) thought() (reply Reply) {
 	if g.NoThinking || g.oneIn(3) {
 		return reply
 	}
-	if g.format == message.Chat || g.oneIn(2) {
+	if g.format == dialect.Chat || g.oneIn(2) {
 		reply.Thinking = g.sized(1 + g.r.IntN(g.Tokens))
 	}
-	if g.format != message.Chat {
+	if g.format != dialect.Chat {
 		reply.Signature = base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%x%s", g.r.Uint64(), g.text()))
 	}
 	return reply
 }
 
 func (g *generator) userTurn() {
-	if g.format == message.Anthropic && !g.NoLasting && g.oneIn(8) {
+	if g.format == dialect.Anthropic && !g.NoLasting && g.oneIn(8) {
 		g.add(Effort([]string{"low", "high"}[g.r.IntN(2)]))
 	}
 	switch {
@@ -156,7 +157,7 @@ func (g *generator) toolRound(reply Reply) {
 		count += 1 + g.r.IntN(3)
 	}
 	// Anthropic refuses a reused id, and an aborted call would take another's result.
-	reuse := g.format != message.Anthropic && g.oneIn(8)
+	reuse := g.format != dialect.Anthropic && g.oneIn(8)
 	abort := g.Aborts && !reuse && g.oneIn(12)
 	var results []Result
 	for i := range count {
@@ -179,7 +180,7 @@ func (g *generator) toolRound(reply Reply) {
 		g.add(ResultsAndText(g.format, "Stop. "+g.text(), results[1:]...)...)
 	case g.oneIn(12):
 		g.add(ResultsAndText(g.format, g.text(), results...)...)
-	case g.format == message.Anthropic && g.oneIn(6):
+	case g.format == dialect.Anthropic && g.oneIn(6):
 		for _, result := range results {
 			g.add(Results(g.format, result)...)
 		}
@@ -190,7 +191,7 @@ func (g *generator) toolRound(reply Reply) {
 
 func (g *generator) call(id string) Call {
 	switch {
-	case g.format == message.Responses && g.oneIn(6):
+	case g.format == dialect.Responses && g.oneIn(6):
 		return Call{ID: id, Name: "patch", Input: "*** Update File: " + Name(g.r) + "\n" + g.maybeGiant(30)}
 	case g.oneIn(4):
 		return Call{ID: id, Name: "write", Arguments: map[string]string{"path": Name(g.r), "content": g.maybeGiant(30)}}
@@ -204,7 +205,7 @@ func (g *generator) call(id string) Call {
 func (g *generator) serverSearch() []*message.Message {
 	g.calls++
 	id, query := fmt.Sprint("srvtoolu_", g.calls), Name(g.r)
-	if g.format == message.Responses {
+	if g.format == dialect.Responses {
 		return []*message.Message{
 			build(object{"type": "web_search_call", "id": id, "status": "completed", "action": object{"type": "search", "query": query}}),
 			Assistant(g.format, g.text()),

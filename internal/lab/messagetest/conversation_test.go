@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -12,7 +13,7 @@ import (
 func TestConversationsAreValidVariedAndRepeatable(t *testing.T) {
 	const common = message.Text | message.Call | message.Result | message.Image
 	const all = common | message.Thinking | message.Lasting | message.Compaction
-	for f, want := range map[message.Format]message.Trait{message.Unknown: message.Text, message.Chat: common, message.Responses: all, message.Anthropic: all} {
+	for f, want := range map[message.Format]message.Trait{message.Unknown: message.Text, dialect.Chat: common, dialect.Responses: all, dialect.Anthropic: all} {
 		var seen message.Trait
 		for seed := range uint64(30) {
 			o := Options{Tokens: 10, Compactions: true, Aborts: seed%2 == 0}

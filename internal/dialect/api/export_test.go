@@ -1,0 +1,5 @@
+package api
+
+const MaxTokens, WordingBytes, MaxErrorDepth = maxTokens, wordingBytes, maxErrorDepth
+
+var Wordings = wordings
