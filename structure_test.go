@@ -74,8 +74,28 @@ func forbidden(from, to string) string {
 		return "the product must not depend on the lab"
 	case within(from, "internal/lab/fake"):
 		return "the fake provider must share no code with what it tests"
+	case within(from, "internal/fold", "internal/record") && within(to, "internal/dialect"):
+		return "the planner and the record must know no provider: ask the messages' format"
+	case within(to, "internal/dialect") && from != "internal/dialect" && within(from, "internal/dialect") && to != "internal/dialect/api":
+		return "a dialect must import no sibling: put what they share in package api"
 	}
 	return ""
+}
+
+func TestImportsThatAreForbidden(t *testing.T) {
+	for _, c := range [][2]string{
+		{".", "internal/lab/fake"},
+		{"internal/relay", "internal/lab/agenttest"},
+		{"internal/lab/fake", "internal/token"},
+		{"internal/fold", "internal/dialect"},
+		{"internal/record", "internal/dialect/api"},
+		{"internal/dialect/responses", "internal/dialect/chat"},
+		{"internal/dialect/api", "internal/dialect/anthropic"},
+	} {
+		if forbidden(c[0], c[1]) == "" {
+			t.Errorf("%s may import %s", c[0], c[1])
+		}
+	}
 }
 
 func TestImportsKeepThePartsApart(t *testing.T) {
@@ -96,7 +116,7 @@ var (
 		`|fmt\.(Errorf|Stringer|(Sprint|Fprint|Append)\w*)|time\.(Time|Duration|Millisecond|Second|Minute|Hour)` +
 		`|context\.DeadlineExceeded|sync\.Pool|sync/atomic\.Pointer` +
 		`|github\.com/hashicorp/golang-lru/v2/simplelru\.\w+` +
-		`|` + module + `/internal/((record|ident|token|message|dialect)\.\w+|store\.(Node|Fence|Err\w+)))$`)
+		`|` + module + `/internal/((record|ident|token|message)\.\w+|store\.(Node|Fence|Err\w+)))$`)
 )
 
 func TestPlannersArePure(t *testing.T) {
@@ -125,8 +145,8 @@ func TestPlannersArePure(t *testing.T) {
 }
 
 var (
-	// The others that match play the provider's side, or an agent's.
-	mayKnowProviders = regexp.MustCompile(`^internal/(message|dialect|lab)/`)
+	// The lab plays the provider's side, or an agent's.
+	mayKnowProviders = regexp.MustCompile(`^internal/(dialect|lab)/`)
 	providerField    = regexp.MustCompile(`"(tool_calls|tool_call_id|tool_use|tool_use_id|function_call|function_call_output|cache_control|` +
 		`reasoning_content|encrypted_content|redacted_thinking|choices|finish_reason|stop_reason|input_text|output_text|` +
 		`(input|output|prompt|completion|max_output|max_completion)_tokens|previous_response_id)[",]`)
