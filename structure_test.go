@@ -31,7 +31,7 @@ var layers = []string{
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
 	"internal/fold internal/tiered internal/produce internal/model",
-	"internal/record internal/rank",
+	"internal/record internal/rank internal/store/stores",
 	"internal/dialect",
 	"internal/message internal/store",
 	"internal/token internal/jsontree internal/lexicon internal/ident internal/lines internal/loopback",

@@ -44,11 +44,21 @@ func (c *exportCmd) Run(ctx context.Context, con *console) error {
 			return err
 		}
 		totals, err := archive.Export(ctx, s, tenants, con.out)
-		if err == nil {
-			fmt.Fprintf(con.err, "Exported %s.\n", describeTotals(totals))
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintf(con.err, "Exported %s.\n", describeTotals(totals))
+		return damageIn(totals)
 	})
+}
+
+// damageIn returns an error if an archive holds damaged text.
+func damageIn(t archive.Totals) error {
+	if len(t.Damaged) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the archive is complete, but has %s, such as %v. To repair the store, send those conversations again or import an earlier backup",
+		plural(len(t.Damaged), "record marked as damaged", "records marked as damaged"), t.Damaged[0])
 }
 
 // choose returns the tenant that --tenant names, or else all that the holder has.

@@ -50,5 +50,5 @@ func (c *importCmd) Run(ctx context.Context, con *console) (err error) {
 	for _, name := range imported.Taken {
 		fmt.Fprintf(con.err, "The store has its own conversation named %q, which keeps the name. The archive's was added without it.\n", name)
 	}
-	return nil
+	return damageIn(imported.Totals)
 }

@@ -59,30 +59,40 @@ type named struct {
 	Messages, View       []string
 }
 
-func TestFixtures(t *testing.T) {
+func TestTodaysFormatsHaveAFixture(t *testing.T) {
 	if *write {
 		writeFixture(t)
 	}
-	folders, _ := filepath.Glob("testdata/*") // fails only for a bad pattern
-	if !slices.Contains(folders, currentFixture()) {
+	if _, err := os.Stat(currentFixture()); err != nil {
 		t.Errorf("there is no fixture of today's formats: go test ./e2e/compat -write")
 	}
+}
+
+func TestFixtures(t *testing.T) {
+	folders, _ := filepath.Glob("testdata/store*-archive*") // fails only for a bad pattern
 	for _, folder := range folders {
-		var want facts
-		check(t, json.Unmarshal(unzip(t, folder, factsFile), &want))
 		for name, restore := range map[string]func(*testing.T) string{
 			"store":                 func(t *testing.T) string { return copied(t, folder) },
 			"archive":               func(t *testing.T) string { return imported(t, folder, filepath.Join(t.TempDir(), "pleat.db")) },
 			"archive to PostgreSQL": func(t *testing.T) string { return imported(t, folder, pgtest.URL(t)) },
 		} {
-			t.Run(filepath.Base(folder)+"/"+name, func(t *testing.T) {
-				location := restore(t)
-				want.records(open(t, location), open(t, imported(t, folder, filepath.Join(t.TempDir(), "pleat.db"))))
-				want.proxiedGoOn(t, location)
-				want.namedGoesOn(t, location)
-			})
+			t.Run(filepath.Base(folder)+"/"+name, func(t *testing.T) { wantWhole(t, folder, restore(t)) })
 		}
 	}
+}
+
+func factsOf(t *testing.T, folder string) *facts {
+	var f facts
+	check(t, json.Unmarshal(unzip(t, folder, factsFile), &f))
+	return &f
+}
+
+// wantWhole holds the store at a location to all that a fixture promises.
+func wantWhole(t *testing.T, folder, location string) {
+	want := factsOf(t, folder)
+	want.records(open(t, location), open(t, imported(t, folder, filepath.Join(t.TempDir(), "pleat.db"))))
+	want.proxiedGoOn(t, location)
+	want.namedGoesOn(t, location)
 }
 
 // records wants all that the archive has, each message under its old hash, and every node and view within reach.

@@ -1,6 +1,6 @@
 // Package archive moves all that a store holds through one stream of JSON lines:
 //
-//	{"pleat_archive":1}
+//	{"pleat_archive":2}
 //	{"tenant":""}
 //	{"message":{"id":"pleat:…","raw":"…"}}
 //	…
@@ -16,18 +16,19 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/store"
 )
 
-// Version is that of the format.
-const Version = 1
+// Version is that of the format. The second added calls, and the mark on damaged text.
+const Version = 2
 
 // A header is the first line.
 type header struct {
 	Version int `json:"pleat_archive"`
 }
 
-// An entry is any later line. It has one field.
+// An entry is any later line. It has one member.
 type entry struct {
 	Tenant      *string            `json:"tenant,omitzero"`
 	Message     *store.Message     `json:"message,omitzero"`
@@ -36,9 +37,13 @@ type entry struct {
 	Node        *store.Node        `json:"node,omitzero"`
 	Cut         *store.Cut         `json:"cut,omitzero"`
 	Step        *store.Step        `json:"step,omitzero"`
+	Call        *store.Call        `json:"call,omitzero"`
 	Named       *store.Named       `json:"named,omitzero"`
 	Calibration *store.Calibration `json:"calibration,omitzero"`
 	SHA256      string             `json:"sha256,omitzero"`
+
+	// version is that of the archive that it was read from.
+	version int
 }
 
 func entriesOf(r *store.Records) (entries []entry) {
@@ -60,6 +65,9 @@ func entriesOf(r *store.Records) (entries []entry) {
 	for i := range r.Steps {
 		entries = append(entries, entry{Step: &r.Steps[i]})
 	}
+	for i := range r.Calls {
+		entries = append(entries, entry{Call: &r.Calls[i]})
+	}
 	for i := range r.Named {
 		entries = append(entries, entry{Named: &r.Named[i]})
 	}
@@ -76,6 +84,7 @@ func (e *entry) addTo(r *store.Records) {
 	add(&r.Nodes, e.Node)
 	add(&r.Cuts, e.Cut)
 	add(&r.Steps, e.Step)
+	add(&r.Calls, e.Call)
 	add(&r.Named, e.Named)
 	add(&r.Calibrations, e.Calibration)
 }
@@ -89,9 +98,14 @@ func add[T any](records *[]T, record *T) {
 // Totals counts what was exported or imported.
 type Totals struct {
 	Tenants, Messages, Summaries, Steps int
+	// Damaged lists the messages, blobs and cuts that went along marked as damaged.
+	Damaged []ident.ID
 }
 
 func (t *Totals) count(e *entry) {
+	var r store.Records
+	e.addTo(&r)
+	t.Damaged = append(t.Damaged, r.Damaged()...)
 	switch {
 	case e.Tenant != nil:
 		t.Tenants++

@@ -3,6 +3,8 @@ package archive
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,20 +55,40 @@ func wantSame(got, want *storetest.Fixture) {
 	}
 }
 
-func version1(t testing.TB) string {
-	archive, err := os.ReadFile("testdata/version1.jsonl")
+// golden returns the sample as a format's first release exported it. Archives
+// that people have kept must stay readable, so these files never change.
+func golden(t testing.TB, version int) string {
+	archive, err := os.ReadFile(fmt.Sprintf("testdata/version%d.jsonl", version))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return strings.ReplaceAll(string(archive), "\r\n", "\n")
 }
 
-// Archives that people have kept must stay readable, so this file never changes.
 func TestFormat(t *testing.T) {
 	f := empty(t)
-	f.Equal(load(f, version1(t), tenants...).Totals, Totals{Tenants: 2, Messages: 7, Summaries: 1, Steps: 1})
+	f.Equal(load(f, golden(t, Version), tenants...).Totals, Totals{Tenants: 2, Messages: 7, Summaries: 1, Steps: 1})
 	wantSame(f, sample(t))
-	f.Equal(export(f), version1(t))
+	f.Equal(export(f), golden(t, Version))
+}
+
+func TestFormat1(t *testing.T) {
+	f, want := empty(t), sample(t).Dump()
+	want.Calls, want.Steps[0].HasAsides = nil, false
+	a, err := Open(strings.NewReader(golden(t, 1)))
+	f.OK(err)
+	a.intact = func(m store.Message) bool { return m.ID == storetest.ID(string(m.Raw)) }
+	imported, err := a.Import(t.Context(), f.Store, tenants)
+	f.OK(errors.Join(err, a.Close()))
+	f.Equal(imported.Totals, Totals{Tenants: 2, Messages: 7, Summaries: 1, Steps: 1})
+	f.Equal(f.Dump(), want)
+}
+
+func TestDamagedTextStaysMarked(t *testing.T) {
+	source, f := empty(t), empty(t)
+	source.OK(source.Store.Restore(t.Context(), 0, storetest.DamagedSample()))
+	f.Equal(load(f, export(source), tenants...).Damaged, source.Dump().Damaged())
+	f.RepairSample()
 }
 
 func TestThroughEachStore(t *testing.T) {
@@ -90,7 +112,7 @@ func TestThroughEachStore(t *testing.T) {
 }
 
 func TestAsPeopleSaveIt(t *testing.T) {
-	clean := version1(t)
+	clean := golden(t, Version)
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	if err != nil {
 		t.Fatal(err)
@@ -103,14 +125,14 @@ func TestAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestDamage(t *testing.T) {
-	clean := version1(t)
+	clean := golden(t, Version)
 	lines := strings.SplitAfter(clean, "\n")
 	without := func(i int) string { return strings.Replace(clean, lines[i], "", 1) }
 	for archive, cause := range map[string]string{
 		"":                                    "not an archive",
 		`{"role":"user","content":"hi"}`:      "pleat fold",
 		`{"role":"pleat_archive"}`:            "not an archive",
-		`{"pleat_archive":2,"more":true}`:     "upgrade pleat",
+		`{"pleat_archive":3,"more":true}`:     "upgrade pleat",
 		lines[0] + lines[1] + `{"mess`:        "line 3: the archive is damaged",
 		lines[0] + `{"novel":{}}`:             "line 2: the archive is damaged",
 		without(1):                            "before any tenant",
@@ -140,7 +162,7 @@ func TestOneTenantAndTakenNames(t *testing.T) {
 	f := empty(t)
 	ours := f.Say(store.History{}, 9, "ours")
 	f.Commit(&store.Batch{Move: storetest.Name(storetest.Awkward, ours)})
-	f.Equal(load(f, version1(t), "").Taken, []string{storetest.Awkward})
+	f.Equal(load(f, golden(t, Version), "").Taken, []string{storetest.Awkward})
 	listed := f.Conversations()
 	f.Equal([]any{listed[0].History, listed[1].History}, []any{ours.ID, storetest.Sample().Named[0].History})
 	f.Equal(f.Tenant(storetest.Awkward).Dump(), &store.Records{})

@@ -14,7 +14,8 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// Export writes the tenants' records, each tenant's as of one moment.
+// Export writes the tenants' records, each tenant's as of one moment. Damaged
+// text goes along, marked, so that one bad record does not cost the whole backup.
 func Export(ctx context.Context, s store.Store, tenants []string, w io.Writer) (Totals, error) {
 	var totals Totals
 	out, sum := bufio.NewWriterSize(w, 64<<10), sha256.New()

@@ -23,7 +23,7 @@ func seal(lines []string) string {
 // FuzzImport edits a line of an archive and seals it again, as another program
 // might write one. What can be imported has to export, and to come back the same.
 func FuzzImport(f *testing.F) {
-	lines := strings.Split(strings.TrimSpace(version1(f)), "\n")
+	lines := strings.Split(strings.TrimSpace(golden(f, Version)), "\n")
 	lines = lines[:len(lines)-1]
 	for i, line := range lines {
 		f.Add(uint8(i), line, []byte{})
@@ -55,7 +55,7 @@ func FuzzImport(f *testing.F) {
 
 // FuzzDamage wants any archive that is accepted to be the one that was written, apart from its layout.
 func FuzzDamage(f *testing.F) {
-	clean := version1(f)
+	clean := golden(f, Version)
 	f.Add(uint16(0), uint8(0), "\ufeff")
 	f.Add(uint16(strings.Index(clean, "\n")), uint8(1), "\r\n")
 	f.Fuzz(func(t *testing.T, offset uint16, removed uint8, inserted string) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/store/stores"
 )
 
 // batchBytes is how much of an archive goes into one transaction, during which other writers may wait.
@@ -19,6 +20,8 @@ type Archive struct {
 	// Tenants lists those that it holds.
 	Tenants []string
 
+	// intact checks the messages of a format 1 archive, whose export did not.
+	intact  func(store.Message) bool
 	content *io.SectionReader
 	// spool holds a copy of a stream that cannot be read twice.
 	spool *os.File
@@ -26,7 +29,7 @@ type Archive struct {
 
 // Open checks an archive from end to end, so that a damaged one changes no store.
 func Open(r io.Reader) (*Archive, error) {
-	a := &Archive{}
+	a := &Archive{intact: stores.Intact}
 	if err := a.check(r); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
@@ -80,7 +83,7 @@ type Imported struct {
 }
 
 // Import adds the records of some of the archive's tenants to a store. What the
-// store has already stays as it is, so an import can be run again.
+// store has already stays as it is, unless it is known to be damaged, so an import can be run again.
 func (a *Archive) Import(ctx context.Context, s store.Store, tenants []string) (Imported, error) {
 	im := importer{ctx: ctx}
 	err := read(io.NewSectionReader(a.content, 0, a.content.Size()), func(e *entry, size int) error {
@@ -100,6 +103,9 @@ func (a *Archive) Import(ctx context.Context, s store.Store, tenants []string) (
 			}
 		}
 		if im.tenant != nil {
+			if e.Message != nil && e.version == 1 {
+				e.Message.Damaged = !a.intact(*e.Message)
+			}
 			im.count(e)
 			e.addTo(&im.batch)
 			im.size += size

@@ -39,14 +39,15 @@ func read(r io.Reader, visit func(e *entry, size int) error) error {
 	}
 
 	in, sum := lines.NewReader(text, maxLineBytes), sha256.New()
-	var started, inTenant, ended bool
+	var version int
+	var inTenant, ended bool
 	for number := 1; ; number++ {
 		damaged := func(cause any) error {
 			return fmt.Errorf("line %d: the archive is damaged, so export or copy it again: %v", number, cause)
 		}
 		line, err := in.Next()
 		line = bytes.TrimSpace(line)
-		var e entry
+		e := entry{version: version}
 		switch {
 		case errors.Is(err, io.EOF) && ended:
 			return nil
@@ -58,11 +59,10 @@ func read(r io.Reader, visit func(e *entry, size int) error) error {
 			continue
 		case ended:
 			return fmt.Errorf("line %d: more follows the end of the archive: import one archive at a time", number)
-		case !started:
-			if err := readHeader(line); err != nil {
+		case version == 0:
+			if version, err = readHeader(line); err != nil {
 				return err
 			}
-			started = true
 		default:
 			if err := json.Unmarshal(line, &e, options); err != nil {
 				return damaged(err)
@@ -82,13 +82,13 @@ func read(r io.Reader, visit func(e *entry, size int) error) error {
 	}
 }
 
-func readHeader(line []byte) error {
+func readHeader(line []byte) (version int, err error) {
 	var h header
 	switch err := json.Unmarshal(line, &h); {
 	case err != nil || h.Version < 1:
-		return errors.New(`the archive has been changed: its first line must be {"pleat_archive":N} alone, as "pleat export" wrote it`)
+		return 0, errors.New(`the archive has been changed: its first line must be {"pleat_archive":N} alone, as "pleat export" wrote it`)
 	case h.Version > Version:
-		return fmt.Errorf("the archive has format version %d, and this pleat reads up to %d: upgrade pleat", h.Version, Version)
+		return 0, fmt.Errorf("the archive has format version %d, and this pleat reads up to %d: upgrade pleat", h.Version, Version)
 	}
-	return nil
+	return h.Version, nil
 }

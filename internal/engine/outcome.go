@@ -43,7 +43,8 @@ func (e *Engine) settle(ctx context.Context, v *View, outcome store.Outcome, lim
 	if err != nil {
 		return err
 	}
-	return e.store.Settle(ctx, v.Step, outcome, calibration)
+	calibrate := &store.Calibrate{Model: calibration.Model, Update: func([]byte) ([]byte, error) { return calibration.Data, nil }}
+	return e.store.Settle(ctx, store.Settlement{Step: v.Step, Outcome: &outcome, Calibrate: calibrate})
 }
 
 // sizing returns how a request's model counts, given the conversation's last step, which may be nil.

@@ -107,6 +107,11 @@ func Missing(kind string, name any) error {
 	return fmt.Errorf("%s %v: %w", kind, name, ErrNotFound)
 }
 
+// Damaged returns an ErrDamaged that says what is damaged.
+func Damaged(kind string, id ident.ID) error {
+	return fmt.Errorf("%s %v is %w: sending its conversation again repairs it, and so does importing a backup", kind, id, ErrDamaged)
+}
+
 // The ways in which a batch can be an ErrConflict.
 var (
 	ErrNewEpoch  = fmt.Errorf("%w: something was forgotten", ErrConflict)
@@ -124,6 +129,27 @@ func (r *Records) Append(more *Records) {
 	r.Nodes = append(r.Nodes, more.Nodes...)
 	r.Cuts = append(r.Cuts, more.Cuts...)
 	r.Steps = append(r.Steps, more.Steps...)
+	r.Calls = append(r.Calls, more.Calls...)
 	r.Named = append(r.Named, more.Named...)
 	r.Calibrations = append(r.Calibrations, more.Calibrations...)
+}
+
+// Damaged returns the IDs of the records that are marked so.
+func (r *Records) Damaged() (ids []ident.ID) {
+	for _, m := range r.Messages {
+		if m.Damaged {
+			ids = append(ids, m.ID)
+		}
+	}
+	for _, b := range r.Blobs {
+		if b.Damaged {
+			ids = append(ids, b.ID)
+		}
+	}
+	for _, c := range r.Cuts {
+		if c.Damaged {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
 }

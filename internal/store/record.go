@@ -14,6 +14,8 @@ type Message struct {
 	Raw []byte   `json:"raw"`
 	// Index is its place, from 0, in the first conversation that held it.
 	Index int `json:"index,omitzero"`
+	// Damaged marks text that is not what was first stored. It passes only from Dump to Restore.
+	Damaged bool `json:"damaged,omitzero"`
 }
 
 // A History is a list of messages, stored as its difference from an earlier one.
@@ -91,6 +93,8 @@ type Cut struct {
 	History ident.ID `json:"history,omitzero"`
 	// Data is opaque to the store.
 	Data []byte `json:"data"`
+	// Damaged is as in a Message.
+	Damaged bool `json:"damaged,omitzero"`
 }
 
 // A Blob is a part of a request or a view that is no message of the history:
@@ -98,6 +102,8 @@ type Cut struct {
 type Blob struct {
 	ID   ident.ID `json:"id,omitzero"`
 	Data []byte   `json:"data"`
+	// Damaged is as in a Message.
+	Damaged bool `json:"damaged,omitzero"`
 }
 
 // A StepKey names a step.
@@ -125,7 +131,37 @@ type Step struct {
 	Data    []byte    `json:"data"`
 	At      time.Time `json:"at,omitzero"`
 	Outcome Outcome   `json:"outcome,omitzero"`
+	// HasAsides tells that one of its calls has an Aside. It is read, and never written.
+	HasAsides bool `json:"-"`
 }
+
+// A Call is one request that went upstream for a step. It is kept while its step is.
+type Call struct {
+	// ID is the caller's choice. Of the calls at one history with one ID, the first is kept.
+	ID      ident.ID  `json:"id,omitzero"`
+	Step    StepKey   `json:"step"`
+	Purpose Purpose   `json:"purpose,omitzero"`
+	Model   string    `json:"model,omitzero"`
+	At      time.Time `json:"at,omitzero"`
+	// Status is the HTTP status, or 0 if none came.
+	Status  int     `json:"status,omitzero"`
+	Outcome Outcome `json:"outcome,omitzero"`
+	// Aside is opaque to the store, and holds text of the conversation. Most calls have none.
+	Aside []byte `json:"aside,omitzero"`
+}
+
+// A Purpose is what a call was made for.
+type Purpose string
+
+// The values are stored.
+const (
+	// Reply asks for the reply to a view.
+	Reply Purpose = "reply"
+	// Recall is a later round of a reply, after pleat has answered calls of its own tools.
+	Recall Purpose = "recall"
+	// Summary asks for a summary.
+	Summary Purpose = "summary"
+)
 
 // An Outcome is what the provider made of a step. Token counts are 0 when unreported.
 type Outcome struct {

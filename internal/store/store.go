@@ -3,7 +3,8 @@
 //
 // Records are named by their content and never change, so writing one twice is
 // harmless. The exceptions are a node's summary, a step's outcome, a named
-// conversation's tip and a model's calibration. The caller supplies all times.
+// conversation's tip, a model's calibration and text that has been damaged.
+// The caller supplies all times.
 package store
 
 import (
@@ -21,6 +22,8 @@ var (
 	ErrConflict = errors.New("the store changed meanwhile")
 	// ErrFenced means that a lease has expired, been taken over or lost its node.
 	ErrFenced = errors.New("the lease is no longer held")
+	// ErrDamaged means that a record is no longer what was stored. See [Found.Damaged].
+	ErrDamaged = errors.New("damaged in the store")
 	// ErrUnavailable means that the store is down or locked, and a later call may
 	// succeed. A write that fails this way may still have been made, as a whole.
 	ErrUnavailable = errors.New("the store is unavailable")
@@ -46,13 +49,16 @@ type Store interface {
 	Commit(ctx context.Context, batch *Batch) error
 	// Find tells which of the histories are stored, and the steps taken at them.
 	Find(ctx context.Context, histories []ident.ID) (Found, error)
-	// Settle records how a step ended and, unless it is nil, the calibration of
-	// the step's model. A step that has been forgotten is no error.
-	Settle(ctx context.Context, step StepKey, outcome Outcome, calibration *Calibration) error
+	// Settle writes all of a settlement or none of it. A step that has been
+	// forgotten is no error, and then only the calibration is written.
+	Settle(ctx context.Context, settlement Settlement) error
+	// Calls returns the calls of the steps at the histories, in the order of writing.
+	Calls(ctx context.Context, histories []ident.ID) ([]Call, error)
 	// Calibration returns what was last settled for a model, or ErrNotFound.
 	Calibration(ctx context.Context, model string) (Calibration, error)
 
-	// Messages returns the messages in the order asked, or ErrNotFound if one is missing.
+	// Messages returns the messages in the order asked, or ErrNotFound if one is
+	// missing. Like Cut and Blobs, it fails with ErrDamaged before it returns altered text.
 	Messages(ctx context.Context, ids []ident.ID) ([]Message, error)
 	// Transcript returns a history's record, and the IDs of its messages from an index on.
 	Transcript(ctx context.Context, history ident.ID, from int) (History, []ident.ID, error)
@@ -82,14 +88,19 @@ type Store interface {
 	Conversations(ctx context.Context) ([]Conversation, error)
 	// Lineage returns a history after its bases, oldest first, or ErrNotFound.
 	Lineage(ctx context.Context, history ident.ID) ([]History, error)
-	// Forget removes conversations, with every base, step, cut, blob, message
-	// and node that no other conversation needs, and starts a new epoch. A
+	// Forget removes conversations, with every base, step, call, cut, blob,
+	// message and node that no other conversation needs, and starts a new epoch. A
 	// conversation that was used after its listed time is left alone, and so is
 	// a base. If that leaves no conversation to remove, nothing changes.
 	Forget(ctx context.Context, conversations []Conversation) (Forgotten, error)
 
+	// Activity hands emit the steps and then the calls from a time on, a few at
+	// a time, as of one moment. The calls come without their asides.
+	Activity(ctx context.Context, since time.Time, emit func(*Records) error) error
+
 	// Dump hands every record to emit, a few at a time, as of one moment. A
-	// history comes after its base, and before its steps and names.
+	// history comes after its base, and before its steps and names. Calls come
+	// after their steps, in the order of writing. Altered text is marked Damaged.
 	Dump(ctx context.Context, emit func(*Records) error) error
 	// Restore adds dumped records, all or none. One that is already stored stays
 	// as it is, apart from gaining a summary or a later Used time. The epoch is
@@ -117,6 +128,29 @@ type Batch struct {
 	Steps []Step
 	// Move, unless nil, creates or changes a named conversation.
 	Move *Move
+	// Replace lists those of the batch's messages, blobs and cuts that overwrite
+	// what is stored, because the caller could not make sense of that. What the
+	// store has itself found damaged is overwritten without being listed.
+	Replace []ident.ID
+}
+
+// A Settlement is what became of a step. Each part but Step may be nil.
+type Settlement struct {
+	Step StepKey
+	// Outcome replaces the step's.
+	Outcome *Outcome
+	// Call is stored as a call of Step, whatever step it names itself.
+	Call      *Call
+	Calibrate *Calibrate
+}
+
+// Calibrate changes a model's calibration, while no one else can.
+type Calibrate struct {
+	Model string
+	// Update makes the new data from the stored, which is empty if there is
+	// none. It may run more than once, and then its last run counts. It must be
+	// quick, and neither change old nor use the store. Its error is Settle's.
+	Update func(old []byte) ([]byte, error)
 }
 
 // A Move sets a named conversation, provided that it is still at the version
@@ -137,6 +171,7 @@ type Records struct {
 	Nodes        []Node
 	Cuts         []Cut
 	Steps        []Step
+	Calls        []Call
 	Named        []Named
 	Calibrations []Calibration
 }
@@ -157,6 +192,9 @@ type Found struct {
 	// Steps has a key for each history that is stored, even one without steps.
 	// A history's steps are ordered by profile, then generation.
 	Steps map[ident.ID][]Step
+	// Damaged lists the tenant's messages, blobs and cuts that a read has found
+	// damaged. A batch that holds one of them repairs it.
+	Damaged []ident.ID
 }
 
 // A Fence identifies one lease on one node.

@@ -21,14 +21,17 @@ func (s *Store) Forget(_ context.Context, conversations []store.Conversation) (s
 	s.epoch++
 	for _, m := range garbage.Messages {
 		delete(s.messages, m.ID)
+		delete(s.damaged, m.ID)
 	}
 	s.unindex()
 	for _, b := range garbage.Blobs {
 		delete(s.blobs, b.ID)
+		delete(s.damaged, b.ID)
 	}
 	for _, h := range garbage.Histories {
 		delete(s.histories, h.ID)
 		delete(s.steps, h.ID)
+		delete(s.calls, h.ID)
 	}
 	for _, n := range garbage.Nodes {
 		delete(s.nodes, n.ID)
@@ -40,6 +43,7 @@ func (s *Store) Forget(_ context.Context, conversations []store.Conversation) (s
 	}
 	for _, c := range garbage.Cuts {
 		delete(s.cuts, c.ID)
+		delete(s.damaged, c.ID)
 	}
 	for _, n := range garbage.Named {
 		delete(s.named, n.Name)
@@ -55,7 +59,7 @@ func (s *Store) Dump(_ context.Context, emit func(*store.Records) error) error {
 	return emit(records)
 }
 
-// records returns everything, in an order that depends on content alone.
+// records returns everything, in an order that depends on content alone, but for that of the calls.
 func (s *Store) records() *store.Records {
 	r := &store.Records{Messages: byID(s.messages), Blobs: byID(s.blobs), Cuts: byID(s.cuts)}
 	listed := make(map[ident.ID]bool, len(s.histories))
@@ -67,6 +71,7 @@ func (s *Store) records() *store.Records {
 		}
 		slices.Reverse(r.Histories[start:])
 	}
+	r.Calls = s.callsAt(slices.Collect(maps.Keys(s.calls)))
 	for _, n := range byID(s.nodes) {
 		r.Nodes = append(r.Nodes, n.Node)
 	}

@@ -32,6 +32,11 @@ type Store struct {
 	calibrations map[string]store.Calibration
 	// steps are by history. Callers hold these slices, so they are replaced and never changed.
 	steps map[ident.ID][]store.Step
+	// calls are by history, and lastCall is the serial of the latest.
+	calls    map[ident.ID][]call
+	lastCall int
+	// damaged holds what was restored as damaged. Nothing else here can be.
+	damaged map[ident.ID]bool
 	// merges lists the nodes above level 1 by their first member.
 	merges map[ident.ID][]ident.ID
 	index  index
@@ -56,6 +61,8 @@ func tenant(tenants *sync.Map, name string) *Store {
 			named:        map[string]store.Named{},
 			calibrations: map[string]store.Calibration{},
 			steps:        map[ident.ID][]store.Step{},
+			calls:        map[ident.ID][]call{},
+			damaged:      map[ident.ID]bool{},
 			merges:       map[ident.ID][]ident.ID{},
 		})
 	}
@@ -90,7 +97,7 @@ func (s *Store) Close() error { return nil }
 func (s *Store) Find(_ context.Context, histories []ident.ID) (store.Found, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	found := store.Found{Epoch: s.epoch, Steps: map[ident.ID][]store.Step{}}
+	found := store.Found{Epoch: s.epoch, Steps: map[ident.ID][]store.Step{}, Damaged: slices.SortedFunc(maps.Keys(s.damaged), ident.ID.Compare)}
 	for _, id := range histories {
 		if s.histories[id] != nil {
 			found.Steps[id] = s.steps[id]
@@ -110,20 +117,23 @@ func (s *Store) Calibration(_ context.Context, model string) (store.Calibration,
 func (s *Store) Messages(_ context.Context, ids []ident.ID) ([]store.Message, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return getAll(s.messages, "message", ids)
+	return getIntact(s, s.messages, "message", ids)
 }
 
 // Blobs implements [store.Store].
 func (s *Store) Blobs(_ context.Context, ids []ident.ID) ([]store.Blob, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return getAll(s.blobs, "blob", ids)
+	return getIntact(s, s.blobs, "blob", ids)
 }
 
 // Cut implements [store.Store].
 func (s *Store) Cut(_ context.Context, id ident.ID) (store.Cut, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.damaged[id] {
+		return store.Cut{}, store.Damaged("cut", id)
+	}
 	return get(s.cuts, "cut", id)
 }
 
@@ -198,9 +208,12 @@ func get[K comparable, V any](records map[K]V, kind string, key K) (V, error) {
 	return record, nil
 }
 
-func getAll[V any](records map[ident.ID]V, kind string, ids []ident.ID) ([]V, error) {
+func getIntact[V any](s *Store, records map[ident.ID]V, kind string, ids []ident.ID) ([]V, error) {
 	all := make([]V, len(ids))
 	for i, id := range ids {
+		if s.damaged[id] {
+			return nil, store.Damaged(kind, id)
+		}
 		var err error
 		if all[i], err = get(records, kind, id); err != nil {
 			return nil, err

@@ -30,7 +30,7 @@ func (s *Store) Commit(_ context.Context, batch *store.Batch) error {
 		}
 		s.named[m.To.Name] = m.To
 	}
-	s.add(records)
+	s.add(records, batch.Replace)
 	return nil
 }
 
@@ -41,7 +41,10 @@ func (s *Store) Restore(_ context.Context, epoch int64, records *store.Records) 
 	if err := s.check(epoch, records); err != nil {
 		return err
 	}
-	s.add(records)
+	s.add(records, nil)
+	for i := range records.Calls {
+		s.addCall(records.Calls[i])
+	}
 	for _, n := range records.Nodes {
 		if stored := s.nodes[n.ID]; stored.Summary == "" && n.Summary != "" {
 			stored.publish(n.Summary)
@@ -63,16 +66,20 @@ func (s *Store) check(epoch int64, r *store.Records) error {
 	})
 }
 
-// add stores the records that are new.
-func (s *Store) add(r *store.Records) {
+// add stores the records that are new, and those that replace damaged ones.
+func (s *Store) add(r *store.Records, replace []ident.ID) {
 	s.written = true
 	for _, m := range r.Messages {
-		if putNew(s.messages, m.ID, m) {
+		stored, known := s.messages[m.ID]
+		if known {
+			m.Index = stored.Index
+		} else {
 			s.index.backlog = append(s.index.backlog, m.ID)
 		}
+		putText(s, s.messages, m.ID, m, m.Damaged, replace)
 	}
 	for _, b := range r.Blobs {
-		putNew(s.blobs, b.ID, b)
+		putText(s, s.blobs, b.ID, b, b.Damaged, replace)
 	}
 	for _, h := range r.Histories {
 		putNew(s.histories, h.ID, &h)
@@ -85,9 +92,10 @@ func (s *Store) add(r *store.Records) {
 		}
 	}
 	for _, c := range r.Cuts {
-		putNew(s.cuts, c.ID, c)
+		putText(s, s.cuts, c.ID, c, c.Damaged, replace)
 	}
 	for _, step := range r.Steps {
+		step.HasAsides = false
 		if i, taken := s.findStep(step.StepKey); !taken {
 			s.steps[step.History] = slices.Clip(slices.Insert(slices.Clone(s.steps[step.History]), i, step))
 		}
@@ -111,26 +119,22 @@ func (s *Store) findStep(key store.StepKey) (int, bool) {
 	return slices.BinarySearchFunc(s.steps[key.History], store.Step{StepKey: key}, store.CompareSteps)
 }
 
-// Settle implements [store.Store].
-func (s *Store) Settle(_ context.Context, step store.StepKey, outcome store.Outcome, calibration *store.Calibration) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if i, ok := s.findStep(step); ok {
-		steps := slices.Clip(slices.Clone(s.steps[step.History]))
-		steps[i].Outcome = outcome
-		s.steps[step.History] = steps
-	}
-	if calibration != nil {
-		s.written = true
-		s.calibrations[calibration.Model] = *calibration
-	}
-	return nil
-}
-
 func putNew[K comparable, V any](records map[K]V, key K, record V) bool {
 	_, stored := records[key]
 	if !stored {
 		records[key] = record
 	}
 	return !stored
+}
+
+// putText stores a record that is new, or that is sound and repairs the stored one.
+func putText[V any](s *Store, records map[ident.ID]V, id ident.ID, record V, damaged bool, replace []ident.ID) {
+	isNew := putNew(records, id, record)
+	switch {
+	case isNew && damaged:
+		s.damaged[id] = true
+	case !damaged && (s.damaged[id] || slices.Contains(replace, id)):
+		records[id] = record
+		delete(s.damaged, id)
+	}
 }

@@ -22,6 +22,7 @@ import (
 // pleat_format counts those that it has run. Append to the list; never edit it.
 var migrations = []string{
 	sqlstore.Tables + `CREATE SEQUENCE lines AS integer;` + listAtOnce,
+	sqlstore.Format2 + dropCalls,
 }
 
 // FormatVersion is the newest format that this build reads, and the one that it writes.
@@ -38,6 +39,9 @@ END $$;
 CREATE TRIGGER list_message AFTER INSERT ON messages FOR EACH ROW EXECUTE FUNCTION list_message();
 UPDATE listed SET key = 9223372036854775807;
 `
+
+// dropCalls deletes a history's calls with it, also for a replica that knows of no calls.
+const dropCalls = `ALTER TABLE calls ADD FOREIGN KEY (history_key) REFERENCES histories ON DELETE CASCADE;`
 
 // Defaults for what the URL leaves out.
 const (

@@ -25,6 +25,7 @@ const applicationID = 0x706c6561
 // user_version counts those that it has run. Append to the list; never edit it.
 var migrations = []string{
 	sqlstore.Tables + keepKeys,
+	sqlstore.Format2 + dropCalls,
 }
 
 // FormatVersion is the newest format that this build reads, and the one that it writes.
@@ -36,6 +37,14 @@ const keepKeys = `
 CREATE TRIGGER keep_keys AFTER DELETE ON messages WHEN NOT EXISTS (SELECT 1 FROM messages WHERE key > old.key)
 BEGIN
 	INSERT OR REPLACE INTO messages (key, tenant, id, place, raw) VALUES (old.key, 0, 0, 0, x'');
+END;
+`
+
+// dropCalls deletes a history's calls with it, also for a process that knows of no calls.
+const dropCalls = `
+CREATE TRIGGER drop_calls AFTER DELETE ON histories
+BEGIN
+	DELETE FROM calls WHERE history_key = old.key;
 END;
 `
 

@@ -61,6 +61,7 @@ func forgetAll(t *testing.T, path string) {
 		b.Cuts = []store.Cut{{ID: step.Cut, History: tips[i].ID, Data: []byte(text())}}
 		b.Blobs = []store.Blob{{ID: step.Blobs[0], Data: []byte(text())}}
 		f.Commit(b)
+		f.Settle(store.Settlement{Step: step.StepKey, Call: &store.Call{ID: step.History, Aside: []byte(text())}})
 		_, fence, err := f.Store.Claim(ctx, node.ID, storetest.Time(0), storetest.Time(1))
 		f.OK(err)
 		f.OK(f.Store.Publish(ctx, node.ID, fence, text(), storetest.Time(0)))

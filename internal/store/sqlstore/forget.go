@@ -169,10 +169,11 @@ func (s *Store) remove(tx Tx, g *store.Records) error {
 	}
 	deleteIn(`DELETE FROM messages WHERE tenant = $1 AND id {in}`, messages)
 	deleteIn(`DELETE FROM steps WHERE history_key IN (SELECT key FROM histories WHERE tenant = $1 AND id {in})`, histories)
-	deleteIn(`DELETE FROM histories WHERE tenant = $1 AND id {in}`, histories)
+	deleteIn(`DELETE FROM histories WHERE tenant = $1 AND id {in}`, histories) // The database deletes their calls.
 	deleteIn(`DELETE FROM nodes WHERE tenant = $1 AND id {in}`, idsOf(g.Nodes, func(n *store.Node) ident.ID { return n.ID }))
 	deleteIn(`DELETE FROM cuts WHERE tenant = $1 AND id {in}`, idsOf(g.Cuts, func(c *store.Cut) ident.ID { return c.ID }))
 	deleteIn(`DELETE FROM blobs WHERE tenant = $1 AND id {in}`, idsOf(g.Blobs, func(b *store.Blob) ident.ID { return b.ID }))
+	tx.Exec(dropStrayNotes, s.tenant)
 	for _, n := range g.Named {
 		tx.Exec(`DELETE FROM names WHERE tenant = $1 AND name = $2`, s.tenant, text(n.Name))
 	}

@@ -11,6 +11,10 @@ import (
 
 // A Store is one tenant's records in a DB.
 type Store struct {
+	// Intact, unless nil, checks a message against its ID. It is asked about
+	// those that have no checksum, because they were stored in format 1.
+	Intact func(store.Message) bool
+
 	db     DB
 	tenant []byte
 }
@@ -21,7 +25,11 @@ var _ store.Store = (*Store)(nil)
 func New(db DB) *Store { return &Store{db: db, tenant: []byte{}} }
 
 // Tenant implements [store.Store].
-func (s *Store) Tenant(name string) store.Store { return &Store{db: s.db, tenant: text(name)} }
+func (s *Store) Tenant(name string) store.Store {
+	other := *s
+	other.tenant = text(name)
+	return &other
+}
 
 // Close implements [store.Store].
 func (s *Store) Close() error { return s.db.Close() }
@@ -59,9 +67,11 @@ func (s *Store) readState(tx Tx) *state {
 func (s *Store) Find(ctx context.Context, histories []ident.ID) (store.Found, error) {
 	var st *state
 	var steps map[ident.ID][]store.Step
+	var damaged *[]ident.ID
 	err := s.db.Transact(ctx, modeFor(histories), s.tenant, func(tx Tx) error {
 		// The epoch is read first, so that it is never newer than the steps.
 		st, steps = s.readState(tx), map[ident.ID][]store.Step{}
+		damaged = s.readDamaged(tx)
 		tx.QueryIn(`SELECT s.history_key, `+stepColumns+` FROM histories h LEFT JOIN steps s ON s.history_key = h.key
 			WHERE h.tenant = $1 AND h.id {in}`, distinct(histories), func(r *Row) error {
 			if r.Int64() == 0 {
@@ -80,7 +90,7 @@ func (s *Store) Find(ctx context.Context, histories []ident.ID) (store.Found, er
 	for _, at := range steps {
 		slices.SortFunc(at, store.CompareSteps)
 	}
-	return store.Found{Epoch: st.epoch, Steps: steps}, nil
+	return store.Found{Epoch: st.epoch, Steps: steps, Damaged: *damaged}, nil
 }
 
 // Calibration implements [store.Store].
@@ -98,12 +108,18 @@ func (s *Store) Named(ctx context.Context, name string) (store.Named, error) {
 // Cut implements [store.Store].
 func (s *Store) Cut(ctx context.Context, id ident.ID) (store.Cut, error) {
 	found, err := selectAll(ctx, s, scanCut, `SELECT `+cutColumns+` FROM cuts WHERE tenant = $1 AND id = $2`, s.tenant, id[:])
+	if err == nil {
+		err = s.refuseDamaged(ctx, "cut", &store.Records{Cuts: found})
+	}
 	return only(found, err, "cut", id)
 }
 
 // Messages implements [store.Store].
 func (s *Store) Messages(ctx context.Context, ids []ident.ID) ([]store.Message, error) {
-	found, err := selectIn(ctx, s, scanMessage, `SELECT `+messageColumns+` FROM messages WHERE tenant = $1 AND id {in}`, ids)
+	found, err := selectIn(ctx, s, s.scanMessage, `SELECT `+messageColumns+` FROM messages WHERE tenant = $1 AND id {in}`, ids)
+	if err == nil {
+		err = s.refuseDamaged(ctx, "message", &store.Records{Messages: found})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -113,6 +129,9 @@ func (s *Store) Messages(ctx context.Context, ids []ident.ID) ([]store.Message, 
 // Blobs implements [store.Store].
 func (s *Store) Blobs(ctx context.Context, ids []ident.ID) ([]store.Blob, error) {
 	found, err := selectIn(ctx, s, scanBlob, `SELECT `+blobColumns+` FROM blobs WHERE tenant = $1 AND id {in}`, ids)
+	if err == nil {
+		err = s.refuseDamaged(ctx, "blob", &store.Records{Blobs: found})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -149,6 +149,41 @@ CREATE TABLE listed (
 INSERT INTO listed VALUES (0);
 `
 
+// Format2 takes the first version of the schema to the second. It rewrites no
+// row, and a process of the first that is still running can go on writing. Each
+// database must also see to it that a history's calls are deleted with it.
+const Format2 = `
+CREATE TABLE calls (
+	key         {serial},
+	history_key bigint NOT NULL,
+	id          bytea NOT NULL,
+	profile     bytea NOT NULL,
+	generation  bigint NOT NULL,
+	purpose     bytea NOT NULL,
+	model       bytea NOT NULL,
+	at          bigint NOT NULL,
+	status      bigint NOT NULL,
+	refusal     bigint NOT NULL,
+	input       bigint NOT NULL,
+	cache_read  bigint NOT NULL,
+	cache_write bigint NOT NULL,
+	output      bigint NOT NULL,
+	aside       bytea NOT NULL,
+	UNIQUE (history_key, id)
+);
+ALTER TABLE steps ADD COLUMN has_asides bigint NOT NULL DEFAULT 0;
+
+ALTER TABLE messages ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
+ALTER TABLE blobs ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
+ALTER TABLE cuts ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
+
+CREATE TABLE damaged (
+	tenant bytea NOT NULL,
+	id     bytea NOT NULL, -- of a message, blob or cut that awaits repair
+	PRIMARY KEY (tenant, id)
+) {clustered};
+`
+
 // A historyKey holds a history's line and, in the low bits, its length. A
 // history that extends the last one on a line joins that line, and any other
 // starts a new one. So a conversation's histories are neighbours, in order, and
@@ -165,19 +200,33 @@ func keyOn(line int64, length int) historyKey { return historyKey(line<<LengthBi
 
 // Each list of columns is in the order that the function after it reads.
 
-const messageColumns = `id, place, raw`
+const messageColumns = `id, place, raw, checksum`
 
-func scanMessage(r *Row) store.Message {
-	return store.Message{ID: r.ID(), Index: r.Int(), Raw: r.Bytes()}
+func (s *Store) scanMessage(r *Row) store.Message {
+	m := store.Message{ID: r.ID(), Index: r.Int(), Raw: r.Bytes()}
+	if sum := r.Int64(); sum == noChecksum && s.Intact != nil {
+		m.Damaged = !s.Intact(m)
+	} else {
+		m.Damaged = altered(m.Raw, sum)
+	}
+	return m
 }
 
-const blobColumns = `id, data`
+const blobColumns = `id, data, checksum`
 
-func scanBlob(r *Row) store.Blob { return store.Blob{ID: r.ID(), Data: r.Bytes()} }
+func scanBlob(r *Row) store.Blob {
+	b := store.Blob{ID: r.ID(), Data: r.Bytes()}
+	b.Damaged = altered(b.Data, r.Int64())
+	return b
+}
 
-const cutColumns = `id, history, data`
+const cutColumns = `id, history, data, checksum`
 
-func scanCut(r *Row) store.Cut { return store.Cut{ID: r.ID(), History: r.ID(), Data: r.Bytes()} }
+func scanCut(r *Row) store.Cut {
+	c := store.Cut{ID: r.ID(), History: r.ID(), Data: r.Bytes()}
+	c.Damaged = altered(c.Data, r.Int64())
+	return c
+}
 
 const calibrationColumns = `model, data`
 
@@ -201,16 +250,42 @@ func scanNode(r *Row) store.Node {
 }
 
 const stepColumns = `h.id, s.profile, s.generation, s.at, s.refusal, s.input, s.cache_read, s.cache_write, s.output,
-	s.rehearsal, s.model, s.cut, s.lead, s.blobs, s.data`
+	s.rehearsal, s.model, s.cut, s.lead, s.blobs, s.data, s.has_asides`
 
 func scanStep(r *Row) store.Step {
 	return store.Step{
 		StepKey:   store.StepKey{History: r.ID(), Profile: r.ID(), Generation: r.Int()},
 		At:        r.Time(),
-		Outcome:   store.Outcome{Refusal: store.Refusal(r.Int()), Input: r.Int(), CacheRead: r.Int(), CacheWrite: r.Int(), Output: r.Int()},
+		Outcome:   scanOutcome(r),
 		Rehearsal: r.Int() != 0,
 		Model:     r.Text(), Cut: r.ID(), Lead: r.IDs(), Blobs: r.IDs(), Data: r.Bytes(),
+		HasAsides: r.Int() != 0,
 	}
+}
+
+func scanOutcome(r *Row) store.Outcome {
+	return store.Outcome{Refusal: store.Refusal(r.Int()), Input: r.Int(), CacheRead: r.Int(), CacheWrite: r.Int(), Output: r.Int()}
+}
+
+const (
+	callFigures = `c.id, h.id, c.profile, c.generation, c.purpose, c.model, c.at, c.status,
+	c.refusal, c.input, c.cache_read, c.cache_write, c.output`
+	callColumns = callFigures + `, c.aside`
+)
+
+func scanCallFigures(r *Row) store.Call {
+	return store.Call{
+		ID: r.ID(), Step: store.StepKey{History: r.ID(), Profile: r.ID(), Generation: r.Int()},
+		Purpose: store.Purpose(r.Text()), Model: r.Text(), At: r.Time(), Status: r.Int(), Outcome: scanOutcome(r),
+	}
+}
+
+func scanCall(r *Row) store.Call {
+	c := scanCallFigures(r)
+	if aside := r.Bytes(); len(aside) > 0 {
+		c.Aside = aside
+	}
+	return c
 }
 
 const historyColumns = `key, id, used, base, format, lead, rewritten, appended`

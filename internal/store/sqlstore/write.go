@@ -17,7 +17,7 @@ const (
 // Commit implements [store.Store].
 func (s *Store) Commit(ctx context.Context, batch *store.Batch) error {
 	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
-		if err := s.add(tx, batch.Epoch, batch.Records(), store.ErrStepTaken); err != nil {
+		if err := s.add(tx, batch.Epoch, batch.Records(), batch.Replace, store.ErrStepTaken); err != nil {
 			return err
 		}
 		switch m := batch.Move; {
@@ -40,13 +40,17 @@ func (s *Store) nameArguments(n *store.Named) []any {
 // Restore implements [store.Store].
 func (s *Store) Restore(ctx context.Context, epoch int64, records *store.Records) error {
 	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
-		if err := s.add(tx, epoch, records, nil); err != nil {
+		if err := s.add(tx, epoch, records, nil, nil); err != nil {
 			return err
 		}
+		s.noteRestored(tx, records.Damaged())
 		for _, n := range records.Nodes {
 			if n.Summary != "" {
 				tx.Exec(setSummary+` AND length(summary) = 0`, s.tenant, n.ID[:], text(n.Summary), int64(zeroTime))
 			}
+		}
+		for i := range records.Calls {
+			s.addCall(tx, &records.Calls[i])
 		}
 		for i := range records.Named {
 			tx.Exec(insertName, s.nameArguments(&records.Named[i])...)
@@ -58,11 +62,12 @@ func (s *Store) Restore(ctx context.Context, epoch int64, records *store.Records
 	})
 }
 
-// add checks and writes what Commit and Restore treat alike: all but names and
-// calibrations. A step that is already stored fails with taken, which may be nil.
-func (s *Store) add(tx Tx, epoch int64, r *store.Records, taken error) error {
+// add checks and writes what Commit and Restore treat alike: all but calls, names
+// and calibrations. A step that is already stored fails with taken, which may be nil.
+func (s *Store) add(tx Tx, epoch int64, r *store.Records, replace []ident.ID, taken error) error {
 	st, histories := s.readState(tx), historiesOf(r)
 	lines := s.locate(tx, histories)
+	damaged := s.readDamaged(tx)
 	if err := tx.Flush(); err != nil {
 		return err
 	}
@@ -80,6 +85,7 @@ func (s *Store) add(tx Tx, epoch int64, r *store.Records, taken error) error {
 	}
 
 	s.addContent(tx, r)
+	s.repair(tx, r, slices.Concat(*damaged, replace))
 	for i := range r.Histories {
 		if err := lines.add(&r.Histories[i]); err != nil {
 			return err
@@ -104,15 +110,16 @@ func (s *Store) add(tx Tx, epoch int64, r *store.Records, taken error) error {
 func (s *Store) addContent(tx Tx, r *store.Records) {
 	for i := range r.Messages {
 		m := &r.Messages[i]
-		tx.Exec(`INSERT INTO messages (tenant, `+messageColumns+`) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			s.tenant, m.ID[:], int64(m.Index), data(m.Raw))
+		tx.Exec(`INSERT INTO messages (tenant, `+messageColumns+`) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+			s.tenant, m.ID[:], int64(m.Index), data(m.Raw), checksum(m.Raw, m.Damaged))
 	}
 	for _, b := range r.Blobs {
-		tx.Exec(`INSERT INTO blobs (tenant, `+blobColumns+`) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, s.tenant, b.ID[:], data(b.Data))
+		tx.Exec(`INSERT INTO blobs (tenant, `+blobColumns+`) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			s.tenant, b.ID[:], data(b.Data), checksum(b.Data, b.Damaged))
 	}
 	for _, c := range r.Cuts {
-		tx.Exec(`INSERT INTO cuts (tenant, `+cutColumns+`) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			s.tenant, c.ID[:], optional(c.History), data(c.Data))
+		tx.Exec(`INSERT INTO cuts (tenant, `+cutColumns+`) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+			s.tenant, c.ID[:], optional(c.History), data(c.Data), checksum(c.Data, c.Damaged))
 	}
 	for i := range r.Nodes {
 		n := &r.Nodes[i]
@@ -139,19 +146,6 @@ func historiesOf(r *store.Records) []ident.ID {
 		ids = append(ids, r.Named[i].History)
 	}
 	return distinct(slices.DeleteFunc(ids, ident.ID.IsZero))
-}
-
-// Settle implements [store.Store].
-func (s *Store) Settle(ctx context.Context, step store.StepKey, outcome store.Outcome, calibration *store.Calibration) error {
-	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
-		tx.Exec(`UPDATE steps SET refusal = $1, input = $2, cache_read = $3, cache_write = $4, output = $5
-			WHERE profile = $6 AND generation = $7 AND history_key = (SELECT key FROM histories WHERE tenant = $8 AND id = $9)`,
-			outcomeArguments(outcome, &step, s.tenant, step.History[:])...)
-		if c := calibration; c != nil {
-			tx.Exec(insertCalibration+`DO UPDATE SET data = excluded.data`, s.tenant, text(c.Model), data(c.Data))
-		}
-		return nil
-	})
 }
 
 func outcomeArguments(o store.Outcome, step *store.StepKey, more ...any) []any {

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/store/postgres"
@@ -32,7 +33,14 @@ func Open(ctx context.Context, location string) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.Intact = Intact
 	return s, nil
+}
+
+// Intact reports whether a message's text still has the hash that it is stored under.
+func Intact(stored store.Message) bool {
+	m, err := dialect.Parse(stored.Raw)
+	return err == nil && m.ID == stored.ID
 }
 
 // OpenExisting is Open, except that it creates no file other than the default

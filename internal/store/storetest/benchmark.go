@@ -164,8 +164,12 @@ func (a *Agent) ProxyStep() {
 	batch.Steps = a.step()
 	a.find()
 	a.must(a.Store.Commit(a.Context(), batch))
-	calibration := store.Calibration{Model: "model", Data: a.tip.ID[:]}
-	a.must(a.Store.Settle(a.Context(), batch.Steps[0].StepKey, store.Outcome{Input: a.tip.Length}, &calibration))
+	outcome := store.Outcome{Input: a.tip.Length}
+	a.must(a.Store.Settle(a.Context(), store.Settlement{
+		Step: batch.Steps[0].StepKey, Outcome: &outcome,
+		Call:      &store.Call{ID: a.tip.ID, Purpose: store.Reply, Model: "model", At: a.tip.Used, Status: 200, Outcome: outcome},
+		Calibrate: Set(store.Calibration{Model: "model", Data: a.tip.ID[:]}),
+	}))
 }
 
 func (a *Agent) find() {

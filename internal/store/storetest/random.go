@@ -35,6 +35,9 @@ func testRandomUse(f *Fixture) {
 				wanted = store.ErrConflict
 			}
 			f.Is(err, wanted)
+			settlement := store.Settlement{Step: b.Steps[0].StepKey, Call: &store.Call{ID: ID(fmt.Sprint(second % 5)), Aside: []byte("aside")[:second%2]}}
+			got.Settle(settlement)
+			model.Settle(settlement)
 		}
 		all := model.Dump()
 		f.Equal(got.Dump(), all)

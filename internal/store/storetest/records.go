@@ -19,7 +19,8 @@ func (f *Fixture) commitSample() *store.Records {
 		Messages: r.Messages, Histories: r.Histories, Nodes: r.Nodes, Cuts: r.Cuts, Blobs: r.Blobs, Steps: r.Steps,
 		Move: &store.Move{To: r.Named[0]},
 	})
-	f.OK(f.Store.Settle(f.Context(), r.Steps[0].StepKey, r.Steps[0].Outcome, &r.Calibrations[0]))
+	f.Settle(store.Settlement{Step: r.Steps[0].StepKey, Outcome: &r.Steps[0].Outcome, Call: &r.Calls[0], Calibrate: Set(r.Calibrations[0])})
+	f.Settle(store.Settlement{Step: r.Steps[0].StepKey, Call: &r.Calls[1]})
 	return r
 }
 
@@ -44,6 +45,7 @@ func (f *Fixture) holdsSample() {
 	want(f, r.Nodes[:1])(s.Nodes(ctx, ids(r.Nodes[0].ID, ID("other"), r.Nodes[0].ID)))
 	want(f, r.Nodes[1:])(s.Merges(ctx, ids(r.Nodes[0].ID, a.ID, r.Nodes[0].ID)))
 	want(f, r.Cuts[0])(s.Cut(ctx, r.Cuts[0].ID))
+	want(f, r.Calls)(s.Calls(ctx, ids(tip.ID, tip.Base, tip.ID)))
 	want(f, r.Named[0])(s.Named(ctx, Awkward))
 	want(f, r.Calibrations[0])(s.Calibration(ctx, Awkward))
 	f.Equal(f.Find(tip.Base, ID("other"), tip.ID).Steps, map[ident.ID][]store.Step{tip.Base: nil, tip.ID: r.Steps})
@@ -63,6 +65,7 @@ func (f *Fixture) lacksSample() {
 	}
 	want(f, []store.Node{})(s.Nodes(ctx, ids(node)))
 	want(f, []store.Node{})(s.Merges(ctx, ids(r.Nodes[0].ID)))
+	want(f, []store.Call{})(s.Calls(ctx, ids(tip)))
 	f.Equal(len(f.Find(tip).Steps), 0)
 	f.Equal(len(f.Conversations()), 0)
 }
@@ -174,13 +177,13 @@ func testSteps(f *Fixture) {
 	f.Equal(f.Conversations()[0].Used, Time(3))
 
 	outcome := store.Outcome{Refusal: store.TooLong, Input: 7}
-	f.OK(f.Store.Settle(ctx, steps[1].StepKey, outcome, &store.Calibration{Model: "m", Data: []byte("old")}))
+	f.Settle(store.Settlement{Step: steps[1].StepKey, Outcome: &outcome, Calibrate: Set(store.Calibration{Model: "m", Data: []byte("old")})})
 	f.Equal(earlier, steps)
 	steps[1].Outcome = outcome
 	f.Equal(f.Find(h.ID).Steps[h.ID], steps)
 
 	calibration := store.Calibration{Model: "m", Data: []byte("new")}
-	f.OK(f.Store.Settle(ctx, store.StepKey{History: ID("forgotten")}, outcome, &calibration))
+	f.Settle(store.Settlement{Step: store.StepKey{History: ID("forgotten")}, Outcome: &outcome, Calibrate: Set(calibration)})
 	want(f, calibration)(f.Store.Calibration(ctx, "m"))
 }
 
@@ -237,7 +240,7 @@ func testTenants(f *Fixture) {
 		other.lacksSample()
 		other.Is(errorOf(other.Store.Calibration(ctx, Awkward)), store.ErrNotFound)
 		other.Is(other.Store.Commit(ctx, Extend(r.Histories[1], 0, "more")), store.ErrConflict)
-		other.OK(other.Store.Settle(ctx, r.Steps[0].StepKey, store.Outcome{}, nil))
+		other.Settle(store.Settlement{Step: r.Steps[0].StepKey, Outcome: &store.Outcome{}, Call: &store.Call{ID: ID("crossed")}})
 		other.Equal(other.Forget(one.Conversations()...), store.Forgotten{})
 		other.Equal(other.Dump(), &store.Records{})
 	}

@@ -30,6 +30,13 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"long lists", testLongLists},
 		{"a conflict writes nothing", testConflicts},
 		{"steps", testSteps},
+		{"calls", testCalls},
+		{"calls go with their steps", testForgetCalls},
+		{"activity", testActivity},
+		{"no calibration is lost", testCalibrationRaces},
+		{"a settlement is whole or nothing", testSettleFails},
+		{"damaged text is refused until it is repaired", testDamage},
+		{"a batch replaces what it lists", testReplace},
 		{"transcripts", testTranscripts},
 		{"conversations", testConversations},
 		{"leases", testLeases},
@@ -110,6 +117,12 @@ func (f *Fixture) Say(base store.History, second int, texts ...string) store.His
 	return batch.Histories[0]
 }
 
+// Settle settles a step.
+func (f *Fixture) Settle(settlement store.Settlement) {
+	f.Helper()
+	f.OK(f.Store.Settle(f.Context(), settlement))
+}
+
 // Find returns what the store finds.
 func (f *Fixture) Find(histories ...ident.ID) store.Found {
 	f.Helper()
@@ -134,7 +147,7 @@ func (f *Fixture) Forget(conversations ...store.Conversation) store.Forgotten {
 	return forgotten
 }
 
-// Dump returns every record, in an order that depends on content alone.
+// Dump returns every record, in an order that depends on content alone, but for that of the calls.
 func (f *Fixture) Dump() *store.Records {
 	f.Helper()
 	all := f.dumpInOrder()
@@ -251,6 +264,11 @@ func Node(level int, members ...ident.ID) store.Node {
 	return store.Node{ID: ident.Sum("node", ident.Pack(members)), Level: level, Members: members, Length: len(members), Weight: 9, Digest: "digest"}
 }
 
+// Set returns the change that gives a model a calibration.
+func Set(c store.Calibration) *store.Calibrate {
+	return &store.Calibrate{Model: c.Model, Update: func([]byte) ([]byte, error) { return c.Data, nil }}
+}
+
 // Name returns the move that creates a named conversation at a history.
 func Name(name string, h store.History) *store.Move {
 	return &store.Move{To: store.Named{Name: name, Version: 1, History: h.ID, Format: h.Format, Used: h.Used}}
@@ -283,8 +301,16 @@ func Sample() *store.Records {
 		Steps: []store.Step{{
 			StepKey: Step(*h).StepKey, Model: Awkward, Rehearsal: true, Cut: cut.ID, Lead: ids(lead.ID), Blobs: ids(blob.ID),
 			Data: []byte("step" + Awkward), At: h.Used,
-			Outcome: store.Outcome{Refusal: store.StaleThinking, Input: 4, CacheRead: 3, CacheWrite: 2, Output: 1},
+			Outcome:   store.Outcome{Refusal: store.StaleThinking, Input: 4, CacheRead: 3, CacheWrite: 2, Output: 1},
+			HasAsides: true,
 		}},
+		Calls: []store.Call{
+			{
+				ID: ID("reply"), Step: Step(*h).StepKey, Purpose: store.Reply, Model: Awkward, At: Time(4), Status: 200,
+				Outcome: store.Outcome{Refusal: store.TooLong, Input: 8, CacheRead: 7, CacheWrite: 6, Output: 5}, Aside: []byte("aside" + Awkward),
+			},
+			{ID: ID("recall"), Step: Step(*h).StepKey, Purpose: store.Recall, At: Time(3)},
+		},
 		Named:        []store.Named{{Name: Awkward, Version: 1, History: h.ID, Lead: ids(lead.ID), Viewed: h.Base, Format: "responses", Used: Time(3)}},
 		Calibrations: []store.Calibration{{Model: Awkward, Data: []byte("calibration" + Awkward)}},
 	}

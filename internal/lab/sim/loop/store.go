@@ -80,8 +80,8 @@ func (s *faultyStore) Commit(ctx context.Context, batch *store.Batch) error {
 	})
 }
 
-func (s *faultyStore) Settle(ctx context.Context, step store.StepKey, outcome store.Outcome, c *store.Calibration) error {
-	return s.write("settle", func() error { return s.Store.Settle(ctx, step, outcome, c) })
+func (s *faultyStore) Settle(ctx context.Context, settlement store.Settlement) error {
+	return s.write("settle", func() error { return s.Store.Settle(ctx, settlement) })
 }
 
 func (s *faultyStore) Claim(ctx context.Context, id ident.ID, now, until time.Time) (n store.Node, fence store.Fence, err error) {
