@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
+	"log/slog"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pleat/pleat/internal/recall"
-	"github.com/pleat/pleat/internal/recall/tools"
+	"github.com/pleat/pleat/internal/recall/mcpserver"
 )
 
 type mcpCmd struct {
@@ -33,12 +33,11 @@ func (c *mcpCmd) Run(ctx context.Context, con *console) error {
 		return err
 	}
 	r := recall.New(s)
-	ctx, stop := context.WithCancel(ctx)
-	var indexer sync.WaitGroup
-	indexer.Go(func() { _ = r.CatchUp(ctx) }) // A failure is the first search's to report.
-	err = tools.NewServer(r).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(con.in), Writer: unclosed{con.out}})
-	stop()
-	indexer.Wait()
+	log := slog.New(slog.NewTextHandler(con.err, nil))
+	indexer := r.Follow(log)
+	r.Warm()
+	err = mcpserver.New(r, log).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(con.in), Writer: unclosed{con.out}})
+	indexer.Stop()
 	return errors.Join(err, s.Close())
 }
 

@@ -43,3 +43,19 @@ func Query(text string) []string {
 	slices.Sort(common)
 	return slices.Compact(common)
 }
+
+// framingShare is the weight of a word that frames a question, against one of its subject.
+const framingShare = 0.3
+
+// framing holds the words in which a question speaks of the conversation
+// itself. The message that answers it seldom has them.
+var framing = Query(`user assistant agent say tell ask mention suggest recommend want decide talk discuss remind remember recall
+	earlier previous previously originally exactly exact conversation session`)
+
+// Emphasis returns the share of its rarity that a term of a question deserves.
+func Emphasis(term string) float32 {
+	if slices.Contains(framing, term) {
+		return framingShare
+	}
+	return 1
+}

@@ -59,7 +59,8 @@ type Part struct {
 	Holder       jsontree.Value
 	CallID, Name jsontree.Value
 	Label        string // describes media
-	Unseen       int    // tokens that the text does not show
+	Image        *InlineImage
+	Unseen       int // tokens that the text does not show
 	Failed       bool
 	Fixed        bool
 	Bound        bool // thinking that is signed or encrypted

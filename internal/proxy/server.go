@@ -18,7 +18,7 @@ import (
 	"github.com/pleat/pleat/internal/core"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/loopback"
-	"github.com/pleat/pleat/internal/recall/tools"
+	"github.com/pleat/pleat/internal/recall/mcpserver"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -170,7 +170,7 @@ func (s *Server) addTenant(name string, records store.Store, log *slog.Logger) e
 	s.tenants[name] = &tenant{
 		core: c, log: log,
 		api: s.reverseProxy(relay.New(c, relayConfig), log),
-		mcp: tools.Handler(c.Recall),
+		mcp: mcpserver.Handler(c.Recall, log),
 	}
 	return nil
 }

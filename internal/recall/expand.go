@@ -72,7 +72,7 @@ type Entry struct {
 
 // String returns the entry as a heading line and its text.
 func (e Entry) String() string {
-	return record.Recalled(e.Handle, e.Kind, e.Index, e.Messages, e.Offset > 0, e.Text)
+	return record.Headed(record.Heading{Handle: e.Handle, Kind: e.Kind, Messages: e.Messages, Number: e.Index, Continued: e.Offset > 0}, e.Text)
 }
 
 // Entries yields all of an expansion, whatever its MaxTokens and Cursor. It ends after an error.
@@ -81,41 +81,47 @@ func (r *Recall) Entries(ctx context.Context, x Expansion) iter.Seq2[Entry, erro
 	if err != nil {
 		return func(yield func(Entry, error) bool) { yield(Entry{}, err) }
 	}
-	return r.entries(ctx, l, 0)
+	return l.from(0)
 }
 
-// A listing is the entries of an expansion: some in hand, or messages yet to be read.
+// A listing is the entries of an expansion, which may be yet to be read.
 type listing struct {
-	entries  []Entry
-	messages []ident.ID
-	// indexed is set if the messages' positions are their indexes.
-	indexed, raw bool
+	length int
+	// from yields the entries from a position on. It ends after an error.
+	from func(position int) iter.Seq2[Entry, error]
+	// quoted is set if a message's text has a heading for each speaker after its first.
+	quoted bool
 }
 
-func (l *listing) length() int { return len(l.entries) + len(l.messages) }
+func listOf(entries []Entry) listing {
+	return listing{length: len(entries), from: func(position int) iter.Seq2[Entry, error] {
+		return func(yield func(Entry, error) bool) {
+			for _, e := range entries[position:] {
+				if !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}}
+}
 
-func (r *Recall) list(ctx context.Context, x Expansion) (*listing, error) {
+func (r *Recall) list(ctx context.Context, x Expansion) (listing, error) {
 	if x.Depth < OneLevel || x.Depth > Raw {
-		return nil, badRequest("%d is not a depth: use one level, originals or raw", x.Depth)
-	}
-	if err := checkQuery(x.Query); err != nil {
-		return nil, err
+		return listing{}, badRequest("%d is not a depth: use one level, originals or raw", x.Depth)
 	}
 	t, err := r.resolve(ctx, x.Handle)
+	var nodes []Entry
+	if err == nil && x.Depth == OneLevel {
+		nodes, err = r.nodesBelow(ctx, t)
+	}
+	l := listOf(nodes)
+	if err == nil && len(nodes) == 0 {
+		l, err = r.listMessages(ctx, t, x.Depth)
+	}
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	l := &listing{indexed: t.whole(), raw: x.Depth == Raw}
-	if x.Depth == OneLevel {
-		l.entries, err = r.nodesBelow(ctx, t)
-	}
-	if len(l.entries) == 0 && err == nil {
-		l.messages, err = r.messagesOf(ctx, t)
-	}
-	if x.Query != "" && err == nil {
-		return r.order(ctx, l, x.Query)
-	}
-	return l, err
+	return l.orderedBy(x.Query)
 }
 
 // nodesBelow returns the nodes one level below t, if it has any.
@@ -151,57 +157,50 @@ func nodeEntry(n store.Node) Entry {
 	return e
 }
 
-// entries yields a listing from a position on. It ends after an error.
-func (r *Recall) entries(ctx context.Context, l *listing, from int) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		if l.messages == nil {
-			for _, e := range l.entries[from:] {
-				if !yield(e, nil) {
+func (r *Recall) listMessages(ctx context.Context, t *target, depth Depth) (listing, error) {
+	ids, err := r.messagesOf(ctx, t)
+	return listing{length: len(ids), from: func(position int) iter.Seq2[Entry, error] {
+		return func(yield func(Entry, error) bool) {
+			for m, err := range readMessages(ctx, r.store, ids[position:]) {
+				message := read(m.Raw)
+				e := Entry{Handle: m.ID.String(), Kind: message.role, Index: m.Index, Text: string(m.Raw)}
+				if depth != Raw {
+					e.Text = record.Readable(message.pieces)
+				}
+				if t.whole() {
+					e.Index = position
+				}
+				position++
+				if !yield(e, err) {
 					return
 				}
 			}
-			return
 		}
-		position := from
-		for m, err := range readMessages(ctx, r.store, l.messages[from:]) {
-			if err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			message := read(m.Raw)
-			e := Entry{Handle: m.ID.String(), Kind: message.role, Index: m.Index, Text: string(m.Raw)}
-			if !l.raw {
-				e.Text = record.Readable(message.pieces)
-			}
-			if l.indexed {
-				e.Index = position
-			}
-			if position++; !yield(e, nil) {
-				return
-			}
-		}
-	}
+	}}, err
 }
 
-// order puts first the entries that best match a query.
-func (r *Recall) order(ctx context.Context, l *listing, query string) (*listing, error) {
-	if l.length() > maxRanked {
-		return nil, badRequest("a query can order %d entries, and this handle has %d: search within the handle instead", maxRanked, l.length())
+// orderedBy puts first the entries that best match a query, unless it is empty.
+func (l listing) orderedBy(query string) (listing, error) {
+	if err := checkQuery(query); err != nil || query == "" {
+		return l, err
+	}
+	if l.length > maxRanked {
+		return l, badRequest("a query can order %d entries, and this handle has %d: search within the handle instead", maxRanked, l.length)
 	}
 	var entries []Entry
 	var texts []string
 	words := rankerWords{}
-	for e, err := range r.entries(ctx, l, 0) {
+	for e, err := range l.from(0) {
 		if err != nil {
-			return nil, err
+			return l, err
 		}
 		entries, texts = append(entries, e), append(texts, words.ofText(e.Text))
 	}
-	ordered := new(listing)
+	var ordered []Entry
 	for _, scored := range rank.Order(rank.BM25, spell(lexicon.Query(query)), texts) {
-		ordered.entries = append(ordered.entries, entries[scored.Index])
+		ordered = append(ordered, entries[scored.Index])
 	}
-	return ordered, nil
+	return listOf(ordered), nil
 }
 
 // rankerWords rewrites texts as their terms, so that the ranker matches what a

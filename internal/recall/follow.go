@@ -16,6 +16,9 @@ func (r *Recall) CatchUp(ctx context.Context) error {
 	return retry(func() error { return r.index.visit(ctx, func(*snapshot) error { return nil }) })
 }
 
+// Warm has r's Follower, if it has one, catch up now.
+func (r *Recall) Warm() { signal(r.cold) }
+
 // A Follower is a store whose index catches up, in the background, a few
 // seconds after each change that is made through it. While idle it costs nothing.
 type Follower struct {
@@ -31,7 +34,7 @@ func (r *Recall) Follow(log *slog.Logger) *Follower {
 	f := &Follower{Store: r.store, changed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go func() {
 		defer close(f.stopped)
-		for f.await(ctx) {
+		for f.await(ctx, r.cold) {
 			if err := r.CatchUp(ctx); err != nil && ctx.Err() == nil {
 				log.Warn("could not index new messages: the next change or search will", "error", err)
 			}
@@ -41,15 +44,19 @@ func (r *Recall) Follow(log *slog.Logger) *Follower {
 }
 
 // await reports whether indexing came due before ctx ended.
-func (f *Follower) await(ctx context.Context) bool {
+func (f *Follower) await(ctx context.Context, cold <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():
 		return false
+	case <-cold:
+		return true
 	case <-f.changed:
 	}
 	select {
 	case <-ctx.Done():
 		return false
+	case <-cold:
+		return true
 	case <-time.After(indexDelay):
 		return true
 	}
@@ -63,19 +70,19 @@ func (f *Follower) Stop() {
 
 // Commit implements [store.Store].
 func (f *Follower) Commit(ctx context.Context, batch *store.Batch) error {
-	defer f.notify()
+	defer signal(f.changed)
 	return f.Store.Commit(ctx, batch)
 }
 
 // Forget implements [store.Store]. It returns messages to the backlog.
 func (f *Follower) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
-	defer f.notify()
+	defer signal(f.changed)
 	return f.Store.Forget(ctx, conversations)
 }
 
-func (f *Follower) notify() {
+func signal(c chan<- struct{}) {
 	select {
-	case f.changed <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

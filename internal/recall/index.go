@@ -148,10 +148,9 @@ func (x *index) extend(ctx context.Context, backlog []ident.ID) (*store.Segment,
 		if err != nil {
 			return nil, err
 		}
-		message := read(m.Raw)
-		d := segment.Document{Message: m.ID, Index: int32(m.Index), Typed: message.typed}
 		taken++
-		if load += messageLoad + int(builder.Add(d, message.searchable()).Length); load >= x.maxLoad {
+		load += messageLoad + int(builder.Add(document(m)).Length)
+		if load >= x.maxLoad {
 			break
 		}
 	}
@@ -203,6 +202,23 @@ func (x *index) merge(ctx context.Context, stored []*volume, newest [][]byte) (s
 	err := builder.Absorb(newest)
 	roster, pages := builder.Finish()
 	return roster, pages, err
+}
+
+// lookUp lays out a scope, or every message if it is nil, and finds the terms in it.
+func (x *index) lookUp(ctx context.Context, s *scope, terms []string) (l *layout, postings [][]segment.Postings, err error) {
+	err = x.visit(ctx, func(snap *snapshot) error {
+		if err := x.open(ctx, snap.volumes...); err != nil {
+			return err
+		}
+		if s != nil {
+			l = s.layOut(snap.volumes)
+		} else {
+			l = layOutAll(snap.volumes)
+		}
+		postings, err = x.postings(ctx, snap, l.parts, terms)
+		return err
+	})
+	return l, postings, err
 }
 
 // postings returns, by term and then by part, what the parts' volumes hold of the terms.

@@ -50,21 +50,25 @@ func (p Page) String() string {
 
 // Expand returns one page of an expansion. An entry is split only if no page could hold it.
 func (r *Recall) Expand(ctx context.Context, x Expansion) (Page, error) {
+	l, err := r.list(ctx, x)
+	if err != nil {
+		return Page{}, err
+	}
+	return l.page(x)
+}
+
+func (l listing) page(x Expansion) (Page, error) {
 	room := cmp.Or(x.MaxTokens, DefaultPageTokens)
 	if room < MinPageTokens {
 		return Page{}, badRequest("a page of %d tokens is too small: allow %d or more", x.MaxTokens, MinPageTokens)
 	}
 	room -= footerTokens
-	l, err := r.list(ctx, x)
-	if err != nil {
-		return Page{}, err
-	}
 	at, err := x.start(l, room)
 	if err != nil {
 		return Page{}, err
 	}
 	var page Page
-	for e, err := range r.entries(ctx, l, at.entry) {
+	for e, err := range l.from(at.entry) {
 		if err != nil {
 			return Page{}, err
 		}
@@ -74,6 +78,9 @@ func (r *Recall) Expand(ctx context.Context, x Expansion) (Page, error) {
 		whole := e.Text
 		e.Offset = record.RuneStart(whole, at.offset)
 		e.Text = whole[e.Offset:]
+		if l.quoted {
+			e.Kind = record.LastKind(whole, e.Offset, e.Kind)
+		}
 		if cost, ok := fits(e, room); ok {
 			page.Entries, room = append(page.Entries, e), room-cost
 			at = cursor{entry: at.entry + 1}
@@ -106,22 +113,26 @@ func (x Expansion) check(text string) uint16 {
 }
 
 // start returns where the page begins.
-func (x Expansion) start(l *listing, room int) (at cursor, err error) {
+func (x Expansion) start(l listing, room int) (at cursor, err error) {
 	if x.Cursor != "" {
 		var request uint16
 		_, err := fmt.Sscanf(x.Cursor, cursorFormat, &at.entry, &at.offset, &at.check, &request)
-		if err != nil || request != x.check("") || at.entry < 0 || at.entry >= l.length() || at.offset < 0 {
+		if err != nil || request != x.check("") || at.entry < 0 || at.entry >= l.length || at.offset < 0 {
 			return at, badRequest("%.40q is not a cursor of this request: repeat the request that gave it, or leave it out to start again", x.Cursor)
 		}
 		return at, nil
 	}
-	if x.Query == "" || len(l.entries) != 1 {
+	if x.Query == "" || l.length != 1 {
 		return at, nil
 	}
-	only := l.entries[0]
-	if _, ok := fits(only, room); !ok {
-		passage := newLocator(lexicon.Query(x.Query), nil).locate(only.Text)
-		at.offset, at.check = max(0, passage.start-leadInBytes), x.check(only.Text)
+	for only, err := range l.from(0) {
+		if err != nil {
+			return at, err
+		}
+		if _, ok := fits(only, room); !ok {
+			passage := newLocator(lexicon.Query(x.Query), nil).locate(only.Text)
+			at.offset, at.check = max(0, passage.Start-leadInBytes), x.check(only.Text)
+		}
 	}
 	return at, nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -88,7 +89,7 @@ func (p *pattern) mayMatch(raw []byte) bool {
 
 // scan returns the finalists for limit hits.
 func (p *pattern) scan(ctx context.Context, s store.Store, l *layout, limit int) ([]candidate, error) {
-	best, w := newShortlist(limit), l.weigher()
+	best, w := &shortlist{size: shortlistFor(limit)}, l.weigher()
 	var all []candidate
 	var ids []ident.ID
 	for _, part := range l.parts {
@@ -116,7 +117,7 @@ func (p *pattern) scan(ctx context.Context, s store.Store, l *layout, limit int)
 }
 
 // locate returns the first match in a text that has one.
-func (p *pattern) locate(text string) span {
+func (p *pattern) locate(text string) record.Span {
 	at := p.FindStringIndex(text)
-	return span{at[0], at[1]}
+	return record.Span{Start: at[0], End: at[1]}
 }

@@ -18,7 +18,7 @@ const (
 	// readBatch is how many messages are held at once while many are read.
 	readBatch = 64
 	// cachedScopes is how many scopes' lists of messages are remembered.
-	cachedScopes = 8
+	cachedScopes = 32
 	// maxQueryBytes leaves room for a pasted stack trace.
 	maxQueryBytes = 8 << 10
 )
@@ -29,12 +29,14 @@ type Recall struct {
 	store  store.Store
 	index  *index
 	scopes *lru.Cache[ident.ID, *scope]
+	// cold tells the Follower that the index is wanted now.
+	cold chan struct{}
 }
 
 // New returns a Recall over s. It reads nothing until it is used.
 func New(s store.Store) *Recall {
 	scopes, _ := lru.New[ident.ID, *scope](cachedScopes) // Only a size below 1 fails.
-	return &Recall{store: s, index: newIndex(s), scopes: scopes}
+	return &Recall{store: s, index: newIndex(s), scopes: scopes, cold: make(chan struct{}, 1)}
 }
 
 // A RequestError says what is wrong with a request, as opposed to the store.

@@ -2,6 +2,7 @@ package recall
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -84,36 +85,76 @@ func (l *layout) holders(holders []holder, postings []segment.Postings) []holder
 	return holders
 }
 
-// score returns the finalists for limit hits, and each term's rarity. For each
-// term a finalist scores the greater of its own weight and what it can borrow,
-// since a message often leaves unsaid the subject that its neighbours name.
-func (l *layout) score(terms [][]segment.Postings, limit int) (finalists []candidate, rarities []float32) {
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
-	s.line = slices.Grow(s.line[:0], l.length)[:l.length]
-	line := s.line
+// A weighing is a query as a layout scores it.
+type weighing struct {
+	// postings are by term and then by part.
+	postings [][]segment.Postings
+	// emphases, unless nil, scale the terms' rarities.
+	emphases []float32
+	// prefer, unless nil, gives the share of its score that a message keeps.
+	prefer func(d *segment.Document, place int) float32
+}
 
-	clear(line)
-	rarities = make([]float32, len(terms))
-	for t, postings := range terms {
+func (q weighing) share(d *segment.Document, place int) float32 {
+	if q.prefer == nil {
+		return 1
+	}
+	return q.prefer(d, place)
+}
+
+// sum gives each place on the scratch's line the sum of the weights of its
+// terms, each times what worth makes of it there. It returns the weights.
+func (l *layout) sum(s *scratch, q weighing, worth func(holder) float32) []float32 {
+	s.line = slices.Grow(s.line[:0], l.length)[:l.length]
+	clear(s.line)
+	weights := make([]float32, len(q.postings))
+	for t, postings := range q.postings {
 		s.holders = l.holders(s.holders[:0], postings)
-		rarities[t] = float32(rank.Rarity(len(s.holders), l.messages))
+		weights[t] = float32(rank.Rarity(len(s.holders), l.messages))
+		if q.emphases != nil {
+			weights[t] *= q.emphases[t]
+		}
 		for _, h := range s.holders {
-			line[h.place] += rarities[t] * h.weight
+			s.line[h.place] += weights[t] * worth(h)
 		}
 	}
-	best := newShortlist(limit)
-	for _, p := range l.parts {
-		for i, place := range p.places {
-			if place != outside && line[p.base+int(place)] > best.floor {
-				best.offer(candidate{&p.Documents[i], p.base + int(place), line[p.base+int(place)]})
+	return weights
+}
+
+// above yields the messages whose place on the line has more than *floor, as the query prefers them.
+func (l *layout) above(line []float32, floor *float32, q weighing) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for _, p := range l.parts {
+			for i, place := range p.places {
+				if place == outside || line[p.base+int(place)] <= *floor {
+					continue
+				}
+				c := candidate{Document: &p.Documents[i], place: p.base + int(place)}
+				c.score = line[c.place] * q.share(c.Document, c.place)
+				if c.score > 0 && !yield(c) {
+					return
+				}
 			}
 		}
+	}
+}
+
+// score returns up to size finalists, and each term's weight. For each term a
+// finalist scores the greater of its own weight and what it can borrow, since
+// a message often leaves unsaid the subject that its neighbours name.
+func (l *layout) score(q weighing, size int) (finalists []candidate, weights []float32) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	weights = l.sum(s, q, func(h holder) float32 { return h.weight })
+	line := s.line
+	best := &shortlist{size: size}
+	for c := range l.above(line, &best.floor, q) {
+		best.offer(c)
 	}
 	finalists = best.finalists()
 
 	clear(line)
-	for t, postings := range terms {
+	for t, postings := range q.postings {
 		s.holders = l.holders(s.holders[:0], postings)
 		for _, h := range s.holders {
 			line[h.place] = h.weight
@@ -124,13 +165,27 @@ func (l *layout) score(terms [][]segment.Postings, limit int) (finalists []candi
 			for place := max(0, f.place-reach); place < min(l.length, f.place+reach+1); place++ {
 				best = max(best, borrowed*nearness(place, f.place)*line[place])
 			}
-			f.score += rarities[t] * (best - line[f.place])
+			f.score += weights[t] * (best - line[f.place]) * q.share(f.Document, f.place)
 		}
 		for _, h := range s.holders {
 			line[h.place] = 0
 		}
 	}
-	return finalists, rarities
+	return finalists, weights
+}
+
+// good returns every message that holds nearly as much of the query as any
+// does, however long it is, and each term's weight.
+func (l *layout) good(q weighing) (candidates []candidate, weights []float32) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+	weights = l.sum(s, q, func(holder) float32 { return 1 })
+	var floor float32
+	for c := range l.above(s.line, &floor, q) {
+		floor = max(floor, goodShare*c.score)
+		candidates = append(candidates, c)
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return s.line[c.place] <= floor }), weights
 }
 
 // A shortlist keeps the best of the candidates that it is offered.
@@ -141,9 +196,8 @@ type shortlist struct {
 	floor float32
 }
 
-func newShortlist(limit int) *shortlist {
-	return &shortlist{size: max(minFinalists, finalistsPerHit*limit)}
-}
+// shortlistFor returns how many finalists to weigh for limit hits.
+func shortlistFor(limit int) int { return max(minFinalists, finalistsPerHit*limit) }
 
 func (s *shortlist) offer(c candidate) {
 	if s.best = append(s.best, c); len(s.best) == 2*s.size {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lexicon"
-	"github.com/pleat/pleat/internal/recall/segment"
 	"github.com/pleat/pleat/internal/record"
 )
 
@@ -105,27 +104,13 @@ type search struct {
 
 func (s *search) prepare(ctx context.Context, q Query) (err error) {
 	switch {
-	case q.Text == "" || q.Match == Words && strings.TrimSpace(q.Text) == "":
-		return badRequest("the query is empty: give some text to look for")
 	case s.limit < 1 || s.limit > MaxLimit:
 		return badRequest("the limit is %d: ask for 1 to %d hits", q.Limit, MaxLimit)
 	case q.Handle != "" && q.Conversation != "":
 		return badRequest("the search has both a handle and a conversation: give one of them")
-	case q.Match < Words || q.Match > Regexp:
-		return badRequest("%d is not a way of matching: use words, exact or regexp", q.Match)
 	}
-	if err := checkQuery(q.Text); err != nil {
+	if s.terms, s.pattern, err = parseQuery(q.Text, q.Match); err != nil {
 		return err
-	}
-	if q.Match == Words {
-		q.Text = strings.TrimSpace(q.Text)
-		s.terms = lexicon.Query(q.Text)
-	}
-	// A query without words, such as "=>", can only mean itself.
-	if len(s.terms) == 0 {
-		if s.pattern, err = compile(q.Text, q.Match == Regexp); err != nil {
-			return err
-		}
 	}
 
 	var t *target
@@ -142,21 +127,30 @@ func (s *search) prepare(ctx context.Context, q Query) (err error) {
 	return err
 }
 
+// parseQuery returns either terms or a pattern.
+func parseQuery(text string, match Match) ([]string, *pattern, error) {
+	if match == Words {
+		text = strings.TrimSpace(text)
+	}
+	switch {
+	case text == "":
+		return nil, nil, badRequest("the query is empty: give some text to look for")
+	case match < Words || match > Regexp:
+		return nil, nil, badRequest("%d is not a way of matching: use words, exact or regexp", match)
+	}
+	if err := checkQuery(text); err != nil {
+		return nil, nil, err
+	}
+	// A query without words, such as "=>", can only mean itself.
+	if terms := lexicon.Query(text); match == Words && len(terms) > 0 {
+		return terms, nil, nil
+	}
+	p, err := compile(text, match == Regexp)
+	return nil, p, err
+}
+
 func (s *search) run(ctx context.Context) ([]Hit, error) {
-	var l *layout
-	var postings [][]segment.Postings
-	err := s.index.visit(ctx, func(snap *snapshot) (err error) {
-		if err := s.index.open(ctx, snap.volumes...); err != nil {
-			return err
-		}
-		if s.scope != nil {
-			l = s.scope.layOut(snap.volumes)
-		} else {
-			l = layOutAll(snap.volumes)
-		}
-		postings, err = s.index.postings(ctx, snap, l.parts, s.terms)
-		return err
-	})
+	l, postings, err := s.index.lookUp(ctx, s.scope, s.terms)
 	if err != nil {
 		return nil, err
 	}
@@ -167,27 +161,36 @@ func (s *search) run(ctx context.Context) ([]Hit, error) {
 		}
 		return s.describe(ctx, spread(finalists, s.limit), s.pattern.locate)
 	}
-	finalists, rarities := l.score(postings, s.limit)
+	finalists, rarities := l.score(weighing{postings: postings}, shortlistFor(s.limit))
 	return s.describe(ctx, spread(finalists, sparesPerHit*s.limit), newLocator(s.terms, rarities).locate)
 }
 
 // describe makes hits of the best candidates. One whose snippet repeats an
 // earlier one's is taken only if there are too few others.
-func (s *search) describe(ctx context.Context, best []candidate, locate func(string) span) ([]Hit, error) {
+func (s *search) describe(ctx context.Context, best []candidate, locate func(string) record.Span) ([]Hit, error) {
+	best, err := s.withoutSuperseded(ctx, best)
+	if err != nil {
+		return nil, err
+	}
 	ids := make([]ident.ID, len(best))
 	for i, c := range best {
 		ids[i] = c.Message
 	}
 	var hits, repeats []Hit
 	shown := map[string]bool{}
+	next := 0
 	for m, err := range readMessages(ctx, s.store, ids) {
 		if err != nil {
 			return nil, err
 		}
 		message := read(m.Raw)
-		c, text := best[len(hits)+len(repeats)], message.searchable()
+		c, text := best[next], message.searchable()
+		next++
 		passage := locate(text)
-		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: record.Snippet(text, passage.start, passage.end)}
+		if s.pattern == nil && passage.End == 0 {
+			continue // It was scored for the words of a message that it replaced.
+		}
+		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: record.Snippet(text, passage.Start, passage.End)}
 		hit.Score = math.Round(float64(c.score)*1e4) / 1e4
 		if s.indexed {
 			hit.Index = c.place
@@ -204,4 +207,25 @@ func (s *search) describe(ctx context.Context, best []candidate, locate func(str
 	hits = append(hits, repeats[:min(len(repeats), s.limit-len(hits))]...)
 	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Score, a.Score) })
 	return hits, nil
+}
+
+// withoutSuperseded keeps, where the client has rewritten a message, the version that the scope reads.
+func (s *search) withoutSuperseded(ctx context.Context, candidates []candidate) ([]candidate, error) {
+	if s.scope == nil {
+		return candidates, nil
+	}
+	var kept []candidate
+	for _, c := range candidates {
+		if _, rewritten := s.scope.originals[c.place]; rewritten {
+			versions, err := s.scope.read(ctx, s.store, []int{c.place})
+			if err != nil {
+				return nil, err
+			}
+			if versions[0].ID != c.Message {
+				continue
+			}
+		}
+		kept = append(kept, c)
+	}
+	return kept, nil
 }

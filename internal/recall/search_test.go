@@ -158,7 +158,7 @@ func TestRanking(t *testing.T) {
 		"an earlier search is no hit": {
 			group{
 				messagetest.Parse(`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"mcp__pleat__pleat_search","input":{"query":"kiln"}}]}`),
-				messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"` + record.HitsHeading + ` kiln"}`),
+				messagetest.Parse(`{"role":"tool","tool_call_id":"1","content":"<pleat-recalled> kiln"}`),
 				assistant("the kiln, at last, in a longer message"),
 			}, "kiln", []int{2},
 		},

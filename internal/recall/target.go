@@ -26,13 +26,8 @@ type target struct {
 // whole reports whether t's messages are a conversation from its start.
 func (t *target) whole() bool { return t.message.IsZero() && t.node == nil }
 
-// key is the same for targets that have the same messages.
-func (t *target) key() ident.ID {
-	if t.node != nil {
-		return t.node.ID
-	}
-	return ident.Sum("scope", t.message[:], t.history[:], ident.Pack(t.lead))
-}
+// key is the same for histories that have the same messages.
+func (t *target) key() ident.ID { return ident.Sum("scope", t.history[:], ident.Pack(t.lead)) }
 
 // resolve finds what a handle names.
 func (r *Recall) resolve(ctx context.Context, handle string) (*target, error) {

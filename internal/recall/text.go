@@ -3,12 +3,15 @@ package recall
 import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/recall/segment"
 	"github.com/pleat/pleat/internal/record"
+	"github.com/pleat/pleat/internal/store"
 )
 
 // A reading is a message as text.
 type reading struct {
 	role   string
+	author message.Role
 	typed  bool
 	pieces []message.Piece
 }
@@ -18,9 +21,9 @@ type reading struct {
 func read(raw []byte) reading {
 	m, err := dialect.Parse(raw)
 	if err != nil {
-		return reading{role: "unknown", pieces: []message.Piece{{Text: string(raw)}}}
+		return reading{role: "unknown", author: message.Tool, pieces: []message.Piece{{Text: string(raw)}}}
 	}
-	r := reading{role: m.Role.String(), pieces: m.Pieces()}
+	r := reading{role: m.Role.String(), author: m.Role, pieces: m.Pieces()}
 	if m.Role == message.User && m.Has(message.Result) && !m.Has(message.Text) {
 		r.role = message.Tool.String()
 	}
@@ -29,3 +32,11 @@ func read(raw []byte) reading {
 }
 
 func (r reading) searchable() string { return record.Searchable(r.pieces) }
+
+func (r reading) sayings() []record.Saying { return record.Sayings(r.author, r.pieces) }
+
+// document returns what the index takes of a message.
+func document(m store.Message) (segment.Document, string) {
+	r := read(m.Raw)
+	return segment.Document{Message: m.ID, Index: int32(m.Index), Typed: r.typed}, r.searchable()
+}

@@ -1,55 +1,69 @@
 package record
 
-import "fmt"
-
 // The names under which a model is offered recall.
 const (
 	SearchTool = "pleat_search"
 	ExpandTool = "pleat_expand"
 )
 
-// What the tools say of themselves, and in their answers.
+// A Tool is what a model is told of one of the recall tools.
+type Tool struct {
+	Name, Description string
+	Parameters        []Parameter
+}
+
+// A Parameter is one of a tool's arguments. Type is as JSON Schema names it.
+type Parameter struct {
+	Name, Type, Description string
+	// Choices, if any, start with the default, for a model that must fill in every argument.
+	Choices  []string
+	Required bool
+}
+
 const (
-	SearchDescription = "Search the earlier messages of this conversation, which the pleat-record has condensed. " +
-		"Use it when you need a detail that the record leaves out. Each hit has a handle that pleat_expand opens."
-	ExpandDescription = "Open a pleat: handle and read what is behind it, a page at a time: " +
-		"the finer summaries under a summary, the messages under those, or the whole of a shortened message."
-	HitsHeading = "Found in the record of this conversation, best first:"
-	NoHits      = "No message matches. Try other words, or an exact search for part of a name."
-	NoHandle    = "the handle is empty: pass the one at the end of the pleat-record; if there is no such record, you can already see every message"
+	searchPurpose = "Search all earlier messages of this conversation, including those that the pleat-record condenses. " +
+		"Use it before you guess at a detail, ask again or redo work."
+	expandPurpose = "Read earlier messages in full, images too, by number; or open a pleat: handle."
 )
 
-// SearchArguments are what a model gives SearchTool.
-type SearchArguments struct {
-	Query  string `json:"query" jsonschema:"Words, a name or an error message to look for."`
-	Handle string `json:"handle" jsonschema:"The handle given for pleat_search at the end of the pleat-record. The handle of a summary or digest searches only its messages."`
-	Exact  bool   `json:"exact,omitempty" jsonschema:"Find the query exactly as written, even inside a word."`
-	Regexp bool   `json:"regexp,omitempty" jsonschema:"Read the query as an RE2 regular expression."`
-	Limit  int    `json:"limit,omitempty" jsonschema:"The most hits to return: 8 by default, up to 30."`
-}
-
-// ExpandArguments are what a model gives ExpandTool.
-type ExpandArguments struct {
-	Handle    string `json:"handle" jsonschema:"Any handle that starts with pleat:, copied whole."`
-	Query     string `json:"query,omitempty" jsonschema:"Puts what matches first, or opens a long message at the matching passage."`
-	Originals bool   `json:"originals,omitempty" jsonschema:"Skip the summaries in between and give the messages."`
-	Cursor    string `json:"cursor,omitempty" jsonschema:"From the end of the previous page. Keep the other arguments the same."`
-	MaxTokens int    `json:"max_tokens,omitempty" jsonschema:"The size of a page: 2000 by default, from 200 to 4000."`
-}
-
-// Recalled returns a message, or a node over some messages, as a heading line and its text.
-func Recalled(handle, kind string, index, messages int, continued bool, text string) string {
-	heading := fmt.Sprintf("%s message %d, %s", handle, index, kind)
-	if messages > 0 {
-		heading = fmt.Sprintf("%s %s of %d messages", handle, kind, messages)
+var (
+	searchParameters = []Parameter{
+		{Name: "query", Type: "string", Description: "Words or names that the message would hold.", Required: true},
+		{Name: "order", Type: "string", Description: "newest shows what finally became of something.", Choices: []string{"best", "newest", "oldest"}},
+		{Name: "from", Type: "string", Choices: []string{"anyone", string(FromUser), string(FromAssistant), string(FromTool)}},
+		{Name: "messages", Type: "string", Description: "Only this range, such as 40-90."},
+		{Name: "exact", Type: "boolean", Description: "Match the query as written, even inside a word."},
+		{Name: "regexp", Type: "boolean"},
 	}
-	if continued {
-		heading += ", continued"
+	expandParameters = []Parameter{
+		{Name: "messages", Type: "string", Description: "A number or a range, such as 41 or 41-48."},
+		{Name: "around", Type: "integer", Description: "Also this many messages before and after."},
+		{Name: "query", Type: "string", Description: "Starts at what matches."},
+		{Name: "cursor", Type: "string", Description: "From the end of the last page."},
 	}
-	return "[" + heading + "]\n" + text + "\n"
+)
+
+// Tools returns the tools of a model whose conversation is known. They are in
+// every request, so they are short.
+func Tools() []Tool {
+	return []Tool{
+		{SearchTool, searchPurpose, searchParameters},
+		{ExpandTool, expandPurpose, append([]Parameter{{Name: "handle", Type: "string"}}, expandParameters...)},
+	}
 }
 
-// NextPage ends a page that is not the last.
-func NextPage(cursor string) string {
-	return "[There is more: repeat this request with cursor " + cursor + "]\n"
+// ToolsByHandle returns the tools of a model that must name its conversation.
+func ToolsByHandle() []Tool {
+	search := append([]Parameter{
+		{Name: "handle", Type: "string", Required: true,
+			Description: "The handle at the end of the pleat-record. That of a summary or digest searches only its messages."},
+		{Name: "limit", Type: "integer", Description: "The most hits, up to 30. By default, as many as fit in 2000 tokens."},
+	}, searchParameters...)
+	expand := append([]Parameter{
+		{Name: "handle", Type: "string", Required: true,
+			Description: "Any handle that starts with pleat:, copied whole. With messages, the one at the end of the pleat-record."},
+		{Name: "originals", Type: "boolean", Description: "Skip the summaries in between and give the messages."},
+		{Name: "max_tokens", Type: "integer", Description: "The size of a page: 2000 by default, up to 4000."},
+	}, expandParameters...)
+	return []Tool{{SearchTool, searchPurpose, search}, {ExpandTool, expandPurpose, expand}}
 }

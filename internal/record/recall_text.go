@@ -11,6 +11,9 @@ import (
 // SnippetBytes is some two sentences, which is often the answer itself.
 const SnippetBytes = 300
 
+// unframedHits opens the answers to searches in conversations that an earlier release stored.
+const unframedHits = "Found in the record of this conversation, best first:"
+
 // Searchable returns the text of a message that a search looks at.
 func Searchable(pieces []message.Piece) string {
 	var lines []string
@@ -29,8 +32,9 @@ func Searchable(pieces []message.Piece) string {
 // isEcho reports whether p is an earlier search or its answer, which would
 // match the same words better than the message that it found.
 func isEcho(p message.Piece) bool {
+	const wrappingBytes = 128 // that an MCP client may put before an answer
 	return p.Kind == message.CallPiece && strings.HasSuffix(p.Name, SearchTool) ||
-		p.Kind == message.ResultPiece && strings.HasPrefix(p.Text, HitsHeading)
+		p.Kind == message.ResultPiece && (strings.HasPrefix(p.Text, unframedHits) || strings.Contains(prefix(p.Text, wrappingBytes), recalledTag))
 }
 
 // Readable returns all that the model could read in a message, labelled.

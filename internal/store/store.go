@@ -88,6 +88,8 @@ type Store interface {
 	Conversations(ctx context.Context) ([]Conversation, error)
 	// Lineage returns a history after its bases, oldest first, or ErrNotFound.
 	Lineage(ctx context.Context, history ident.ID) ([]History, error)
+	// LineageFrom is the end of Lineage: the history, and those of its bases that have more than length messages.
+	LineageFrom(ctx context.Context, history ident.ID, length int) ([]History, error)
 	// Forget removes conversations, with every base, step, call, cut, blob,
 	// message and node that no other conversation needs, and starts a new epoch. A
 	// conversation that was used after its listed time is left alone, and so is

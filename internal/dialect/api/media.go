@@ -46,12 +46,12 @@ func (r Reading) Media(b jsontree.Value, like message.Part, fixed bool) {
 		r.Other(b, message.InBlock, false)
 		return
 	}
-	label, tokens := appraise(b)
-	r.Add(message.Part{Kind: message.MediaPiece, Form: message.InBlock, Body: b, CallID: like.CallID, Label: label, Unseen: tokens, Fixed: fixed})
+	label, tokens, picture := appraise(b)
+	r.Add(message.Part{Kind: message.MediaPiece, Form: message.InBlock, Body: b, CallID: like.CallID, Label: label, Image: picture, Unseen: tokens, Fixed: fixed})
 }
 
-// appraise describes and prices a block of media.
-func appraise(b jsontree.Value) (label string, tokens int) {
+// appraise describes and prices a block of media, and returns the picture that it holds, if any.
+func appraise(b jsontree.Value) (label string, tokens int, picture *message.InlineImage) {
 	source := b
 	if inner := b.First("source", "image_url", "file", "input_audio"); inner.Kind() == '{' {
 		source = inner
@@ -70,15 +70,16 @@ func appraise(b jsontree.Value) (label string, tokens int) {
 
 	switch b.Get("type").Str() {
 	case "input_audio":
-		return "audio" + name, 1 + base64.StdEncoding.DecodedLen(len(data))/audioBytesPerToken
+		return "audio" + name, 1 + base64.StdEncoding.DecodedLen(len(data))/audioBytesPerToken, nil
 	case "document", "file", "input_file":
-		return "document" + name, documentTokens(data)
+		return "document" + name, documentTokens(data), nil
 	}
-	config, _, err := image.DecodeConfig(io.LimitReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), maxHeaderBytes))
+	config, format, err := image.DecodeConfig(io.LimitReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), maxHeaderBytes))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {
-		return "image" + name, unknownImageTokens
+		return "image" + name, unknownImageTokens, nil
 	}
-	return fmt.Sprintf("image%s %dx%d", name, config.Width, config.Height), imageTokens(config.Width, config.Height)
+	picture = &message.InlineImage{MediaType: "image/" + format, Base64: data}
+	return fmt.Sprintf("image%s %dx%d", name, config.Width, config.Height), imageTokens(config.Width, config.Height), picture
 }
 
 func imageTokens(width, height int) int {

@@ -24,7 +24,7 @@ func conceal(v jsontree.Value) (tokens int) {
 		case sealed != nil:
 			tokens += max(1, (base64.StdEncoding.DecodedLen(len(sealed))-envelopeBytes)/sealedBytesPerToken)
 		case inner.Get("source").Get("type").Str() == "base64":
-			_, price := appraise(inner)
+			_, price, _ := appraise(inner)
 			tokens += price
 		case len(inner) > 1 || !isBookkeeping(name):
 			if string(name) == "arguments" {

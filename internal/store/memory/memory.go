@@ -164,12 +164,17 @@ func (s *Store) Transcript(_ context.Context, history ident.ID, from int) (store
 }
 
 // Lineage implements [store.Store].
-func (s *Store) Lineage(_ context.Context, history ident.ID) ([]store.History, error) {
+func (s *Store) Lineage(ctx context.Context, history ident.ID) ([]store.History, error) {
+	return s.LineageFrom(ctx, history, -1)
+}
+
+// LineageFrom implements [store.Store].
+func (s *Store) LineageFrom(_ context.Context, history ident.ID, length int) ([]store.History, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h, err := get(s.histories, "history", history)
 	var lineage []store.History
-	for ; h != nil; h = s.histories[h.Base] {
+	for ; h != nil && (h.ID == history || h.Length > length); h = s.histories[h.Base] {
 		lineage = append(lineage, *h)
 	}
 	slices.Reverse(lineage)

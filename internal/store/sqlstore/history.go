@@ -28,10 +28,15 @@ func (s *Store) Transcript(ctx context.Context, history ident.ID, from int) (sto
 
 // Lineage implements [store.Store].
 func (s *Store) Lineage(ctx context.Context, history ident.ID) ([]store.History, error) {
+	return s.LineageFrom(ctx, history, -1)
+}
+
+// LineageFrom implements [store.Store].
+func (s *Store) LineageFrom(ctx context.Context, history ident.ID, length int) ([]store.History, error) {
 	var lineage []store.History
-	err := s.descend(ctx, history, -1, historyColumns, scanHistory, func(h *store.History) bool {
+	err := s.descend(ctx, history, length, historyColumns, scanHistory, func(h *store.History) bool {
 		lineage = append(lineage, *h)
-		return !h.Base.IsZero()
+		return !h.Base.IsZero() && h.BaseLength() > length
 	})
 	slices.Reverse(lineage)
 	return lineage, err

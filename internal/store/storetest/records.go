@@ -216,6 +216,8 @@ func testTranscripts(f *Fixture) {
 		}
 	}
 	want(f, []store.History{ab, abc, abcde, once})(f.Store.Lineage(f.Context(), once.ID))
+	want(f, []store.History{abcde, once})(f.Store.LineageFrom(f.Context(), once.ID, abc.Length))
+	want(f, []store.History{once})(f.Store.LineageFrom(f.Context(), once.ID, once.Length))
 }
 
 func testConversations(f *Fixture) {
