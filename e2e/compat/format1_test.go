@@ -10,8 +10,11 @@ import (
 	"testing"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/postgres/pgtest"
+	"github.com/pleat/pleat/internal/store/stores"
+	"github.com/pleat/pleat/internal/store/storetest"
 )
 
 const (
@@ -59,4 +62,32 @@ func TestDamageInFormat1(t *testing.T) {
 		imported(t, format1, location)
 		s.Equal(s.Dump().Damaged(), []ident.ID{})
 	}
+}
+
+// wantReadable holds a store that cannot be written, and so cannot be migrated, to the fixture.
+func wantReadable(t *testing.T, location string) {
+	opened, err := stores.OpenExisting(t.Context(), location)
+	s := storetest.Opened(t, opened, err)
+	want := factsOf(t, format1)
+	want.records(s, open(t, imported(t, format1, filepath.Join(t.TempDir(), "pleat.db"))))
+	for _, c := range want.Proxied {
+		hits, err := recall.New(s.Store).Search(t.Context(), recall.Query{Text: c.Word, Limit: 1})
+		s.OK(err)
+		s.Equal(len(hits), 1)
+	}
+	_, err = s.Store.Forget(t.Context(), s.Conversations())
+	s.Is(err, store.ErrReadOnly)
+	_, err = stores.Open(t.Context(), location)
+	s.Is(err, store.ErrReadOnly)
+}
+
+func TestFormat1OnAReadOnlyDisk(t *testing.T) {
+	disk := storetest.NewDisk(t, "8m")
+	check(t, os.WriteFile(disk.Path("pleat.db"), unzip(t, format1, storeFile), 0o600))
+	disk.MakeReadOnly()
+	wantReadable(t, disk.Path("pleat.db"))
+}
+
+func TestFormat1OnReadOnlyPostgreSQL(t *testing.T) {
+	wantReadable(t, format1Schema(t)+"&default_transaction_read_only=on")
 }

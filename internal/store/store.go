@@ -24,6 +24,10 @@ var (
 	ErrFenced = errors.New("the lease is no longer held")
 	// ErrDamaged means that a record is no longer what was stored. See [Found.Damaged].
 	ErrDamaged = errors.New("damaged in the store")
+	// ErrFull means that a write found no room on the disk. Forget makes its own.
+	ErrFull = errors.New("the store has no room")
+	// ErrReadOnly means that the store may not be written.
+	ErrReadOnly = errors.New("the store cannot be written")
 	// ErrUnavailable means that the store is down or locked, and a later call may
 	// succeed. A write that fails this way may still have been made, as a whole.
 	ErrUnavailable = errors.New("the store is unavailable")
@@ -40,7 +44,7 @@ type Store interface {
 	Tenant(name string) Store
 	// Tenants lists, in order, the tenants that have stored anything.
 	Tenants(ctx context.Context) ([]string, error)
-	// Ping reports whether the store can be reached.
+	// Ping reports whether the store can take a step. It writes, and leaves nothing behind.
 	Ping(ctx context.Context) error
 	// Close releases the connections, for every tenant.
 	Close() error
@@ -189,7 +193,8 @@ func (b *Batch) Records() *Records {
 
 // Found is the answer to Find.
 type Found struct {
-	// Epoch starts at 1 and grows whenever something is forgotten.
+	// Epoch starts at 1 and grows whenever something is forgotten, or may have
+	// been lost to a restored backup. It means nothing to another process.
 	Epoch int64
 	// Steps has a key for each history that is stored, even one without steps.
 	// A history's steps are ordered by profile, then generation.

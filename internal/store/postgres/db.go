@@ -104,6 +104,9 @@ func (d *db) acquire(ctx context.Context) (*pgxpool.Conn, error) {
 // and reuses their space, and in its log and backups for as long as those are kept.
 func (d *db) Purge(context.Context) error { return nil }
 
+// MakeRoom does nothing. The server's disk is its operator's.
+func (d *db) MakeRoom(context.Context) error { return nil }
+
 func (d *db) Close() error {
 	d.pool.Close()
 	return nil
@@ -133,7 +136,9 @@ func (d *db) explain(ctx context.Context, err error) error {
 	const (
 		insufficientResources, operatorIntervention = "53", "57"
 		// A standby gives this, as the old primary may be after a failover.
-		readOnly = "25006"
+		readOnly          = "25006"
+		notPermitted      = "42501"
+		noTable, noColumn = "42P01", "42703"
 	)
 	state := sqlState(err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
@@ -144,7 +149,11 @@ func (d *db) explain(ctx context.Context, err error) error {
 		return ctx.Err()
 	case state == readOnly:
 		d.pool.Reset()
-		return d.unavailable(err)
+		return d.unavailable(fmt.Errorf("%w: %w", store.ErrReadOnly, err))
+	case state == notPermitted && !connecting:
+		return fmt.Errorf("%w: %s: %w", store.ErrReadOnly, d.name, err)
+	case state == noTable, state == noColumn:
+		return d.unavailable(fmt.Errorf("its tables were dropped or replaced while it was open: finish restoring them, or restart pleat: %w", err))
 	case connecting && state == "", strings.HasPrefix(state, insufficientResources), strings.HasPrefix(state, operatorIntervention):
 		return d.unavailable(err)
 	case state != "":

@@ -54,21 +54,69 @@ const (
 // its tables. A schema in a newer format, or where another program has a table
 // by one of the same names, is refused and left as it is.
 func Open(ctx context.Context, location string) (*sqlstore.Store, error) {
+	d, err := connect(ctx, location, (*db).migrate)
+	if err != nil {
+		return nil, err
+	}
+	return sqlstore.New(d), nil
+}
+
+// OpenReadOnly opens a store of any known format without migrating it. Each
+// write fails with refusal, which should say why.
+func OpenReadOnly(ctx context.Context, location string, refusal error) (*sqlstore.Store, error) {
+	var version int
+	d, err := connect(ctx, location, func(d *db, ctx context.Context, tx pgx.Tx) (err error) {
+		if _, version, err = d.version(ctx, tx); err == nil && version == 0 {
+			return refusal
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return sqlstore.NewReadOnly(d, version, refusal), nil
+}
+
+// connect makes the pool, and runs a first transaction.
+func connect(ctx context.Context, location string, first func(*db, context.Context, pgx.Tx) error) (*db, error) {
 	config, err := configure(location)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
+	c := config.ConnConfig
+	d := &db{name: fmt.Sprintf("PostgreSQL database %s/%s", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database)}
+	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
-	c := config.ConnConfig
-	d := &db{pool: pool, name: fmt.Sprintf("PostgreSQL database %s/%s", net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))), c.Database)}
-	if err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error { return d.migrate(ctx, tx) }); err != nil {
-		defer pool.Close()
+	pooled, err := behindPooler(ctx, d.pool)
+	if pooled && c.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		// The next transaction may get a server connection that lacks this one's prepared statements.
+		d.pool.Close()
+		c.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+		if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		err = pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error { return first(d, ctx, tx) })
+	}
+	if err != nil {
+		defer d.pool.Close()
 		return nil, d.explain(ctx, err)
 	}
-	return sqlstore.New(d), nil
+	return d, nil
+}
+
+// behindPooler reports whether connections end at a pooler such as PgBouncer,
+// which greets them with a process ID of its own making.
+func behindPooler(ctx context.Context, pool *pgxpool.Pool) (pooled bool, err error) {
+	err = pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+		var pid int64
+		err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid)
+		pooled = err == nil && pid != int64(conn.Conn().PgConn().PID())
+		return err
+	})
+	return pooled, err
 }
 
 // errBadURL repeats nothing of the URL: in one that is malformed, any part may be the password.
@@ -109,37 +157,41 @@ func configure(location string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// migrate brings the schema up to date. Replicas that start together take turns.
-func (d *db) migrate(ctx context.Context, tx pgx.Tx) error {
-	var schema *string
-	if err := tx.QueryRow(ctx, `SELECT current_schema() FROM pg_advisory_xact_lock(hashtext(current_schema()), 0)`).Scan(&schema); err != nil {
-		return err
+// version returns the schema and its format version, which is 0 if it has no
+// tables of pleat's. Replicas that start together take turns from here on.
+func (d *db) version(ctx context.Context, tx pgx.Tx) (schema string, version int, err error) {
+	if err := tx.QueryRow(ctx, `SELECT coalesce(current_schema(), '') FROM pg_advisory_xact_lock(hashtext(current_schema()), 0)`).Scan(&schema); err != nil {
+		return "", 0, err
 	}
-	if schema == nil {
-		return fmt.Errorf("%s has no schema on the search_path that this user may use: create one, or name another with ?search_path=NAME", d.name)
+	if schema == "" {
+		return "", 0, fmt.Errorf("%s has no schema on the search_path that this user may use: create one, or name another with ?search_path=NAME", d.name)
 	}
 	var ours bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'pleat_format')`, schema).Scan(&ours); err != nil {
+	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = $1 AND tablename = 'pleat_format')`, schema).Scan(&ours)
+	if ours {
+		err = tx.QueryRow(ctx, `SELECT version FROM pleat_format`).Scan(&version)
+	}
+	if version > len(migrations) {
+		err = sqlstore.TooNew(d.name, version, len(migrations))
+	}
+	return schema, version, err
+}
+
+// migrate brings the schema up to date.
+func (d *db) migrate(ctx context.Context, tx pgx.Tx) error {
+	schema, version, err := d.version(ctx, tx)
+	if err != nil || version == len(migrations) {
 		return err
 	}
-	version, script := 0, `CREATE TABLE pleat_format (version bigint NOT NULL); INSERT INTO pleat_format VALUES (0);`
-	if ours {
-		script = ""
-		if err := tx.QueryRow(ctx, `SELECT version FROM pleat_format`).Scan(&version); err != nil {
-			return err
-		}
-	}
-	switch {
-	case version == len(migrations):
-		return nil
-	case version > len(migrations):
-		return sqlstore.TooNew(d.name, version, len(migrations))
+	var script string
+	if version == 0 {
+		script = `CREATE TABLE pleat_format (version bigint NOT NULL); INSERT INTO pleat_format VALUES (0);`
 	}
 	script += dialect.Replace(strings.Join(migrations[version:], ";"))
-	_, err := tx.Exec(ctx, fmt.Sprintf(`%s; UPDATE pleat_format SET version = %d`, script, len(migrations)))
+	_, err = tx.Exec(ctx, fmt.Sprintf(`%s; UPDATE pleat_format SET version = %d`, script, len(migrations)))
 	const duplicateTable = "42P07"
 	if sqlState(err) == duplicateTable {
-		return fmt.Errorf("schema %s holds another program's tables, and was left as it is: create one for pleat, and name it with ?search_path=NAME (%w)", *schema, err)
+		return fmt.Errorf("schema %s holds another program's tables, and was left as it is: create one for pleat, and name it with ?search_path=NAME (%w)", schema, err)
 	}
 	return err
 }

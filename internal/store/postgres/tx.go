@@ -21,6 +21,8 @@ var dialect = strings.NewReplacer(
 	"{serial}", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
 	"{clustered}", "",
 	"{new line}", "nextval('lines')",
+	// A restored dump has new tables. A restored server, or a standby that takes over, has another start.
+	"{incarnation}", "('tenants'::regclass::oid::bigint << 31) # extract(epoch FROM pg_postmaster_start_time())::bigint",
 )
 
 // translations remembers statements in PostgreSQL's words.

@@ -21,6 +21,7 @@ var dialect = strings.NewReplacer(
 	"{serial}", "INTEGER PRIMARY KEY", // See keepKeys.
 	"{clustered}", "WITHOUT ROWID",
 	"{new line}", fmt.Sprintf("(SELECT coalesce(max(key) >> %d, 0) + 1 FROM histories)", sqlstore.LengthBits),
+	"{incarnation}", "0", // A guard sees to restored files.
 	"bytea", "BLOB",
 	"$", "?",
 )
@@ -67,6 +68,11 @@ func (c *conn) close() error {
 		errs = append(errs, s.Close())
 	}
 	return errors.Join(append(errs, c.driver.Close())...)
+}
+
+// readOnly reports whether SQLite, which does not complain of that, could open the file only for reading.
+func (c *conn) readOnly() (bool, error) {
+	return c.driver.(interface{ IsReadOnly(string) (bool, error) }).IsReadOnly("main")
 }
 
 // reset forgets an earlier failure, and has later statements heed ctx.
@@ -206,9 +212,11 @@ func (c *conn) transact(ctx context.Context, begin string, work func(sqlstore.Tx
 }
 
 // code returns the primary result code of one of SQLite's errors, or else 0.
-func code(err error) int {
+func code(err error) int { return extendedCode(err) & 0xff }
+
+func extendedCode(err error) int {
 	if e, ok := errors.AsType[*modernc.Error](err); ok {
-		return e.Code() & 0xff
+		return e.Code()
 	}
 	return sqlite3.SQLITE_OK
 }

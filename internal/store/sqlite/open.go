@@ -15,6 +15,7 @@ import (
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/sqlstore"
 )
 
@@ -25,7 +26,7 @@ const applicationID = 0x706c6561
 // user_version counts those that it has run. Append to the list; never edit it.
 var migrations = []string{
 	sqlstore.Tables + keepKeys,
-	sqlstore.Format2 + dropCalls,
+	sqlstore.Format2 + dropCalls + addStamp,
 }
 
 // FormatVersion is the newest format that this build reads, and the one that it writes.
@@ -58,7 +59,7 @@ var (
 	}
 	readerSettings = []string{"query_only = ON"}
 	writerSettings = []string{
-		// A commit survives the process at once, and the machine after the next checkpoint.
+		// A commit survives the process at once, and the machine after the next checkpoint: see checkpointer.
 		"synchronous = NORMAL",
 		"secure_delete = ON",
 		// In KiB. It holds the inner pages of the indexes over millions of messages.
@@ -82,29 +83,51 @@ func Open(ctx context.Context, path string) (*sqlstore.Store, error) {
 }
 
 func open(ctx context.Context, path string) (*db, error) {
-	path, err := filepath.Abs(path)
+	err := create(path)
 	if err == nil {
-		err = create(path)
-	}
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path) // The log is beside the file itself.
+		path, err = resolve(path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store: %w", err)
 	}
-	d := &db{path: path, writer: make(chan *conn, 1)}
-	if err := d.inspect(ctx); err != nil {
-		return nil, d.explain(err)
+	d := &db{path: path, writer: make(chan *conn, 1), reserve: reserve{path: path + reserveSuffix}}
+	d.checkpointer.run = d.checkpoint
+	err = d.explain(d.start(ctx))
+	if errors.Is(err, store.ErrFull) && makeRoomToOpen(path) {
+		err = d.explain(d.start(ctx))
 	}
-	c, err := connect(ctx, path, writerSettings)
 	if err != nil {
-		return nil, d.explain(err)
+		return nil, err
 	}
-	if err := d.migrate(ctx, c); err != nil {
-		return nil, d.explain(errors.Join(err, c.close()))
+	return d, nil
+}
+
+// resolve returns the path of the file itself, which is where its log is.
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// start connects the writer.
+func (d *db) start(ctx context.Context) error {
+	if err := d.inspect(ctx); err != nil {
+		return err
+	}
+	c, err := connect(ctx, d.path, writerSettings)
+	if err != nil {
+		return err
+	}
+	if err = d.migrate(ctx, c); err == nil {
+		d.guard, err = newGuard(d.path)
+	}
+	if err != nil {
+		return errors.Join(err, c.close())
 	}
 	d.writer <- c
-	return d, nil
+	return nil
 }
 
 // create makes the file, if it is missing, for its owner alone. SQLite gives
@@ -144,12 +167,16 @@ func uri(path, query string) string {
 }
 
 func connect(ctx context.Context, path string, settings []string) (*conn, error) {
-	c, err := dial(uri(path, "mode=rw"))
+	return connectTo(ctx, uri(path, "mode=rw"), slices.Concat(commonSettings, settings))
+}
+
+func connectTo(ctx context.Context, uri string, settings []string) (*conn, error) {
+	c, err := dial(uri)
 	if err != nil {
 		return nil, err
 	}
 	err = c.whenFree(ctx, func() {
-		for _, setting := range slices.Concat(commonSettings, settings) {
+		for _, setting := range settings {
 			c.Exec("PRAGMA " + setting)
 		}
 	})
@@ -162,70 +189,101 @@ func connect(ctx context.Context, path string, settings []string) (*conn, error)
 // inspect refuses a file that is not ours to open, without changing it. Opening
 // it in the ordinary way could roll its journal back or fold its log into it.
 func (d *db) inspect(ctx context.Context) error {
-	if file, err := os.Stat(d.path); err == nil && file.Size() == 1 {
-		return d.foreign() // SQLite would take it for empty.
+	if sizeOf(d.path) == 1 {
+		return foreign(d.path) // SQLite would take it for empty.
+	}
+	if err := checkWritable(d.path); err != nil {
+		return err
+	}
+	if sizeOf(d.path+logSuffix) > 0 {
+		return d.inspectWithLog(ctx)
 	}
 	// Without a log all is in the file itself, and reading it as immutable makes none.
-	query := "immutable=1"
-	if log, err := os.Stat(d.path + "-wal"); err == nil && log.Size() > 0 {
-		query = "mode=ro"
-	}
-	c, err := dial(uri(d.path, query))
+	c, err := dial(uri(d.path, "immutable=1"))
 	if err != nil {
 		return err
 	}
-	err = c.whenFree(ctx, func() { d.version(c) })
+	err = c.whenFree(ctx, func() { c.version(d.path) })
 	if code(err) == sqlite3.SQLITE_CORRUPT {
 		err = nil // It was read without a lock, perhaps in the middle of a checkpoint.
 	}
 	return errors.Join(err, c.close())
 }
 
+func (d *db) inspectWithLog(ctx context.Context) error {
+	c, err := dial(uri(d.path, "mode=ro"))
+	if err != nil {
+		return err
+	}
+	c.Exec("BEGIN")
+	err = c.whenFree(ctx, func() {
+		c.version(d.path)
+		c.checkLog(d.path)
+	})
+	return errors.Join(err, c.close())
+}
+
+var errReadOnly = errors.New("the file is read-only")
+
+// checkWritable reads nothing, and so makes no log.
+func checkWritable(path string) error {
+	c, err := dial(uri(path, "mode=rw"))
+	if err != nil {
+		return err
+	}
+	readOnly, err := c.readOnly()
+	if readOnly {
+		err = errReadOnly
+	}
+	return errors.Join(err, c.close())
+}
+
 // version returns the file's format version, 0 if it is empty, and fails c if it is not ours to open.
-func (d *db) version(c *conn) (version int) {
+func (c *conn) version(path string) (version int) {
 	c.Query(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`,
 		func(r *sqlstore.Row) error {
 			application := r.Int()
 			version = r.Int()
 			switch empty := application == 0 && version == 0 && r.Int() == 0; {
 			case !empty && (application != applicationID || version < 1):
-				return d.foreign()
+				return foreign(path)
 			case version > len(migrations):
-				return sqlstore.TooNew(d.path, version, len(migrations))
+				return sqlstore.TooNew(path, version, len(migrations))
 			}
 			return nil
 		})
 	if code(c.err) == sqlite3.SQLITE_NOTADB {
-		c.err = d.foreign()
+		c.err = foreign(path)
 	}
 	return version
 }
 
-func (d *db) foreign() error {
-	return fmt.Errorf("%s is not a pleat store, and was left as it is: name another file", d.path)
+func foreign(path string) error {
+	return fmt.Errorf("%s is not a pleat store, and was left as it is: name another file", path)
 }
 
 // migrate brings the file up to date. Other processes may be doing the same.
 func (d *db) migrate(ctx context.Context, c *conn) error {
 	var version int
 	err := c.whenFree(ctx, func() {
-		if version = d.version(c); version == 0 {
+		if version = c.version(d.path); version == 0 {
 			c.Exec(fmt.Sprint("PRAGMA page_size = ", pageBytes))
 		}
 		c.Exec("PRAGMA busy_timeout = 0") // From here on, whenFree does the waiting.
 		c.Exec("PRAGMA journal_mode = WAL")
+		c.integer("PRAGMA schema_version") // The first read in that mode opens the log.
 	})
 	if err != nil || version == len(migrations) {
 		return err
 	}
 	if version == 0 {
 		// It may be an empty file that someone else made, as mktemp and touch do.
-		for _, suffix := range []string{"", "-wal", "-shm"} {
+		for _, suffix := range []string{"", logSuffix, indexSuffix} {
 			_ = os.Chmod(d.path+suffix, 0o600) // Some file systems have no permissions.
 		}
 	}
 	return c.transact(ctx, "BEGIN IMMEDIATE", func(sqlstore.Tx) error {
-		if version = d.version(c); c.err != nil {
+		if version = c.version(d.path); c.err != nil {
 			return c.err
 		}
 		for _, migration := range migrations[version:] {

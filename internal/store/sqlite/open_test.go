@@ -93,6 +93,7 @@ func TestShortOrDamagedFiles(t *testing.T) {
 	storetest.NewAgent(f).Fill(100)
 	f.OK(f.Store.Close())
 	whole := files(f, filepath.Dir(path))["pleat.db"]
+	path = tempPath(t) // The first may have a reserve beside it.
 	for content, advice := range map[string]string{"\n": "not a pleat store", whole[:len(whole)/2]: "backup"} {
 		f.OK(os.WriteFile(path, []byte(content), 0o600))
 		if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), advice) {

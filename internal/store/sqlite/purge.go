@@ -125,6 +125,9 @@ func litter(page []byte) []byte {
 // emptyLog moves the log into the file and truncates it. That takes a moment
 // when no one is reading an older state; requests go on between the attempts.
 func (d *db) emptyLog(ctx context.Context) error {
+	if _, err := d.guard.check(); err != nil {
+		return err
+	}
 	c, err := connect(ctx, d.path, []string{"busy_timeout = 2"})
 	if err != nil {
 		return d.explain(err)
@@ -134,5 +137,6 @@ func (d *db) emptyLog(ctx context.Context) error {
 			c.err = errLocked
 		}
 	})
+	_, _ = d.guard.check() // It has to see the new stamp.
 	return d.explain(errors.Join(err, c.close()))
 }

@@ -19,7 +19,7 @@ const conversations, turns = 16, 20
 func markersIn(f *storetest.Fixture, path string) map[string]bool {
 	f.Helper()
 	found := map[string]bool{}
-	for _, file := range []string{path, path + "-wal"} {
+	for _, file := range []string{path + logSuffix, path} { // A checkpoint may move text from the one to the other.
 		content, err := os.ReadFile(file)
 		f.OK(err)
 		for i := range conversations {

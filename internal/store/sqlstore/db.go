@@ -4,11 +4,12 @@
 // Statements take their arguments as $1, $2 and so on, and spell what differs
 // between databases as a word in braces, which each DB replaces:
 //
-//	{key}        the type of an integer primary key
-//	{serial}     the same, assigned by the database, growing and never reused
-//	{clustered}  ends a table that is best kept in the order of its primary key
-//	{new line}   an integer greater than the line of any stored history
-//	{in}         compares with the list of [Tx.QueryIn]
+//	{key}         the type of an integer primary key
+//	{serial}      the same, assigned by the database, growing and never reused
+//	{clustered}   ends a table that is best kept in the order of its primary key
+//	{new line}    an integer greater than the line of any stored history
+//	{incarnation} an integer that changes if the tables may have been restored, or else always 0
+//	{in}          compares with the list of [Tx.QueryIn]
 package sqlstore
 
 import (
@@ -21,12 +22,19 @@ import (
 
 // A DB is a database that holds the [Tables].
 type DB interface {
+	Reader
+	// Purge clears deleted records from the database's files, as far as it can.
+	Purge(ctx context.Context) error
+	// MakeRoom frees what it can of the disk, so that records can be deleted.
+	MakeRoom(ctx context.Context) error
+}
+
+// A Reader is all of a DB that reading needs.
+type Reader interface {
 	// Transact runs work and whatever it leaves queued, and commits unless
 	// either fails. It may start again, so work must not depend on running once;
 	// but a Snapshot never starts again after it has delivered a row.
 	Transact(ctx context.Context, mode Mode, tenant []byte, work func(Tx) error) error
-	// Purge clears deleted records from the database's files, as far as it can.
-	Purge(ctx context.Context) error
 	Close() error
 }
 

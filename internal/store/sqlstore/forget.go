@@ -14,12 +14,42 @@ import (
 	"github.com/pleat/pleat/internal/store/sweep"
 )
 
-// Forget implements [store.Store].
+// Forget implements [store.Store]. On a full disk it has the database make
+// room, and if that is not enough it takes the conversations in parts.
+func (s *Store) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
+	forgotten, err := s.forget(ctx, conversations)
+	if !errors.Is(err, store.ErrFull) {
+		return forgotten, err
+	}
+	// The oldest go first, since a base goes only with the latest of its branches.
+	left := slices.Clone(conversations)
+	store.SortConversations(left)
+	for size := len(left); ; {
+		if err := s.db.MakeRoom(ctx); err != nil {
+			return forgotten, err
+		}
+		rest := max(len(left)-size, 0)
+		part, err := s.forget(ctx, left[rest:])
+		forgotten.Conversations += part.Conversations
+		forgotten.Messages += part.Messages
+		forgotten.Nodes += part.Nodes
+		switch {
+		case errors.Is(err, store.ErrFull) && size > 1:
+			size /= 2
+		case err != nil || rest == 0:
+			return forgotten, err
+		default:
+			left = left[:rest]
+		}
+	}
+}
+
+// forget removes the conversations at once.
 //
 // Finding the garbage takes a scan of the tenant, which must not hold requests
 // up. So it is done on a snapshot, while writers note in a journal what they
 // touch. Writers wait only while the garbage is checked against the journal and deleted.
-func (s *Store) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
+func (s *Store) forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, error) {
 	garbage := &sweep.Garbage{}
 	if len(conversations) > 0 {
 		var err error

@@ -16,13 +16,14 @@ type Store struct {
 	Intact func(store.Message) bool
 
 	db     DB
+	health *health
 	tenant []byte
 }
 
 var _ store.Store = (*Store)(nil)
 
 // New returns the store of the tenant "".
-func New(db DB) *Store { return &Store{db: db, tenant: []byte{}} }
+func New(db DB) *Store { return &Store{db: db, health: &health{}, tenant: []byte{}} }
 
 // Tenant implements [store.Store].
 func (s *Store) Tenant(name string) store.Store {
@@ -34,14 +35,6 @@ func (s *Store) Tenant(name string) store.Store {
 // Close implements [store.Store].
 func (s *Store) Close() error { return s.db.Close() }
 
-// Ping implements [store.Store].
-func (s *Store) Ping(ctx context.Context) error {
-	return s.db.Transact(ctx, Lookup, s.tenant, func(tx Tx) error {
-		s.readState(tx)
-		return nil
-	})
-}
-
 // Tenants implements [store.Store].
 func (s *Store) Tenants(ctx context.Context) ([]string, error) {
 	return selectAll(ctx, s, (*Row).Text, `SELECT tenant FROM tenants UNION SELECT tenant FROM calibrations ORDER BY 1`)
@@ -51,13 +44,16 @@ func (s *Store) Tenants(ctx context.Context) ([]string, error) {
 type state struct {
 	stored               bool
 	epoch, purged, sweep int64
+	// incarnation is the database's.
+	incarnation int64
 }
 
 // readState queues a query for the tenant's state.
 func (s *Store) readState(tx Tx) *state {
-	st := &state{epoch: 1, purged: 1}
-	tx.Query(`SELECT epoch, purged, sweep FROM tenants WHERE tenant = $1`, func(r *Row) error {
-		*st = state{stored: true, epoch: r.Int64(), purged: r.Int64(), sweep: r.Int64()}
+	st := &state{}
+	tx.Query(`SELECT epoch, coalesce(epoch, 1), coalesce(purged, 1), sweep, {incarnation}
+		FROM (SELECT 1) one LEFT JOIN tenants ON tenant = $1`, func(r *Row) error {
+		*st = state{stored: r.Int64() != 0, epoch: r.Int64(), purged: r.Int64(), sweep: r.Int64(), incarnation: r.Int64()}
 		return nil
 	}, s.tenant)
 	return st
@@ -90,7 +86,7 @@ func (s *Store) Find(ctx context.Context, histories []ident.ID) (store.Found, er
 	for _, at := range steps {
 		slices.SortFunc(at, store.CompareSteps)
 	}
-	return store.Found{Epoch: st.epoch, Steps: steps, Damaged: *damaged}, nil
+	return store.Found{Epoch: s.health.epoch(st), Steps: steps, Damaged: *damaged}, nil
 }
 
 // Calibration implements [store.Store].

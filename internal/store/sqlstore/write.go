@@ -16,6 +16,10 @@ const (
 
 // Commit implements [store.Store].
 func (s *Store) Commit(ctx context.Context, batch *store.Batch) error {
+	return s.health.observe(s.commit(ctx, batch))
+}
+
+func (s *Store) commit(ctx context.Context, batch *store.Batch) error {
 	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
 		if err := s.add(tx, batch.Epoch, batch.Records(), batch.Replace, store.ErrStepTaken); err != nil {
 			return err
@@ -71,7 +75,7 @@ func (s *Store) add(tx Tx, epoch int64, r *store.Records, replace []ident.ID, ta
 	if err := tx.Flush(); err != nil {
 		return err
 	}
-	if epoch != 0 && epoch != st.epoch {
+	if epoch != 0 && epoch != s.health.epoch(st) {
 		return store.ErrNewEpoch
 	}
 	if err := r.CheckHistories(lines.length); err != nil {

@@ -29,7 +29,41 @@ func Open(ctx context.Context, location string) (store.Store, error) {
 	if location == Memory {
 		return memory.New(), nil
 	}
-	s, err := openSQL(ctx, location)
+	b, err := locate(location)
+	if err != nil {
+		return nil, err
+	}
+	return checked(b.open(ctx, b.address))
+}
+
+// OpenExisting is Open for a command that has no use for a new store. It creates
+// no file other than the default one, or a mistyped path would look like a store
+// with nothing in it. A store that cannot be written is opened for reading.
+func OpenExisting(ctx context.Context, location string) (store.Store, error) {
+	if location == Memory {
+		return memory.New(), nil
+	}
+	b, err := locate(location)
+	if err != nil {
+		return nil, err
+	}
+	if location != "" && b.isFile {
+		if _, err := os.Stat(b.address); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no store at %s: check the path", b.address)
+		}
+	}
+	s, err := checked(b.open(ctx, b.address))
+	if cannotWrite(err) {
+		s, err = checked(b.openReadOnly(ctx, b.address, err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return withScratchIndex(s), nil
+}
+
+// checked has a store that was just opened check the messages of format 1.
+func checked(s *sqlstore.Store, err error) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -43,32 +77,27 @@ func Intact(stored store.Message) bool {
 	return err == nil && m.ID == stored.ID
 }
 
-// OpenExisting is Open, except that it creates no file other than the default
-// one. A mistyped path would otherwise look like a store with nothing in it.
-func OpenExisting(ctx context.Context, location string) (store.Store, error) {
-	if location != "" && location != Memory && !notPath.MatchString(location) {
-		if path, err := filePath(location); err == nil {
-			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-				return nil, fmt.Errorf("there is no store at %s: check the path", path)
-			}
-		}
-	}
-	return Open(ctx, location)
+// A backend is a database, and the ways to open it.
+type backend struct {
+	address      string
+	isFile       bool
+	open         func(ctx context.Context, address string) (*sqlstore.Store, error)
+	openReadOnly func(ctx context.Context, address string, refusal error) (*sqlstore.Store, error)
 }
 
-func openSQL(ctx context.Context, location string) (*sqlstore.Store, error) {
+func locate(location string) (backend, error) {
 	scheme, rest, isURL := strings.Cut(strings.TrimSpace(location), "://")
 	switch scheme = strings.ToLower(scheme); {
 	case isURL && (scheme == "postgres" || scheme == "postgresql"):
-		return postgres.Open(ctx, scheme+"://"+rest)
+		return backend{address: scheme + "://" + rest, open: postgres.Open, openReadOnly: postgres.OpenReadOnly}, nil
 	case notPath.MatchString(location):
-		return nil, errLocation
+		return backend{}, errLocation
 	}
 	path, err := filePath(location)
 	if err != nil {
-		return nil, fmt.Errorf("cannot find the store, so give its full path: %w", err)
+		return backend{}, fmt.Errorf("cannot find the store, so give its full path: %w", err)
 	}
-	return sqlite.Open(ctx, path)
+	return backend{address: path, isFile: true, open: sqlite.Open, openReadOnly: sqlite.OpenReadOnly}, nil
 }
 
 // notPath matches URLs, and mistaken ways to name a database whose password would end up in a file's name.

@@ -1,0 +1,12 @@
+//go:build unix
+
+package sqlite
+
+import "golang.org/x/sys/unix"
+
+// freeBytes returns the room on a folder's disk.
+func freeBytes(folder string) (uint64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(folder, &disk)
+	return uint64(disk.Bavail) * uint64(disk.Bsize), err //nolint:unconvert // The types differ between systems.
+}

@@ -1,0 +1,12 @@
+package sqlite
+
+import "golang.org/x/sys/windows"
+
+// freeBytes returns the room on a folder's disk.
+func freeBytes(folder string) (free uint64, err error) {
+	name, err := windows.UTF16PtrFromString(folder)
+	if err == nil {
+		err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	}
+	return free, err
+}
