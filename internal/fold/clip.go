@@ -84,7 +84,7 @@ func (in *Input) clip(l *Layout, i, tokens int) {
 			tokens += m.Tokens() - bare.Tokens()
 		}
 	}
-	texts := record.Clip(m, tokens)
+	texts := record.Clip(m, tokens, in.Recall)
 	if texts == nil {
 		return
 	}

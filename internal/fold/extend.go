@@ -6,6 +6,7 @@ import (
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 )
 
 // Input is what one step is decided from.
@@ -27,6 +28,8 @@ type Input struct {
 	KeepThinking bool
 	// Summarizing is set when demands will be worked on.
 	Summarizing bool
+	// Recall words new cuts and clips. Those already made keep their wording.
+	Recall record.Recall
 }
 
 func (in *Input) room() int { return in.Budget - in.Fixed }

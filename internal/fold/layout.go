@@ -46,6 +46,8 @@ type Cut struct {
 	// It is fixed here because a client that moves a cache mark can turn a
 	// neighbouring message from one into the other.
 	Blocks bool `json:"blocks,omitzero"`
+	// Recall is what the record tells the model about the tools.
+	Recall record.Recall `json:"recall,omitzero"`
 	// Stable counts the nodes that the next refold is expected to leave alone.
 	Stable int `json:"stable"`
 	// Ledger has read the history up to Length.

@@ -32,12 +32,13 @@ func (p *planner) write(d draft, form recordForm) Layout {
 	for _, i := range kept {
 		cut.KeptIDs = append(cut.KeptIDs, h.At(i).ID)
 	}
+	cut.Recall = p.in.Recall
 	cut.Blocks = needsBlocks(h, cut)
 	cut.Nodes = cutNodes(d.shown, h.Lead+p.start, form)
 	l.Cut = cut
 	if form == bareRecord {
 		cut.ID = p.identify(cut, "")
-		cut.Intro = record.Bare(cut.ID)
+		cut.Intro = record.Bare(cut.ID, cut.Recall)
 		return l
 	}
 	cut.Intro = record.Intro
@@ -46,7 +47,7 @@ func (p *planner) write(d draft, form recordForm) Layout {
 		names = d.ledger.Text(d.ledgerTokens, l.visible(h))
 	}
 	cut.ID = p.identify(cut, names)
-	cut.Outro = record.Outro(cut.ID, names, cut.requestPlace())
+	cut.Outro = record.Outro(cut.ID, names, cut.requestPlace(), cut.Recall)
 	cut.Stable = p.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, p.in.Summarizing)
 	return l
 }
@@ -86,7 +87,7 @@ func (l Layout) visible(h *History) []*message.Message {
 
 // identify hashes all that decides the view under a cut.
 func (p *planner) identify(cut *Cut, names string) ident.ID {
-	parts := [][]byte{p.stored.History[:], fmt.Append(nil, cut.Blocks, p.in.History.Format, cut.keep, cut.Ahead)}
+	parts := [][]byte{p.stored.History[:], fmt.Append(nil, cut.Blocks, p.in.History.Format, cut.keep, cut.Ahead, cut.Recall)}
 	for _, n := range cut.Nodes {
 		parts = append(parts, n.ID[:], []byte(n.Text))
 	}

@@ -70,7 +70,7 @@ func BenchmarkGiant(b *testing.B) {
 		m.Tokens()
 		b.Run(fmt.Sprint("Clip/", tokens), func(b *testing.B) {
 			for b.Loop() {
-				Clip(m, 4000)
+				Clip(m, 4000, RecallUnknown)
 			}
 		})
 		b.Run(fmt.Sprint("Extract/", tokens), func(b *testing.B) {

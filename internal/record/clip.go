@@ -34,7 +34,7 @@ const (
 // The largest pieces are clipped first. Each keeps its start, its end, the
 // names, errors and rules from between them, and the handle of m. Where many
 // pieces leave no room for that, they keep their starts and share one handle.
-func Clip(m *message.Message, tokens int) map[int]string {
+func Clip(m *message.Message, tokens int, recall Recall) map[int]string {
 	if m.Tokens() <= tokens {
 		return nil
 	}
@@ -44,7 +44,7 @@ func Clip(m *message.Message, tokens int) map[int]string {
 		least int
 	)
 	for _, terse := range [...]bool{false, true} {
-		plan = planClip(m, tokens, terse)
+		plan = planClip(m, tokens, recall.pointer(m.ID), terse)
 		texts = plan.spend(0)
 		if least = m.Replace(texts).Tokens(); least <= tokens {
 			break
@@ -77,16 +77,15 @@ type clip struct {
 	index  int
 	joined int // how many of the pieces after it are part of text
 	text   string
-	handle string // empty if another piece has it
+	handle string // as Recall words it; empty if another piece has it
 	media  bool
 	byUser bool
 	least  string // its shortest form
 	extra  int    // how many more tokens it takes whole
 }
 
-func planClip(m *message.Message, tokens int, terse bool) clipPlan {
+func planClip(m *message.Message, tokens int, handle string, terse bool) clipPlan {
 	var plan clipPlan
-	handle := m.ID.String()
 	if terse {
 		plan.sharedHandle, handle = handle, ""
 	}
@@ -199,7 +198,7 @@ func (c clip) pointer() string {
 	if c.handle == "" {
 		return ""
 	}
-	return "; whole in " + c.handle
+	return "; " + c.handle
 }
 
 // join puts the notice of what is left out between the start and the end.

@@ -16,9 +16,9 @@ import (
 // checkClip clips m, checks what holds of every clip, and returns the result.
 func checkClip(t *testing.T, m *message.Message, tokens int) *message.Message {
 	t.Helper()
-	texts := Clip(m, tokens)
+	texts := Clip(m, tokens, RecallUnknown)
 	clipped := m.Replace(texts)
-	if skeleton := m.Replace(Clip(m, 0)).Tokens(); clipped.Tokens() > max(tokens, skeleton) {
+	if skeleton := m.Replace(Clip(m, 0, RecallUnknown)).Tokens(); clipped.Tokens() > max(tokens, skeleton) {
 		t.Fatalf("%d tokens for a limit of %d and a skeleton of %d", clipped.Tokens(), tokens, skeleton)
 	}
 	if texts == nil {
@@ -125,7 +125,7 @@ func TestClipProperties(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 3))
 			for _, m := range messagetest.Conversation(r, formats[seed%3], messagetest.Options{Tokens: 150, Compactions: true}) {
 				tokens := r.IntN(m.Tokens() + 10)
-				if first, again := checkClip(t, m, tokens), m.Replace(Clip(m, tokens)); first.ID != again.ID {
+				if first, again := checkClip(t, m, tokens), m.Replace(Clip(m, tokens, RecallUnknown)); first.ID != again.ID {
 					t.Fatalf("%s, then %s", first.Raw, again.Raw)
 				}
 			}

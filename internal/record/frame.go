@@ -10,7 +10,7 @@ import (
 
 // About what the frames take, in tokens.
 const (
-	FrameTokens     = 110 // the intro and the outro, without the ledger
+	FrameTokens     = 130 // the intro and the outro, without the ledger
 	NodeFrameTokens = 40  // a node's tags and handle
 )
 
@@ -56,17 +56,15 @@ func Node(id ident.ID, first, length int, summarized bool, text string) string {
 }
 
 // Outro closes the record with the ledger's names and the cut's handle.
-func Outro(cut ident.ID, names string, request RequestPlace) string {
+func Outro(cut ident.ID, names string, request RequestPlace, recall Recall) string {
 	var b strings.Builder
 	if names != "" {
 		fmt.Fprintf(&b, "<pleat-names>\n%s\n</pleat-names>\n", defuse(names))
 	}
-	fmt.Fprintf(&b, "Nothing is lost. If you have the tools, pleat_expand opens any handle, "+
-		"and pleat_search with the handle %s searches all earlier messages.\n</pleat-record>", cut)
-	return b.String() + requestLabels[request]
+	return b.String() + recall.advice(cut) + "\n</pleat-record>" + requestLabels[request]
 }
 
 // Bare is the least record that keeps folded messages within reach.
-func Bare(cut ident.ID) string {
-	return fmt.Sprintf("<pleat-record>Earlier messages: %s</pleat-record>", cut)
+func Bare(cut ident.ID, recall Recall) string {
+	return fmt.Sprintf("<pleat-record>Earlier messages: %s</pleat-record>", recall.pointer(cut))
 }

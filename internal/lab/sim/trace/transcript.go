@@ -124,7 +124,8 @@ const (
 	minHandleLength = 16
 	nodeHandle      = `handle="`
 	// wholeHistory comes before the handle of a cut, beside those of its nodes.
-	wholeHistory = "pleat_search with the handle "
+	wholeHistory        = "pleat_search with the handle "
+	wholeHistoryUnasked = "themselves are kept as "
 )
 
 // A Handle stands for a node, or else for a clipped message or all that is folded.
@@ -141,7 +142,7 @@ func (t Transcript) Handles() (handles []Handle) {
 	for i, p := range t {
 		for before, rest, found := strings.Cut(p.Text, handlePrefix); found; before, rest, found = strings.Cut(rest, handlePrefix) {
 			length := len(rest) - len(strings.TrimLeftFunc(rest, inHandle))
-			if length >= minHandleLength && !strings.HasSuffix(before, wholeHistory) {
+			if length >= minHandleLength && !strings.HasSuffix(before, wholeHistory) && !strings.HasSuffix(before, wholeHistoryUnasked) {
 				handles = append(handles, Handle{handlePrefix + rest[:length], strings.HasSuffix(before, nodeHandle), i})
 			}
 		}
