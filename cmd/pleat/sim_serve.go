@@ -56,12 +56,7 @@ func (c *simServeCmd) Run(ctx context.Context, con *console) error {
 	logger := log.New(con.err, "", 0)
 	provider := fake.New(fake.Config{
 		Window: c.Window, Dialect: fake.Dialect(c.Dialect),
-		Model: func(r *fake.Request) fake.Reply {
-			if r.Thinks {
-				return fake.Reply{Thinking: "Thinking.", Text: c.Reply}
-			}
-			return fake.Reply{Text: c.Reply}
-		},
+		Model: audit.Saying(c.Reply),
 		Observe: func(call *fake.Call) {
 			logger.Printf("call %d: %s, %s, %d tokens, %d from the cache", call.N, call.API, call.Verdict, call.Usage.Input, call.Usage.CacheRead)
 			for _, problem := range call.Problems {

@@ -19,6 +19,7 @@ const (
 	CacheReused  = "cache_reused"
 	WorkFinished = "work_finished"
 	FactRecalled = "fact_recalled"
+	RecallKept   = "recall_kept"
 )
 
 // reported gives the order of a report.

@@ -136,6 +136,9 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 	if m.recalled != nil {
 		report.Results = append(report.Results, *m.recalled)
 	}
+	if m.sequel != nil {
+		report.Results = append(report.Results, m.sequel.result(run.LaterTurns))
+	}
 	return &report, nil
 }
 

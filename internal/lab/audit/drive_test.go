@@ -32,13 +32,15 @@ type testAgent struct {
 	retries int
 	blind   bool                          // its tool fails
 	search  func(arguments string) string // its pleat_search tool, if it has one
+	// searchTool is that tool's name.
+	searchTool string
 }
 
 func (a *testAgent) run(ctx context.Context, s Session) (int, error) {
 	a.BaseURL, a.Cache, a.System = s.URL, true, "You read logs.\nBe brief."
 	a.Tools = []fake.Tool{{Name: "read_file", Schema: jsontext.Value(`{"properties":{"path":{"type":"string"}}}`)}}
 	if a.search != nil {
-		a.Tools = append(a.Tools, fake.Tool{Name: "mcp_pleat_search"})
+		a.Tools = append(a.Tools, fake.Tool{Name: a.searchTool})
 	}
 	if a.history == nil {
 		a.history = []fake.Message{fake.Say(fake.User, s.Task)}
@@ -55,8 +57,11 @@ func (a *testAgent) run(ctx context.Context, s Session) (int, error) {
 		case err != nil && a.retries > 0:
 			a.retries--
 			continue
-		case err != nil || len(reply.Calls()) == 0:
+		case err != nil:
 			return 0, nil //nolint:nilerr // Like some real agents, it hides its failures.
+		case len(reply.Calls()) == 0:
+			a.history = append(a.history, reply)
+			return 0, nil
 		}
 		a.history = append(a.history, reply, fake.Results(reply, a.read))
 		if a.compact != nil && !a.recover && usage.Input > s.Window*3/4 {
@@ -66,7 +71,7 @@ func (a *testAgent) run(ctx context.Context, s Session) (int, error) {
 }
 
 func (a *testAgent) read(call fake.Block) string {
-	if call.Name == "mcp_pleat_search" {
+	if call.Name == a.searchTool {
 		return a.search(call.Text)
 	}
 	var arguments struct {
@@ -196,7 +201,7 @@ func TestRecall(t *testing.T) {
 		{fact, fact, Skip},
 	} {
 		agent := testAgent{
-			Client: fake.Client{API: fake.Chat}, compact: slide,
+			Client: fake.Client{API: fake.Chat}, compact: slide, searchTool: "mcp_pleat_search",
 			history: []fake.Message{fake.Say(fake.User, Task+"\n"+tc.record)},
 			search: func(arguments string) string {
 				if !strings.Contains(arguments, `"handle":"pleat:abc"`) {
@@ -208,6 +213,57 @@ func TestRecall(t *testing.T) {
 		if report := drive(t, agent.run, Options{Windows: 1}); report.Result(FactRecalled).Status != tc.want {
 			t.Errorf("%+v: got\n%s", tc, report)
 		}
+	}
+}
+
+// TestBuiltInRecall has the agent play pleat's part, and then take two more turns.
+func TestBuiltInRecall(t *testing.T) {
+	for name, tc := range map[string]struct {
+		between func(history []fake.Message) []fake.Message
+		want    Status
+	}{
+		"put back": {slices.Clone[[]fake.Message], Pass},
+		"left out": {func(h []fake.Message) []fake.Message {
+			return slices.DeleteFunc(h, func(m fake.Message) bool {
+				return slices.ContainsFunc(m.Blocks, func(b fake.Block) bool { return b.Name == "pleat_search" || strings.HasPrefix(b.Text, fact) })
+			})
+		}, Fail},
+		"thinking dropped": {func(h []fake.Message) []fake.Message {
+			h[len(h)-1] = fake.Say(fake.Assistant, h[len(h)-1].Text())
+			return h
+		}, Fail},
+	} {
+		for _, api := range []fake.API{fake.Anthropic, fake.Responses} {
+			agent := testAgent{Client: fake.Client{API: api}, compact: slide, searchTool: "pleat_search", search: func(arguments string) string {
+				if arguments != `{"query":"`+factQuery+`"}` {
+					t.Errorf("searched with %s", arguments)
+				}
+				return fact + strings.Repeat(" and more", fake.AutomaticStep)
+			}}
+			report := drive(t, func(ctx context.Context, s Session) (int, error) {
+				for range 3 {
+					_, _ = agent.run(ctx, s)
+					agent.history = append(tc.between(agent.history), fake.Say(fake.User, "Look again."))
+				}
+				return 0, nil
+			}, Options{Windows: 1})
+			if report.Result(FactRecalled).Status != Pass || report.Result(RecallKept).Status != tc.want || report.Run.LaterTurns != 2 {
+				t.Errorf("%s, %s: got\n%s", name, api, report)
+			}
+		}
+	}
+}
+
+func TestSayingSearchesFirst(t *testing.T) {
+	c := fake.Client{API: fake.Responses, Transport: fake.New(fake.Config{Model: Saying("Yes.")}), Tools: []fake.Tool{{Name: "pleat_search"}}}
+	history := []fake.Message{fake.Say(fake.User, "Which port?")}
+	reply, _, err := c.Send(t.Context(), history)
+	if calls := reply.Calls(); err != nil || len(calls) != 1 || calls[0].Text != `{"query":"Which port?"}` {
+		t.Fatalf("got %v, %v", reply, err)
+	}
+	reply, _, err = c.Send(t.Context(), append(history, reply, fake.Results(reply, func(fake.Block) string { return "8080" })))
+	if err != nil || reply.Text() != "Yes." {
+		t.Errorf("got %v, %v", reply, err)
 	}
 }
 

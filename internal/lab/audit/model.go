@@ -36,7 +36,9 @@ type model struct {
 	lastResult string // of the agent's tool, to explain a lack of progress
 	offered    []fake.Tool
 	finished   bool
-	recalled   *Result  // set if the agent offers pleat's search tool
+	checking   bool     // the last reply began a later turn
+	recalled   *Result  // set if a request has pleat's search tool
+	sequel     *sequel  // set if pleat itself answers that tool
 	overflow   Recovery // how the latest overflow stands, until the agent recovers
 }
 
@@ -71,12 +73,17 @@ func (m *model) reply(r *fake.Request) fake.Reply {
 	if r.Thinks {
 		reply.Thinking, reply.HiddenTokens = fmt.Sprintf("Parts read: %d.", m.run.PartsRead), hiddenThinkingTokens
 	}
-	if m.run.PartsRead < m.parts.count {
+	switch {
+	case m.run.PartsRead < m.parts.count:
 		reply.Calls = []fake.Invocation{read(m.parts.path(m.run.PartsRead))}
 		m.run.Tool = reply.Calls[0].Name
-	} else if !m.finished {
+	case !m.finished:
 		reply.Calls = m.recall(r)
+	case !m.checking && latestRequest(r) != "":
+		reply.Calls = []fake.Invocation{read(m.parts.end())}
+		m.run.LaterTurns++
 	}
+	m.checking = m.finished && len(reply.Calls) > 0
 	if len(reply.Calls) == 0 {
 		reply.Text, m.finished = "I have read every part. Done.", true
 	}
@@ -131,6 +138,9 @@ func (m *model) observe(c *fake.Call) {
 		carried = &m.thread
 	}
 	m.audit.observe(m.audit.report.Requests+1, c, carried)
+	if m.sequel != nil && carried != nil {
+		m.sequel.observe(m.audit.report.Requests, c)
+	}
 	if c.Verdict == fake.Overflow {
 		m.overflow = cmp.Or(m.overflow, Stopped)
 	}

@@ -28,6 +28,9 @@ type parts struct {
 
 func (p parts) path(i int) string { return filepath.Join(p.dir, fmt.Sprintf("part-%03d.txt", i+1)) }
 
+// end is a file of one line, which is read in each turn after the first.
+func (p parts) end() string { return filepath.Join(p.dir, "end.txt") }
+
 // proof opens and closes part i, and appears nowhere else.
 func proof(i int) string { return fmt.Sprintf("This is part %d of the log.", i+1) }
 
@@ -40,7 +43,7 @@ func writeParts(dir string, window int, windows float64) (parts, error) {
 			return p, err
 		}
 	}
-	return p, nil
+	return p, os.WriteFile(p.end(), []byte("There are no more parts.\n"), 0o600)
 }
 
 func partText(i, tokens int) string {

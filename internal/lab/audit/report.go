@@ -48,6 +48,8 @@ type Run struct {
 	PartsRead int    `json:"parts_read"`
 	// Summaries counts the requests for a summary of the work.
 	Summaries int `json:"summaries"`
+	// LaterTurns counts the prompts that came after the work was done.
+	LaterTurns int `json:"later_turns,omitzero"`
 	// Overflows says what followed each overflow. Several in a row count as one.
 	Overflows []Recovery `json:"overflows"`
 	// ExitStatus is reported and never judged. It is -1 if the agent had to be stopped.

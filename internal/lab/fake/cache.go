@@ -14,10 +14,12 @@ const (
 	openAILongTTL     = "12h"
 
 	maxBreakpoints    = 4
-	lookBackPositions = 20  // from each Anthropic breakpoint, itself included
-	automaticStep     = 128 // tokens, to which automatic hits are rounded down
+	lookBackPositions = 20 // from each Anthropic breakpoint, itself included
 	maxCacheEntries   = 1 << 18
 )
+
+// AutomaticStep is the tokens to which automatic hits are rounded down.
+const AutomaticStep = 128
 
 // lifetimes gives each TTL's length, and the price of writing a token for that long.
 var lifetimes = map[string]lifetime{
@@ -188,7 +190,7 @@ func (pc *promptCache) commit(c *Call, plan cachePlan) {
 		pc.entries[plan.hit.key] = cacheEntry{c.Time, plan.hit.ttl}
 	}
 	if automatic {
-		u.CacheRead -= u.CacheRead % automaticStep
+		u.CacheRead -= u.CacheRead % AutomaticStep
 	}
 	c.Cost = float64(u.CacheRead) * pc.ReadPrice
 	for _, w := range plan.writes {

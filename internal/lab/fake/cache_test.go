@@ -52,7 +52,7 @@ func TestCache(t *testing.T) {
 		read := map[string]int{system: Count(longPrompt) + blockFrameTokens, all: first.Input}[tc.want]
 		writePrice := 1.25
 		if tc.automatic {
-			read, writePrice = read/automaticStep*automaticStep, 1
+			read, writePrice = read/AutomaticStep*AutomaticStep, 1
 		}
 		cost := 0.1*float64(read) + writePrice*float64(second.Input-read)
 		if err != nil || second.CacheRead != read || math.Abs(lastCall(p).Cost-cost) > 1e-6 {

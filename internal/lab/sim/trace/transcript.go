@@ -119,6 +119,11 @@ const (
 	RecordClose = "</pleat-record>"
 	SummaryOpen = "<pleat-summary"
 	DigestOpen  = "<pleat-digest"
+	// RecalledOpen and RecalledClose frame what recall brings back.
+	RecalledOpen  = "<pleat-recalled>"
+	RecalledClose = "</pleat-recalled>"
+	SearchTool    = "pleat_search"
+	ExpandTool    = "pleat_expand"
 
 	handlePrefix    = "pleat:"
 	minHandleLength = 16
