@@ -31,7 +31,7 @@ var layers = []string{
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
 	"internal/fold internal/tiered internal/produce internal/model",
-	"internal/record internal/rank internal/store/stores",
+	"internal/record internal/rank internal/agentlog internal/store/stores",
 	"internal/dialect",
 	"internal/message internal/store",
 	"internal/token internal/jsontree internal/lexicon internal/ident internal/lines internal/loopback",
@@ -145,8 +145,8 @@ func TestPlannersArePure(t *testing.T) {
 }
 
 var (
-	// The lab plays the provider's side, or an agent's.
-	mayKnowProviders = regexp.MustCompile(`^internal/(dialect|lab)/`)
+	// The lab plays the provider's side, or an agent's, and agentlog writes what an agent would send.
+	mayKnowProviders = regexp.MustCompile(`^internal/(dialect|agentlog|lab)/`)
 	providerField    = regexp.MustCompile(`"(tool_calls|tool_call_id|tool_use|tool_use_id|function_call|function_call_output|cache_control|` +
 		`reasoning_content|encrypted_content|redacted_thinking|choices|finish_reason|stop_reason|input_text|output_text|` +
 		`(input|output|prompt|completion|max_output|max_completion)_tokens|previous_response_id)[",]`)

@@ -47,14 +47,14 @@ func (c *benchCompareCmd) Run(ctx context.Context, con *console) error {
 	}
 	var conversations []compare.Conversation
 	for _, file := range c.Files {
-		doc, err := readConversation(file, con.in)
+		doc, err := readConversation(ctx, file, con)
 		if err != nil {
 			return err
 		}
 		if len(replay.Points(doc.Messages)) == 0 {
 			return fmt.Errorf("%s: no assistant message follows another kind, so there is no step to compare; leave it out", file)
 		}
-		conversations = append(conversations, compare.Conversation{Name: file, Document: doc})
+		conversations = append(conversations, compare.Conversation{Name: file, Document: doc.Document})
 	}
 
 	bar := newProgressBar(con.err, len(conversations)*len(c.Budget)*len(c.Policies))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 )
 
@@ -14,12 +13,14 @@ import (
 const foldGCPercent = 20
 
 type foldCmd struct {
+	Budget int `required:"" placeholder:"TOKENS" help:"The most input tokens that a request may have."`
 	conversationFlags
 }
 
 func (*foldCmd) Help() string {
-	return `The view comes out in the form that the conversation came in. Folding a longer
-version of it later adds to the end of that view for as long as it fits.
+	return `The view comes out in the form that the conversation came in, and that of an
+agent's log as JSONL. Folding a longer version of it later adds to the end of that
+view for as long as it fits.
 
 Example:
   pleat fold session.jsonl --budget 16000 > view.jsonl`
@@ -27,7 +28,14 @@ Example:
 
 func (c *foldCmd) Run(ctx context.Context, con *console) error {
 	debug.SetGCPercent(foldGCPercent)
-	return c.withEngine(ctx, con, func(e *engine.Engine, doc *api.Document, r engine.Request) error {
+	if err := checkBudget(c.Budget); err != nil {
+		return err
+	}
+	doc, err := readConversation(ctx, c.File, con)
+	if err != nil {
+		return err
+	}
+	return c.withEngine(ctx, con, doc, c.Budget, func(e *engine.Engine, r engine.Request) error {
 		view, err := e.Fold(ctx, r)
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,13 +14,14 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store"
 )
 
 type replayCmd struct {
+	Last   bool `env:"-" help:"Replay the newest session that Claude Code, Codex, opencode, pi or Gemini CLI ran in this folder."`
+	Budget *int `placeholder:"TOKENS" help:"The most input tokens that a request may have. It is required, except with --last, whose default is 64000."`
 	conversationFlags
 	priceFlags
 	JSON  bool   `xor:"output" help:"Print the figures as JSON."`
@@ -48,7 +50,8 @@ func (*replayCmd) Help() string {
 	return `A view is taken wherever the agent called its model. Its handles can be
 expanded afterwards, but live requests never pick up a replay's views.
 
-Example:
+Examples:
+  pleat replay --last
   pleat replay session.jsonl --budget 16000
   pleat replay session.jsonl --budget 16000 --html replay.html`
 }
@@ -58,7 +61,15 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	return c.withEngine(ctx, con, func(e *engine.Engine, doc *api.Document, r engine.Request) error {
+	budget := *cmp.Or(c.Budget, new(trialBudget))
+	if err := checkBudget(budget); err != nil {
+		return err
+	}
+	doc, err := c.read(ctx, con)
+	if err != nil {
+		return err
+	}
+	return c.withEngine(ctx, con, doc, budget, func(e *engine.Engine, r engine.Request) error {
 		if err := checkPagePath(c.HTML, c.File); err != nil {
 			return err
 		}
@@ -86,6 +97,8 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 			fmt.Fprintln(out)
 		case c.Views:
 			fmt.Fprint(con.err, report)
+		case c.Last:
+			explain(out, doc, report)
 		default:
 			fmt.Fprint(out, report)
 		}
@@ -94,6 +107,18 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 		}
 		return writePage(ctx, c.HTML, e.Store(), steps, prices)
 	})
+}
+
+func (c *replayCmd) read(ctx context.Context, con *console) (*conversation, error) {
+	switch {
+	case c.Last && c.File != "-":
+		return nil, usageError{errors.New("give a file or --last, not both")}
+	case c.Last:
+		return readLast(ctx, con)
+	case c.Budget == nil:
+		return nil, usageError{errors.New("missing flags: --budget=TOKENS, or --last for your agent's newest session")}
+	}
+	return readConversation(ctx, c.File, con)
 }
 
 // newProgressBar draws only on a terminal, so that logs stay clean.

@@ -34,7 +34,7 @@ func read(r io.Reader, visit func(e *entry, size int) error) error {
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxHeaderBytes)
 	if start, err := text.Peek(maxHeaderBytes); err != nil && !errors.Is(err, io.EOF) {
 		return err
-	} else if !bytes.Contains(start, []byte(`"pleat_archive":`)) {
+	} else if !Recognize(start) {
 		return errNotArchive
 	}
 

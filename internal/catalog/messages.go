@@ -86,6 +86,11 @@ func (c *Catalog) Opening(ctx context.Context, v store.Conversation) (string, er
 // Opening is [Catalog.Opening] for the messages after a conversation's lead.
 func Opening(ctx context.Context, s store.Store, body []ident.ID) (string, error) {
 	messages, err := Parsed(ctx, s, body[:min(len(body), openingMessages)])
+	return OpeningOf(messages), err
+}
+
+// OpeningOf is [Catalog.Opening] for messages that are at hand.
+func OpeningOf(messages []*message.Message) string {
 	var opening string
 	for _, m := range messages {
 		for _, piece := range m.Pieces() {
@@ -95,14 +100,14 @@ func Opening(ctx context.Context, s store.Store, body []ident.ID) (string, error
 			}
 			// Agents put notes of their own, in tags, ahead of the user's words.
 			if m.Role == message.User && !strings.HasPrefix(text, "<") {
-				return Shorten(text), nil
+				return Shorten(text)
 			}
 			if opening == "" {
 				opening = Shorten(text)
 			}
 		}
 	}
-	return opening, err
+	return opening
 }
 
 // Shorten returns the start of a text, with a space for each run of spaces and control characters.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -82,6 +83,7 @@ func (w *writer) stepData(d decision) *StepData {
 		Length: w.history.Len(), Budget: v.Budget, Tokens: v.Tokens, HistoryTokens: v.HistoryTokens, Counted: v.counted,
 		Preamble: len(w.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(w.history, w.preamble),
 		Unfolded: unfolded(w.attempt, w.past, v), Shared: shared(w.attempt, w.past, v), Tiered: v.Tiered,
+		Project: strings.ToValidUTF8(w.Project, "\uFFFD"),
 	}
 	switch {
 	case v.Refolded:

@@ -30,6 +30,8 @@ type Step struct {
 type StepData struct {
 	// Length is that of the history.
 	Length int `json:"n"`
+	// Project is as in the Request.
+	Project string `json:"project,omitzero"`
 	// Budget, Tokens and HistoryTokens are as in the View. Counted is Tokens before calibration.
 	Budget        int `json:"budget"`
 	Tokens        int `json:"tokens"`

@@ -23,6 +23,8 @@ const maxAttempts = 32
 type Request struct {
 	Format message.Format
 	Model  string
+	// Project is the folder that the agent works in, if known. It is only recorded.
+	Project string
 	// Preamble is what the model reads ahead of the messages: tools and a top-level system prompt.
 	Preamble []*message.Message
 	Messages []*message.Message

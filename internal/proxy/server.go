@@ -50,6 +50,8 @@ type Config struct {
 	// Engine and Relay are every tenant's. The server sets their loggers and observers.
 	Engine engine.Config
 	Relay  relay.Config
+	// Project is the folder of the one agent that it serves, or empty.
+	Project string
 	// Retain, unless 0, is how long a conversation is kept after its last use.
 	Retain time.Duration
 	// Logger, if nil, logs nothing.
@@ -89,6 +91,7 @@ func Start(c Config) (*Server, error) {
 		config: c, log: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		metrics: newMetrics(), tenants: map[string]*tenant{}, failed: make(chan error, 1),
 	}
+	s.config.Relay.Project = c.Project
 	if c.Relay.Base == nil {
 		s.upstream = http.DefaultTransport.(*http.Transport).Clone()
 		s.upstream.MaxIdleConns, s.upstream.MaxIdleConnsPerHost = upstreamConnections, upstreamConnections

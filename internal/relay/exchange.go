@@ -2,6 +2,7 @@ package relay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pleat/pleat/internal/agentlog"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
@@ -137,6 +139,7 @@ func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 		KeepThinking: c.Thinking == ThinkingKeep ||
 			c.Thinking != ThinkingStrip && (quirks.NeedsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}
+	r.Project = cmp.Or(c.Project, agentlog.StatedFolder(d))
 	if c.Budget == 0 {
 		r.Budget, r.Window = x.t.windows.Budget(x.request, x.modelKey(), x.route.Purpose, x.settings.OutputCap)
 	}

@@ -57,6 +57,8 @@ type Config struct {
 	// Summarizer returns the one for a request. Where either is nil, digests serve.
 	Summarizer func(summarize.Caller) produce.Summarizer
 	Thinking   ThinkingPolicy
+	// Project is the folder that the agent works in. If empty, it is taken from a known agent's prompt.
+	Project string
 	// MaxBodyBytes bounds a request that is folded, after decompression.
 	// Zero means DefaultMaxBodyBytes.
 	MaxBodyBytes int64
