@@ -24,7 +24,7 @@ func newHome(t *testing.T) *home {
 	h := &home{t, t.TempDir(), time.Unix(1_800_000_000, 0)}
 	t.Setenv("HOME", h.path)
 	t.Setenv("USERPROFILE", h.path)
-	for _, name := range strings.Fields("CLAUDE_CONFIG_DIR CODEX_HOME XDG_DATA_HOME OPENCODE_DB PI_CODING_AGENT_DIR PI_CODING_AGENT_SESSION_DIR GEMINI_CLI_HOME") {
+	for name := range strings.FieldsSeq("CLAUDE_CONFIG_DIR CODEX_HOME XDG_DATA_HOME OPENCODE_DB PI_CODING_AGENT_DIR PI_CODING_AGENT_SESSION_DIR GEMINI_CLI_HOME") {
 		t.Setenv(name, "")
 	}
 	return h

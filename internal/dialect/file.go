@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -167,8 +168,9 @@ type batch struct {
 func (b *batch) parse(data []byte) {
 	b.messages = make([]*message.Message, 0, len(b.spans))
 	for _, s := range b.spans {
-		m, err := parseListed(data[s.start:s.end:s.end])
-		if err != nil {
+		raw := data[s.start:s.end:s.end]
+		m, err := parseListed(raw)
+		if err = cmp.Or(refuseForeign(raw, m), err); err != nil {
 			located := &jsontree.InputError{Offset: s.start, Cause: err.Error()}
 			if syntax, ok := errors.AsType[*jsontree.InputError](err); ok {
 				located.Offset += syntax.Offset
@@ -226,7 +228,7 @@ func parseAll(d *api.Document, c *jsontree.Cursor, split func(*jsontree.Cursor, 
 	}
 	if splitErr == nil && len(d.Messages) > 0 && !slices.ContainsFunc(d.Messages, recognized) {
 		return &jsontree.InputError{Offset: batches[0].spans[0].start, Cause: `no entry has a "role" or a known "type": ` +
-			`if this is an agent's own log, take the messages out of it first`}
+			`if this is the log of an agent that pleat does not know, take the messages out of it first`}
 	}
 	return splitErr
 }

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/pleat/pleat/internal/jsontree"
@@ -16,6 +17,12 @@ func List[Raw ~[]byte](r *Reader, raws []Raw) ([]*message.Message, error) {
 	for i, raw := range raws {
 		var err error
 		if last, err = r.whole(raw, "", last); err != nil {
+			err = cmp.Or(refuseForeign(raw, nil), err)
+		} else if !last.vetted.Load() {
+			err = refuseForeign(raw, last.message)
+			last.vetted.Store(err == nil)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("message %d: %w", i, err)
 		}
 		messages[i] = last.message

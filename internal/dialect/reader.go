@@ -36,6 +36,8 @@ type entry struct {
 	message *message.Message // nil for a field that the model does not read
 	next    atomic.Pointer[entry]
 	used    atomic.Int64 // the latest epoch, or evicted
+	// vetted is set once List has found that it has no foreign shape.
+	vetted atomic.Bool
 }
 
 type entryKey struct {
