@@ -15,6 +15,8 @@ type Reply struct {
 	HiddenTokens int
 	Text         string
 	Calls        []Invocation
+	// Then is what follows the calls in the same reply. Chat has no order, and joins it to the rest.
+	Then *Reply
 }
 
 // An Invocation is a tool call that the model makes. The provider gives it an id.
@@ -47,6 +49,7 @@ const (
 	Accepted      Verdict = "accepted"
 	Unauthorized  Verdict = "unauthorized"
 	Malformed     Verdict = "malformed"
+	TooManyTools  Verdict = "too_many_tools"
 	BrokenPair    Verdict = "broken_pair"
 	BadThinking   Verdict = "bad_thinking" // damaged, misplaced, or missing where it must be sent back
 	StaleThinking Verdict = "stale_thinking"

@@ -24,11 +24,13 @@ type Client struct {
 	Transport http.RoundTripper
 	Key       string
 	// Model is DefaultModel if empty.
-	Model     string
-	System    string
-	Tools     []Tool
-	Stream    bool
-	MaxOutput int
+	Model  string
+	System string
+	Tools  []Tool
+	// ToolsAsItem declares the tools in an additional_tools item, as Codex does for newer models. It is for Responses.
+	ToolsAsItem bool
+	Stream      bool
+	MaxOutput   int
 	// Cache puts Anthropic breakpoints on the system prompt and the last block, as agents do.
 	Cache bool
 
@@ -97,7 +99,13 @@ func (c *Client) Body(history []Message) []byte { return c.AppendBody(nil, histo
 
 // AppendBody is Body, into a buffer of the caller's.
 func (c *Client) AppendBody(body []byte, history []Message) []byte {
-	head := marshal(c.head())
+	fields := c.head()
+	var declared []byte
+	if c.ToolsAsItem && len(fields.Tools) > 0 {
+		declared = append(marshal(wireItem{Type: "additional_tools", Role: "developer", Tools: marshal(fields.Tools)}), ',')
+		fields.Tools = nil
+	}
+	head := marshal(fields)
 	if c.API == Chat && c.System != "" {
 		c.led = append(append(c.led[:0], Say(System, c.System)), history...)
 		history = c.led
@@ -111,6 +119,7 @@ func (c *Client) AppendBody(body []byte, history []Message) []byte {
 	}
 	body = append(slices.Grow(body, size), head[:len(head)-1]...)
 	body = append(append(append(body, `,"`...), c.API.messagesField()...), `":[`...)
+	body = append(body, declared...)
 	for _, m := range c.encoded {
 		for _, value := range m.values {
 			body = append(append(body, value...), ',')

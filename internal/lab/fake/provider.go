@@ -40,6 +40,8 @@ type Config struct {
 	// AllowUnpaired lets calls without results through, and results without
 	// calls, as many compatible servers do. They are still recorded.
 	AllowUnpaired bool
+	// MaxTools, unless 0, is the most tools that a request may have.
+	MaxTools int
 	// SharedThinking lets each model read the others' thinking, as those of one family do.
 	SharedThinking bool
 	// Foreign accepts signatures and stored items that another provider issued,
@@ -166,6 +168,7 @@ func (p *Provider) judge(c *Call, body []byte) prompt {
 	case Responses:
 		checkResponses(c)
 	}
+	c.note(checkTools(c.Request, p.cfg.MaxTools))
 	p.checkDialect(c)
 	if problem := c.Problem(BrokenPair); problem != nil {
 		problem.Tolerated = p.cfg.AllowUnpaired
@@ -179,6 +182,20 @@ func (p *Provider) judge(c *Call, body []byte) prompt {
 	}
 	p.checkWindow(c)
 	return prompt{next, p.cache.plan(c, p.layout, p.scale)}
+}
+
+func checkTools(r *Request, most int) *Problem {
+	if most > 0 && len(r.Tools) > most {
+		return refuse(TooManyTools, "Invalid 'tools': array too long. Expected an array with maximum length %d, "+
+			"but got an array with length %d instead.", most, len(r.Tools)).
+			as(http.StatusBadRequest, "invalid_request_error", "array_above_max_length").at("tools")
+	}
+	for i, tool := range r.Tools {
+		if r.API == Anthropic && slices.ContainsFunc(r.Tools[:i], func(t Tool) bool { return t.Name == tool.Name }) {
+			return refuse(Malformed, "tools: Tool names must be unique.")
+		}
+	}
+	return nil
 }
 
 // generate bills the prompt and has the model reply.

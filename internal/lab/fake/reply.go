@@ -2,62 +2,11 @@ package fake
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
-
-// compose turns the model's reply into a message with ids and signatures.
-func (p *Provider) compose(c *Call, reply Reply, next seal) Message {
-	if c.Compacting {
-		summary := base64.StdEncoding.EncodeToString([]byte(reply.Text))
-		return Message{Assistant, []Block{measured(Block{Kind: Opaque, Type: "compaction", ItemID: "cmp_" + c.id, Text: reply.Text, Signature: summary})}}
-	}
-	if p.cfg.Dialect == DeepSeek {
-		reply.Thinking = cmp.Or(reply.Thinking, "Thinking.")
-	}
-	blocks := make([]Block, 0, 2+len(reply.Calls))
-	itemSuffix := "_" + c.id
-	add := func(itemPrefix string, b Block) {
-		if c.API == Responses {
-			b.ItemID = itemPrefix + itemSuffix
-		}
-		blocks = append(blocks, measured(b))
-	}
-	if reply.Thinking != "" || reply.HiddenTokens > 0 {
-		b := Block{Kind: Thinking, Text: reply.Thinking}
-		if c.API != Chat {
-			next.tokens = uint64(blockFrameTokens + Count(reply.Thinking) + reply.HiddenTokens)
-			b.Signature = next.signature()
-		}
-		add("rs", b)
-		itemSuffix = reasonedMark + c.id
-	}
-	if reply.Text != "" {
-		add("msg", Block{Text: reply.Text})
-	}
-	for i, call := range reply.Calls {
-		n := strconv.Itoa(i)
-		b := Block{Kind: ToolCall, Type: "function_call", ID: "call_" + c.id + "_" + n, Name: call.Name, Text: cmp.Or(call.Arguments, "{}")}
-		itemPrefix := "fc_"
-		if t := slices.IndexFunc(c.Tools, func(t Tool) bool { return t.Name == call.Name }); t >= 0 {
-			if b.Namespace = c.Tools[t].Namespace; c.Tools[t].Freeform {
-				b.Type, itemPrefix = freeformCall, "ctc_"
-			}
-		}
-		if c.API == Anthropic {
-			b.Type, b.ID = "tool_use", "toolu_"+c.id+"_"+n
-		}
-		if p.cfg.Dialect == Gemini && c.API == Chat && i == 0 {
-			b.Signature = next.signature()
-		}
-		add(itemPrefix+n, b)
-	}
-	return Message{Assistant, blocks}
-}
 
 func replyAnswer(c *Call) answer {
 	var a answer
