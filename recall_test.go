@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pleat/pleat"
@@ -40,6 +41,24 @@ func ExampleEngine_Search() {
 	}
 	fmt.Printf("message %d, %s: %.39s\n", hits[0].Index, hits[0].Role, hits[0].Snippet)
 	// Output: message 85, assistant: Table 42 is renamed and its tests pass.
+}
+
+// An agent that runs its own loop offers the recall tools, and passes their calls on.
+func ExampleEngine_CallTool() {
+	ctx := context.Background()
+	engine, view := folded(ctx)
+	defer func() { _ = engine.Close() }()
+
+	tools, err := pleat.RecallTools(pleat.Chat) // Add these to the request's.
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := engine.CallTool(ctx, pleat.ToolCall{Handle: view.Handle, Name: "pleat_expand", Arguments: `{"messages":"85"}`})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(len(tools), result.Failed, strings.Contains(result.Text, "Table 42 is renamed"))
+	// Output: 2 false true
 }
 
 // An expansion comes in pages, so that it cannot overflow the window.

@@ -3,6 +3,7 @@ package lexicon
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // stopWords frame an English question and say nothing of its subject. Questions
@@ -50,12 +51,27 @@ const framingShare = 0.3
 // framing holds the words in which a question speaks of the conversation
 // itself. The message that answers it seldom has them.
 var framing = Query(`user assistant agent say tell ask mention suggest recommend want decide talk discuss remind remember recall
-	earlier previous previously originally exactly exact conversation session`)
+	earlier previous previously originally exactly exact conversation session again`)
+
+// particles are the Chinese characters that do the work of stop words. They
+// are also parts of words and names, so they are not left out.
+const particles = "的了是在有和就都也还吗呢吧呀啊哦嗯哈你我他她它们这那哪什么谁个些说之"
 
 // Emphasis returns the share of its rarity that a term of a question deserves.
 func Emphasis(term string) float32 {
-	if slices.Contains(framing, term) {
+	if slices.Contains(framing, term) || strings.ContainsAny(term, particles) {
 		return framingShare
 	}
 	return 1
+}
+
+// Straddles reports whether a term pairs a particle with its neighbour, and so
+// is most likely no word: that a text lacks it says little.
+func Straddles(term string) bool {
+	return utf8.RuneCountInString(term) > 1 && strings.ContainsAny(term, particles)
+}
+
+// Asks reports whether a text has a question, or speaks of the conversation itself.
+func Asks(text string) bool {
+	return strings.ContainsAny(text, "?？؟") || slices.ContainsFunc(Query(text), func(term string) bool { return slices.Contains(framing, term) })
 }

@@ -180,11 +180,8 @@ func (t *Thread) passagesOf(ctx context.Context, p Probe, candidates []candidate
 				continue
 			}
 			matched++
-			// The message's score goes to its best passage, and to the others in proportion.
-			best := slices.MinFunc(found, comparePassages)
-			gain := p.novelty(numbers[i]) + messageShare*c.score/best.score
 			for _, passage := range found {
-				passage.score *= gain
+				passage.score = passage.score*p.novelty(numbers[i]) + messageShare*c.score
 				passages = append(passages, passage)
 			}
 		}

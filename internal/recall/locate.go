@@ -42,6 +42,8 @@ type Passage struct {
 type locator struct {
 	*lexicon.Matcher
 	weights []float32
+	// counted marks the terms that a passage's Coverage is of, and total sums their weights.
+	counted []bool
 	total   float32
 }
 
@@ -51,8 +53,11 @@ func newLocator(terms []string, weights []float32) *locator {
 		weights = slices.Repeat([]float32{1}, len(terms))
 	}
 	l := &locator{Matcher: lexicon.NewMatcher(terms), weights: weights}
-	for _, w := range weights {
-		l.total += w
+	for i, term := range terms {
+		l.counted = append(l.counted, !lexicon.Straddles(term))
+		if l.counted[i] {
+			l.total += weights[i]
+		}
 	}
 	return l
 }
@@ -61,6 +66,12 @@ func newLocator(terms []string, weights []float32) *locator {
 type occurrence struct {
 	record.Span
 	term int
+}
+
+// follows reports whether o comes right after another, as it does in the query.
+func (o occurrence) follows(before occurrence) bool {
+	gap := o.Start - before.End
+	return o.term == before.term+1 && 0 <= gap && gap <= phraseBytes
 }
 
 func (l *locator) occurrences(text string) []occurrence {
@@ -146,15 +157,17 @@ func (l *locator) appraise(window []occurrence) Passage {
 		p.Start, p.End = min(p.Start, o.Start), max(p.End, o.End)
 		if !held[o.term] {
 			held[o.term] = true
-			p.Weight += l.weights[o.term]
+			p.score += l.weights[o.term]
+			if l.counted[o.term] {
+				p.Weight += l.weights[o.term]
+				p.Terms++
+			}
 		}
-		if i > 0 && window[i-1].term == o.term-1 && window[i-1].End <= o.Start && o.Start-window[i-1].End <= phraseBytes && !phrased[o.term] {
+		if i > 0 && o.follows(window[i-1]) && !phrased[o.term] {
 			phrased[o.term] = true
 			p.score += phraseShare * min(l.weights[o.term], l.weights[o.term-1])
 		}
 	}
-	p.score += p.Weight
-	p.Terms = len(held)
 	p.Coverage = p.Weight / l.total
 	return p
 }

@@ -116,8 +116,11 @@ func (p *pattern) scan(ctx context.Context, s store.Store, l *layout, limit int)
 	return best.finalists(), nil
 }
 
-// locate returns the first match in a text that has one.
+// locate returns the first match in a text, or its empty start.
 func (p *pattern) locate(text string) record.Span {
 	at := p.FindStringIndex(text)
+	if at == nil {
+		return record.Span{}
+	}
 	return record.Span{Start: at[0], End: at[1]}
 }

@@ -36,7 +36,7 @@ type Recall struct {
 // New returns a Recall over s. It reads nothing until it is used.
 func New(s store.Store) *Recall {
 	scopes, _ := lru.New[ident.ID, *scope](cachedScopes) // Only a size below 1 fails.
-	return &Recall{store: s, index: newIndex(s), scopes: scopes, cold: make(chan struct{}, 1)}
+	return &Recall{store: s, index: newIndex(forgiving{s}), scopes: scopes, cold: make(chan struct{}, 1)}
 }
 
 // A RequestError says what is wrong with a request, as opposed to the store.

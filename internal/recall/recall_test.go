@@ -29,11 +29,6 @@ func newFixture(t testing.TB, s store.Store) fixture {
 
 func inMemory(t testing.TB) fixture { return newFixture(t, memory.New()) }
 
-// on returns the store's fixture for a subtest.
-func (f fixture) on(t testing.TB) *storetest.Fixture {
-	return &storetest.Fixture{TB: t, Store: f.Store}
-}
-
 func openAt(t testing.TB, location string) store.Store {
 	s, err := stores.Open(t.Context(), location)
 	return storetest.Opened(t, s, err).Store

@@ -128,7 +128,7 @@ func (s *scope) read(ctx context.Context, from store.Store, places []int) ([]sto
 			ids, rewritten = append(ids, original), append(rewritten, i)
 		}
 	}
-	stored, err := from.Messages(ctx, ids)
+	stored, err := forgiving{from}.Messages(ctx, ids)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ const (
 	// The finalists, whose neighbours are weighed, are the best by their own words.
 	minFinalists    = 256
 	finalistsPerHit = 2 * reach
+	// maxKeptHolders bounds the memory of a query with many common words, at 8 bytes each.
+	maxKeptHolders = 1 << 20
 )
 
 // nearness falls from 1 for adjacent messages to 0 beyond reach.
@@ -65,8 +67,24 @@ type holder struct {
 // scratch is the memory of one scoring, which grows with the layout.
 type scratch struct {
 	// line has a score for each place.
-	line    []float32
+	line []float32
+	// holders are those of the first terms. ends has 0, and then where each term's end.
 	holders []holder
+	ends    []int
+}
+
+// holdersOf returns a term's holders, which are good until the next call. Those
+// of the first terms are kept, since finding them is most of a search's work.
+func (s *scratch) holdersOf(l *layout, q weighing, term int) []holder {
+	if term < len(s.ends)-1 {
+		return s.holders[s.ends[term]:s.ends[term+1]]
+	}
+	kept := s.ends[len(s.ends)-1]
+	s.holders = l.holders(s.holders[:kept], q.postings[term])
+	if term == len(s.ends)-1 && len(s.holders) <= maxKeptHolders {
+		s.ends = append(s.ends, len(s.holders))
+	}
+	return s.holders[kept:]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -102,20 +120,24 @@ func (q weighing) share(d *segment.Document, place int) float32 {
 	return q.prefer(d, place)
 }
 
-// sum gives each place on the scratch's line the sum of the weights of its
-// terms, each times what worth makes of it there. It returns the weights.
-func (l *layout) sum(s *scratch, q weighing, worth func(holder) float32) []float32 {
+// sum gives each place on the scratch's line its score or, for presence, just
+// the weights of the terms that it holds. It returns each term's weight.
+func (l *layout) sum(s *scratch, q weighing, presence bool) []float32 {
 	s.line = slices.Grow(s.line[:0], l.length)[:l.length]
 	clear(s.line)
 	weights := make([]float32, len(q.postings))
-	for t, postings := range q.postings {
-		s.holders = l.holders(s.holders[:0], postings)
-		weights[t] = float32(rank.Rarity(len(s.holders), l.messages))
+	s.ends = append(s.ends[:0], 0)
+	for t := range q.postings {
+		holders := s.holdersOf(l, q, t)
+		weights[t] = float32(rank.Rarity(len(holders), l.messages))
 		if q.emphases != nil {
 			weights[t] *= q.emphases[t]
 		}
-		for _, h := range s.holders {
-			s.line[h.place] += weights[t] * worth(h)
+		for _, h := range holders {
+			if presence {
+				h.weight = 1
+			}
+			s.line[h.place] += weights[t] * h.weight
 		}
 	}
 	return weights
@@ -145,7 +167,7 @@ func (l *layout) above(line []float32, floor *float32, q weighing) iter.Seq[cand
 func (l *layout) score(q weighing, size int) (finalists []candidate, weights []float32) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	weights = l.sum(s, q, func(h holder) float32 { return h.weight })
+	weights = l.sum(s, q, false)
 	line := s.line
 	best := &shortlist{size: size}
 	for c := range l.above(line, &best.floor, q) {
@@ -154,9 +176,9 @@ func (l *layout) score(q weighing, size int) (finalists []candidate, weights []f
 	finalists = best.finalists()
 
 	clear(line)
-	for t, postings := range q.postings {
-		s.holders = l.holders(s.holders[:0], postings)
-		for _, h := range s.holders {
+	for t := range q.postings {
+		holders := s.holdersOf(l, q, t)
+		for _, h := range holders {
 			line[h.place] = h.weight
 		}
 		for i := range finalists {
@@ -167,7 +189,7 @@ func (l *layout) score(q weighing, size int) (finalists []candidate, weights []f
 			}
 			f.score += weights[t] * (best - line[f.place]) * q.share(f.Document, f.place)
 		}
-		for _, h := range s.holders {
+		for _, h := range holders {
 			line[h.place] = 0
 		}
 	}
@@ -179,7 +201,7 @@ func (l *layout) score(q weighing, size int) (finalists []candidate, weights []f
 func (l *layout) good(q weighing) (candidates []candidate, weights []float32) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
-	weights = l.sum(s, q, func(holder) float32 { return 1 })
+	weights = l.sum(s, q, true)
 	var floor float32
 	for c := range l.above(s.line, &floor, q) {
 		floor = max(floor, goodShare*c.score)

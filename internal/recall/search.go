@@ -155,7 +155,7 @@ func (s *search) run(ctx context.Context) ([]Hit, error) {
 		return nil, err
 	}
 	if s.pattern != nil {
-		finalists, err := s.pattern.scan(ctx, s.store, l, s.limit)
+		finalists, err := s.pattern.scan(ctx, forgiving{s.store}, l, s.limit)
 		if err != nil {
 			return nil, err
 		}
@@ -179,7 +179,7 @@ func (s *search) describe(ctx context.Context, best []candidate, locate func(str
 	var hits, repeats []Hit
 	shown := map[string]bool{}
 	next := 0
-	for m, err := range readMessages(ctx, s.store, ids) {
+	for m, err := range readMessages(ctx, forgiving{s.store}, ids) {
 		if err != nil {
 			return nil, err
 		}
@@ -188,7 +188,7 @@ func (s *search) describe(ctx context.Context, best []candidate, locate func(str
 		next++
 		passage := locate(text)
 		if s.pattern == nil && passage.End == 0 {
-			continue // It was scored for the words of a message that it replaced.
+			continue // It is damaged, or was scored for the words of a message that it replaced.
 		}
 		hit := Hit{Index: m.Index, Handle: m.ID.String(), Role: message.role, Snippet: record.Snippet(text, passage.Start, passage.End)}
 		hit.Score = math.Round(float64(c.score)*1e4) / 1e4

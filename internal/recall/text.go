@@ -10,15 +10,19 @@ import (
 
 // A reading is a message as text.
 type reading struct {
-	role   string
-	author message.Role
-	typed  bool
-	pieces []message.Piece
+	role    string
+	author  message.Role
+	damaged bool
+	typed   bool
+	pieces  []message.Piece
 }
 
 // read takes a message that does not parse as plain text, so that one bad
 // import cannot stop the index for good.
 func read(raw []byte) reading {
+	if raw == nil {
+		return reading{damaged: true}
+	}
 	m, err := dialect.Parse(raw)
 	if err != nil {
 		return reading{role: "unknown", author: message.Tool, pieces: []message.Piece{{Text: string(raw)}}}
@@ -33,7 +37,12 @@ func read(raw []byte) reading {
 
 func (r reading) searchable() string { return record.Searchable(r.pieces) }
 
-func (r reading) sayings() []record.Saying { return record.Sayings(r.author, r.pieces) }
+func (r reading) sayings() []record.Saying {
+	if r.damaged {
+		return record.Damaged()
+	}
+	return record.Sayings(r.author, r.pieces)
+}
 
 // document returns what the index takes of a message.
 func document(m store.Message) (segment.Document, string) {

@@ -73,7 +73,7 @@ func (r *Recall) Open(ctx context.Context, handle string) (*Thread, error) {
 		return t, nil
 	}
 	// A message that repeats an earlier one was stored with that one's index.
-	sample, err := r.store.Messages(ctx, s.messages[:min(len(s.messages), numberingSample)])
+	sample, err := forgiving{r.store}.Messages(ctx, s.messages[:min(len(s.messages), numberingSample)])
 	for place, m := range sample {
 		t.first = max(t.first, m.Index-place)
 	}

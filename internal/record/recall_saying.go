@@ -26,7 +26,7 @@ const maxNameBytes = 128
 type Saying struct {
 	message.Piece
 	Speaker Speaker
-	// Echo marks an earlier recall, which would match better than what it found.
+	// Echo marks pleat's own words, such as an earlier recall, which would match better than what it found.
 	Echo bool
 }
 
@@ -43,6 +43,11 @@ func Sayings(role message.Role, pieces []message.Piece) []Saying {
 		}
 	}
 	return sayings
+}
+
+// Damaged stands for the sayings of a message that the store cannot give.
+func Damaged() []Saying {
+	return []Saying{{Piece: message.Piece{Text: "This message is damaged in the store, and cannot be read."}, Speaker: "unknown", Echo: true}}
 }
 
 func speakerOf(role message.Role, p message.Piece) Speaker {

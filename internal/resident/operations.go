@@ -28,6 +28,10 @@ func operationNamed(name string) operation {
 		return new(searchOp)
 	case "expand":
 		return new(expandOp)
+	case "tools":
+		return new(toolsOp)
+	case "call":
+		return new(callOp)
 	case "forget":
 		return new(forgetOp)
 	case "rank":

@@ -2,6 +2,9 @@ package resident
 
 import (
 	"context"
+	"encoding/json"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pleat/pleat"
 	"github.com/pleat/pleat/internal/recall"
@@ -66,4 +69,57 @@ func (op *forgetOp) do(ctx context.Context, s *Server) (any, error) {
 		return nil, refuse(codeInvalidRequest, `give "conversation", a name or the handle of a view`)
 	}
 	return done{}, s.engine.Forget(ctx, op.Conversation)
+}
+
+type toolsOp struct {
+	envelope
+	Format pleat.Format `json:"format"`
+}
+
+type toolsResult struct {
+	Tools []json.RawMessage `json:"tools"`
+}
+
+func (op *toolsOp) do(context.Context, *Server) (any, error) {
+	tools, err := pleat.RecallTools(op.Format)
+	return toolsResult{tools}, err
+}
+
+type callOp struct {
+	envelope
+	Handle string `json:"handle"`
+	Name   string `json:"name"`
+	// Arguments is an object, or a string that holds one: APIs differ.
+	Arguments jsontext.Value `json:"arguments"`
+	MaxTokens int            `json:"max_tokens"`
+	Images    bool           `json:"images"`
+}
+
+type callResult struct {
+	Text   string  `json:"text"`
+	Images []image `json:"images,omitempty"`
+	Failed bool    `json:"failed"`
+}
+
+type image struct {
+	MediaType string `json:"media_type"`
+	Data      string `json:"data"`
+}
+
+func (op *callOp) do(ctx context.Context, s *Server) (any, error) {
+	arguments := op.Arguments
+	if arguments.Kind() == '"' {
+		arguments, _ = jsontext.AppendUnquote(nil, arguments) // It fails only for bad UTF-8, which it replaces.
+	}
+	answer, err := s.engine.CallTool(ctx, pleat.ToolCall{
+		Handle: op.Handle, Name: op.Name, Arguments: string(arguments), MaxTokens: op.MaxTokens, Images: op.Images,
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := callResult{Text: answer.Text, Failed: answer.Failed}
+	for _, picture := range answer.Images {
+		result.Images = append(result.Images, image(picture))
+	}
+	return result, nil
 }

@@ -120,7 +120,7 @@ func (s *Server) answer(ctx context.Context, line []byte) response {
 	name, _ := jsontext.AppendUnquote(nil, head.Op) // anything but a string names no operation
 	op := operationNamed(string(name))
 	if op == nil {
-		return response{ID: head.ID, Error: refuse(codeUnknownOp, "set op to append, view, fold, usage, overflow, search, expand, forget or rank")}
+		return response{ID: head.ID, Error: refuse(codeUnknownOp, "set op to append, view, fold, usage, overflow, search, expand, tools, call, forget or rank")}
 	}
 	if err := json.Unmarshal(line, op, readOptions); err != nil {
 		return response{ID: head.ID, Error: misshapen(string(name), err)}

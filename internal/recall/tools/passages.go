@@ -3,9 +3,10 @@ package tools
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/pleat/pleat/internal/lexicon"
+	"github.com/pleat/pleat/internal/rank"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/record"
 )
@@ -16,15 +17,18 @@ const (
 	// maxQuestionBytes is the length past which a message is a text to work on, not a question.
 	maxQuestionBytes = 2000
 	maxPassages      = 4
-	minCoverage      = 0.6
-	minTerms         = 2
+	// A passage must hold askedCoverage of a message that asks something, and statedCoverage of any other.
+	askedCoverage  = 0.5
+	statedCoverage = 0.8
+	// chanceMessages is how many messages may be expected to hold a passage's terms by chance.
+	chanceMessages = 4
 )
 
 // Passages returns what the folded messages say on the user's newest message,
 // framed as a record within s.Tokens, or "" unless they match it well.
 func Passages(ctx context.Context, r *recall.Recall, s Scope, question string, folded recall.Range) (string, error) {
 	question = record.UserWords(question)
-	if strings.TrimSpace(question) == "" || len(question) > maxQuestionBytes || folded.Empty() {
+	if len(question) > maxQuestionBytes || folded.Empty() || len(lexicon.Query(question)) == 0 {
 		return "", nil
 	}
 	thread, err := r.Open(ctx, s.History.String())
@@ -35,7 +39,14 @@ func Passages(ctx context.Context, r *recall.Recall, s Scope, question string, f
 	if err != nil {
 		return "", err
 	}
-	strong := slices.DeleteFunc(found.Passages, func(p recall.Passage) bool { return p.Coverage < minCoverage || p.Terms < minTerms })
+	asks := lexicon.Asks(question)
+	telling := float32(rank.Rarity(chanceMessages, thread.All().End))
+	strong := slices.DeleteFunc(found.Passages, func(p recall.Passage) bool {
+		if asks {
+			return p.Coverage < askedCoverage || p.Weight < telling
+		}
+		return p.Coverage < statedCoverage || p.Weight < telling || p.Terms < 2
+	})
 	list := hitList{thread: thread, within: folded, notes: []string{record.Unasked}, limit: maxPassages, tokens: s.Tokens}
 	text, err := list.write(ctx, strong)
 	if len(list.hits) == 0 {
