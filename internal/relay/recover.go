@@ -93,7 +93,7 @@ func (x *exchange) learn(l lessons, failure *api.Failure) (lessons, error) {
 		return x.dropThinking(ctx, l)
 	case api.MissingThinking:
 		return x.restoreThinking(l), nil
-	case api.OtherCause, api.OutOfCredit:
+	case api.OtherCause, api.OutOfCredit, api.RateLimit:
 	}
 	return l, nil
 }

@@ -29,6 +29,8 @@ const (
 	MissingThinking
 	// OutOfCredit means that no retry will help until someone pays.
 	OutOfCredit
+	// RateLimit means that the caller has had its share for now, even if that is counted in tokens.
+	RateLimit
 )
 
 // A Failure is an error that a provider reported.
@@ -52,39 +54,14 @@ const (
 	wordingBytes = 600
 )
 
-// overflowWordings are tried in order. Their groups name the window (limit),
-// the input, and the output cap where the provider counted it against the window.
-var overflowWordings = compileAll(
-	`prompt is too long: (?P<input>#) tokens > (?P<limit>#)`,
-	`exceed context limit: (?P<input>#) \+ (?P<output>#) > (?P<limit>#)`,
-	`is too large: (?P<output>#)\..*?maximum context length is (?P<limit>#) tokens and your request has (?P<input>#) input`,
-	`tokens=(?P<output>#) cannot be greater than max_model_len=(?:max_total_tokens=)?(?P<limit>#)`,
-	// vLLM stops counting at the limit, so its "at least" is not the input's size.
-	`maximum context length is (?P<limit>#) tokens.*?requested (?P<output>#) output tokens`,
-	`maximum context length is (?P<limit>#) tokens.*?requested (?:about )?(?P<total>#) tokens(?:.*?(?P<output>#) (?:in|for) the (?:completion|output))?`,
-	`(?:maximum context length is|configured limit of) (?P<limit>#) tokens(?:.*?(?:resulted in|request has) (?P<input>#) (?:input )?tokens)?`,
-	`\((?P<input>#)(?: tokens)?\) exceeds the (?:available context size|maximum number of tokens allowed|model.{1,6}s maximum context length) \((?P<limit>#)`,
-	`maximum prompt length is (?P<limit>#) but the request contains (?P<input>#)`,
-	`prompt is too long|exceeds the context window|exceeds the available context size|(?:longer|greater) than the context length`,
-	`reduce the length of the messages|context_length_exceeded|exceed_context_size_error`,
-)
-
 var otherWordings = []struct {
 	cause   Cause
 	pattern *regexp.Regexp
 }{
-	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation`)},
+	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation|thinking.{0,80}blocks.{0,60}cannot be modified`)},
 	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature|Expected .thinking. or .redacted_thinking.`)},
-	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many images and documents`)},
+	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many images and documents|'(messages|input)': array too long`)},
 	{OutOfCredit, regexp.MustCompile(`insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error`)},
-}
-
-func compileAll(wordings ...string) []*regexp.Regexp {
-	patterns := make([]*regexp.Regexp, len(wordings))
-	for i, wording := range wordings {
-		patterns[i] = regexp.MustCompile(`(?is)` + strings.ReplaceAll(wording, "#", `\d+(?:,\d{3})*`))
-	}
-	return patterns
 }
 
 // errorFields are the places where providers and gateways put an error's parts.
@@ -92,6 +69,11 @@ func compileAll(wordings ...string) []*regexp.Regexp {
 type errorFields struct {
 	Error     jsontext.Value `json:"error"`
 	Message   jsontext.Value `json:"message"`
+	Msg       jsontext.Value `json:"msg"`
+	Capital   jsontext.Value `json:"Message"` // AWS
+	Errors    jsontext.Value `json:"errors"`
+	Status    jsontext.Value `json:"status"`
+	Param     jsontext.Value `json:"param"`
 	Detail    jsontext.Value `json:"detail"`
 	Details   jsontext.Value `json:"details"`
 	Metadata  jsontext.Value `json:"metadata"`
@@ -129,14 +111,16 @@ func (t *errorText) gather(value jsontext.Value, depth int) {
 	case '{':
 		f := jsontree.Decode[errorFields](value)
 		t.tokens, t.window = max(t.tokens, CountOrZero(f.PromptTokens)), max(t.window, CountOrZero(f.Window))
-		for _, part := range []jsontext.Value{f.Error, f.Message, f.Detail, f.Metadata, f.Raw, f.Details, f.Code, f.ErrorCode, f.Type} {
+		for _, part := range []jsontext.Value{
+			f.Error, f.Message, f.Msg, f.Capital, f.Detail, f.Errors, f.Metadata, f.Raw, f.Details, f.Code, f.ErrorCode, f.Type, f.Status, f.Param,
+		} {
 			t.gather(part, depth+1)
 		}
 	}
 }
 
 // unescaper undoes what Go's and Python's encoders do to an error that a gateway quotes in prose.
-var unescaper = strings.NewReplacer(`\\u003e`, ">", `\u003e`, ">", `\'`, "'")
+var unescaper = strings.NewReplacer(`\\u003e`, ">", `\u003e`, ">", `\\u003c`, "<", `\u003c`, "<", `\'`, "'")
 
 func (t *errorText) add(line string) {
 	if line = strings.TrimSpace(line); line != "" {
@@ -165,20 +149,24 @@ func ReadFailure(body []byte) *Failure {
 			return failure
 		}
 	}
-	for _, wording := range overflowWordings {
-		if match := wording.FindStringSubmatch(all); match != nil {
-			number := func(name string) int {
-				if i := wording.SubexpIndex(name); i >= 0 {
-					if n, err := strconv.ParseInt(strings.ReplaceAll(match[i], ",", ""), 10, 32); err == nil {
-						return CountOrZero(int(n))
-					}
-				}
-				return 0
-			}
-			failure.Cause, failure.Limit, failure.Output = Overflow, cmp.Or(number("limit"), text.window), number("output")
-			failure.Tokens = cmp.Or(number("input"), max(number("total")-failure.Output, 0), text.tokens)
-			break
-		}
+	words := simplify(all)
+	if namesRate.MatchString(words) {
+		failure.Cause = RateLimit
+	} else if s, ok := readOverflow(words); ok {
+		failure.Cause, failure.Output = Overflow, s.output
+		failure.Tokens, failure.Limit = cmp.Or(text.tokens, s.input), cmp.Or(text.window, s.limit)
+	}
+	return failure
+}
+
+// readRefusal reads the body of a response whose status is an error.
+func readRefusal(status int, body []byte) *Failure {
+	failure := ReadFailure(body)
+	switch {
+	case status == http.StatusTooManyRequests && failure.Cause != OutOfCredit:
+		return &Failure{Cause: RateLimit, Message: failure.Message}
+	case status == http.StatusRequestEntityTooLarge && failure.Cause == OtherCause:
+		failure.Cause = Bulk
 	}
 	return failure
 }
@@ -189,7 +177,7 @@ func Retryable(status int, header http.Header, failure *Failure) bool {
 	if advice, err := strconv.ParseBool(header.Get(shouldRetryHeader)); err == nil {
 		return advice
 	}
-	if failure.Cause != OtherCause {
+	if failure.Cause != OtherCause && failure.Cause != RateLimit {
 		return false
 	}
 	switch status {

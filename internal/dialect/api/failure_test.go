@@ -25,7 +25,7 @@ var wordings = map[string]Failure{
 	"Invalid `signature` in `thinking` block. The block is bound to a different conversation. Remove it":             {Cause: StaleThinking},
 	"The `reasoning_content` in the thinking mode must be passed back to the API.":                                   {Cause: MissingThinking},
 	"messages.1.content.0: Invalid `signature` in `thinking` block":                                                  {},
-	"Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 50000.":                             {},
+	"Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 50000.":                             {Cause: RateLimit},
 	"Request exceeds the maximum allowed size of 32 MB":                                                              {},
 	"1 validation error, in " + strings.Repeat("the user's text, ", 50) + "prompt is too long: 9 tokens > 8 maximum": {},
 
@@ -35,14 +35,16 @@ var wordings = map[string]Failure{
 	"This model's maximum context length is 8192 tokens. However, you requested 32010 tokens (10 in the messages, 32000 in the completion).":                                      {Cause: Overflow, Tokens: 10, Limit: 8192, Output: 32000},
 	"'max_tokens' or 'max_completion_tokens' is too large: 1000. This model's maximum context length is 8192 tokens and your request has 8000 input tokens (1000 > 8192 - 8000).": {Cause: Overflow, Tokens: 8000, Limit: 8192, Output: 1000},
 
-	"max_tokens=32000 cannot be greater than max_model_len=max_total_tokens=8192. Please request fewer output tokens.": {Cause: Overflow, Limit: 8192, Output: 32000},
-	"This model's maximum prompt length is 8192 but the request contains 9000 tokens":                                  {Cause: Overflow, Tokens: 9000, Limit: 8192},
-	"Please reduce the length of the messages or completion.":                                                          {Cause: Overflow},
-	"The number of tokens to keep from the initial prompt is greater than the context length":                          {Cause: Overflow},
-	"messages.1.content.0.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`.":                     {Cause: MissingThinking},
-	"At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels":                {Cause: Bulk},
-	"Too much media: 0 document pages + 101 images > 100":                                                              {Cause: Bulk},
-	"max_tokens is too large: 32768. This model supports at most 4096 completion tokens":                               {},
+	"max_tokens=32000 cannot be greater than max_model_len=max_total_tokens=8192. Please request fewer output tokens.":           {Cause: Overflow, Limit: 8192, Output: 32000},
+	"This model's maximum prompt length is 8192 but the request contains 9000 tokens":                                            {Cause: Overflow, Tokens: 9000, Limit: 8192},
+	"Please reduce the length of the messages or completion.":                                                                    {Cause: Overflow},
+	"The number of tokens to keep from the initial prompt is greater than the context length":                                    {Cause: Overflow},
+	"messages.1.content.0.type: Expected `thinking` or `redacted_thinking`, but found `tool_use`.":                               {Cause: MissingThinking},
+	"messages.3.content.1: `thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.":         {Cause: StaleThinking},
+	"Invalid 'messages': array too long. Expected an array with maximum length 2048, but got an array with length 2050 instead.": {Cause: Bulk},
+	"At least one of the image dimensions exceed max allowed size for many-image requests: 2000 pixels":                          {Cause: Bulk},
+	"Too much media: 0 document pages + 101 images > 100":                                                                        {Cause: Bulk},
+	"max_tokens is too large: 32768. This model supports at most 4096 completion tokens":                                         {},
 }
 
 func TestReadFailureFindsEveryWordingInEveryWrapping(t *testing.T) {

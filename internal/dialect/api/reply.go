@@ -136,11 +136,7 @@ func ReadWhole(d Dialect, status int, body []byte) (Usage, *Failure) {
 
 func readWhole(d Decoder, status int, body []byte) *Failure {
 	if status >= http.StatusMultipleChoices {
-		failure := ReadFailure(body)
-		if status == http.StatusRequestEntityTooLarge && failure.Cause == OtherCause {
-			failure.Cause = Bulk
-		}
-		return failure
+		return readRefusal(status, body)
 	}
 	d.Whole(body)
 	if e := errorIn(body); e != nil {
