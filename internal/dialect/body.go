@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -38,7 +39,7 @@ func describe(d *api.Document, read func(f jsontree.Member) (*message.Message, e
 		}
 		m, err := read(f)
 		if err != nil {
-			return &jsontree.InputError{Offset: f.Start, Cause: name + ": " + err.Error()}
+			return jsontree.At(f.Start, fmt.Errorf("%s: %w", name, err))
 		}
 		if m != nil {
 			d.Preamble = append(d.Preamble, m)

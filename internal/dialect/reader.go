@@ -76,7 +76,7 @@ func (r *Reader) Reset() {
 // Document needs it for Render and Field.
 func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
 	if len(body) > MaxDocumentBytes {
-		return nil, fmt.Errorf("the request is over the limit of %d MiB", MaxDocumentBytes>>20)
+		return nil, jsontree.OverLimit("the request is over the limit of %d MiB", MaxDocumentBytes>>20)
 	}
 	fields := Of(f).Fields()
 	listName := fields.List

@@ -55,11 +55,11 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*message.
 	if len(e.config.Hooks) == 0 || len(body) == 0 {
 		return nil, nil
 	}
-	counter, err := e.models.Counter(ctx, r.Model)
+	counter, err := e.models.Counter(ctx, r.Upstream, r.Model)
 	if err != nil {
 		return nil, err
 	}
-	sizing := counter.Sizing(r.Budget, model.Call{}, e.config.Now())
+	sizing := counter.Sizing(r.Upstream, r.Budget, model.Call{}, e.config.Now())
 	format, history := cmp.Or(r.Format, message.Detect(body)), body
 	for i, hook := range e.config.Hooks {
 		tokens := sizing.Tokens(count(r.Preamble, lead, body))

@@ -35,27 +35,29 @@ func (e *Engine) settle(ctx context.Context, v *View, outcome store.Outcome, lim
 	if v.Step == (store.StepKey{}) {
 		return nil
 	}
-	counter, err := e.models.Counter(ctx, v.model)
+	counter, err := e.models.Counter(ctx, v.upstream, v.model)
 	if err != nil {
 		return err
 	}
-	calibration, err := counter.Learn(model.Call{Counted: v.counted, Outcome: outcome, Limit: limit, At: e.config.Now()})
-	if err != nil {
-		return err
+	call := model.Call{Counted: v.counted, Outcome: outcome, Limit: limit, At: e.config.Now()}
+	if !v.Refolded {
+		call.Extends = v.before
 	}
-	calibrate := &store.Calibrate{Model: calibration.Model, Update: func([]byte) ([]byte, error) { return calibration.Data, nil }}
-	return e.store.Settle(ctx, store.Settlement{Step: v.Step, Outcome: &outcome, Calibrate: calibrate})
+	return e.store.Settle(ctx, store.Settlement{Step: v.Step, Outcome: &outcome, Calibrate: counter.Learn(v.upstream, call)})
 }
 
 // sizing returns how a request's model counts, given the conversation's last step, which may be nil.
 func (e *Engine) sizing(ctx context.Context, a *attempt, last *Step) (model.Sizing, error) {
-	counter, err := e.models.Counter(ctx, a.Model)
+	counter, err := e.models.Counter(ctx, a.Upstream, a.Model)
 	if err != nil {
 		return model.Sizing{}, err
 	}
-	var call model.Call
-	if last != nil {
-		call = model.Call{Counted: last.Counted, Outcome: last.Outcome, At: last.At}
+	return counter.Sizing(a.Upstream, a.Budget, lastCall(last), a.now), nil
+}
+
+func lastCall(last *Step) model.Call {
+	if last == nil {
+		return model.Call{}
 	}
-	return counter.Sizing(a.Budget, call, a.now), nil
+	return model.Call{Counted: last.Counted, Outcome: last.Outcome, At: last.At}
 }

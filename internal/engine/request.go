@@ -11,6 +11,7 @@ import (
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/tiered"
@@ -37,6 +38,8 @@ type Request struct {
 	// Window is that window, or 0 if it is unknown. The tiered strategy takes its
 	// effective window from it if Budget is Discovered, and is otherwise Budget.
 	Window int
+	// Upstream is where the view goes.
+	Upstream model.Upstream
 	// KeepThinking is for providers that need their reasoning back.
 	KeepThinking bool
 	// RestoreThinking, with KeepThinking, also brings back what earlier views dropped.
@@ -77,6 +80,8 @@ type View struct {
 	// Tiered is set for every view of that strategy. Budget is then the effective window.
 	Tiered *tiered.Decision
 	Terms  Terms
+	// Cap is the learned window that lowers the budget, or zero.
+	Cap model.Cap
 	// Compacted is set if hooks replaced the history. History still names the agent's own.
 	Compacted bool
 	// Cut is zero while nothing is folded.
@@ -90,7 +95,10 @@ type View struct {
 	// Step is zero if none was stored.
 	Step store.StepKey
 
-	model string
+	model    string
+	upstream model.Upstream
+	// before is the conversation's last call.
+	before model.Reading
 	// counted and whole are Tokens and HistoryTokens before calibration.
 	counted, whole int
 }

@@ -202,6 +202,7 @@ func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *V
 		Tokens: s.sizing.Tokens(counted), Budget: s.sizing.Budget, HistoryTokens: s.sizing.Tokens(whole),
 		Layout: layout, History: s.id(), Cut: cutID(layout),
 		Unchanged: layout.Raw() && shown.Stripped == 0, model: s.Model, counted: counted, whole: whole,
+		Cap: s.sizing.Cap, upstream: s.Upstream, before: lastCall(s.past.step).Reading(),
 	}
 	if len(s.lead) > 0 {
 		v.Messages = slices.Concat(s.lead, v.Messages)

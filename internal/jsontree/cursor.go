@@ -109,7 +109,7 @@ func (c *Cursor) Members(read func(name string) error) (fields []Member, err err
 			return c.Unexpected("a field's name in double quotes")
 		}
 		if len(fields) == MaxValues {
-			return &InputError{c.At, fmt.Sprintf("an object has more than %d fields: split it", MaxValues)}
+			return At(c.At, OverLimit("an object has more than %d fields: split it", MaxValues))
 		}
 		literal, err := c.Value()
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -105,7 +106,7 @@ func Scan(raw []byte, from Source) (*Tree, error) {
 func (t *Tree) scanValue(raw, name []byte) error {
 	d := &t.decoder
 	if t.from == Outside && len(t.Root) == MaxValues {
-		return fmt.Errorf("a message holds more than %d JSON values: split it", MaxValues)
+		return OverLimit("a message holds more than %d JSON values: split it", MaxValues)
 	}
 	kind := d.PeekKind()
 	if kind != '{' && kind != '[' {
@@ -125,7 +126,7 @@ func (t *Tree) scanValue(raw, name []byte) error {
 		return err
 	}
 	if t.from == Outside && d.StackDepth() > MaxDepth {
-		return fmt.Errorf("a message is nested more than %d levels deep: flatten it", MaxDepth)
+		return errTooDeep
 	}
 	index, start := len(t.Root), d.InputOffset()-1
 	t.Root = append(t.Root, Node{Name: name, Start: int32(start)})
@@ -177,6 +178,29 @@ type InputError struct {
 
 func (e *InputError) Error() string { return e.Cause }
 
+// ErrLimit marks input that may be valid, but is past one of pleat's limits.
+var ErrLimit = errors.New("over a limit")
+
+type limitError struct{ error }
+
+func (e limitError) Unwrap() error { return e.error }
+
+func (limitError) Is(target error) bool { return target == ErrLimit }
+
+// OverLimit returns an [ErrLimit] whose words name the limit.
+func OverLimit(format string, args ...any) error { return limitError{fmt.Errorf(format, args...)} }
+
+// At places an error in the input.
+func At(offset int, err error) error {
+	located := &InputError{offset, err.Error()}
+	if errors.Is(err, ErrLimit) {
+		return limitError{located}
+	}
+	return located
+}
+
+var errTooDeep = OverLimit("a message is nested more than %d levels deep: flatten it", MaxDepth)
+
 const cutShort = "the JSON ends too soon: is it cut off?"
 
 // explain rewords the error of a decoder that began at start, in data that stops at end.
@@ -185,6 +209,10 @@ func explain(err error, start, end int) error {
 		return &InputError{end, cutShort}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		// The decoder has a limit of its own, far beyond ours, and no value for that error.
+		if strings.Count(string(syntax.JSONPointer), "/") > 2*MaxDepth {
+			return At(start+int(syntax.ByteOffset), errTooDeep)
+		}
 		return &InputError{start + int(syntax.ByteOffset), fmt.Sprint("not valid JSON: ", syntax.Err)}
 	}
 	return err

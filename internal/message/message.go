@@ -5,7 +5,6 @@ package message
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -81,7 +80,7 @@ type Message struct {
 // Parse reads one message. The message keeps raw.
 func Parse(g Grammar, raw []byte) (*Message, error) {
 	if len(raw) > MaxMessageBytes {
-		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d MiB: shorten or split it", len(raw), MaxMessageBytes>>20)
+		return nil, jsontree.OverLimit("a message of %d bytes is over the limit of %d MiB: shorten or split it", len(raw), MaxMessageBytes>>20)
 	}
 	return parse(g, raw, jsontree.Outside)
 }

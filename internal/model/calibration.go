@@ -1,14 +1,7 @@
 package model
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/pleat/pleat/internal/store"
 )
@@ -28,18 +21,20 @@ const (
 	// A low report widens a budget by at most one part in maxWidening.
 	maxWidening = 10
 
-	// A server can be restarted with another window, so what overflows taught does not last.
+	// A server can be restarted with another window, so what it taught does not last.
 	overflowLifetime = 24 * time.Hour
 	guessLifetime    = time.Hour
 	// RefusalLifetime is how long an overflow holds down its own conversation.
 	RefusalLifetime = 10 * time.Minute
 )
 
-// A calibration is what is known of one model. It is stored as JSON.
+// A calibration is what is known of one model at one upstream. It is stored as JSON.
 type calibration struct {
 	// Reported and Counted are decaying sums of the provider's counts and pleat's for the same requests.
 	Reported float64 `json:"reported"`
 	Counted  float64 `json:"counted"`
+	// Told is the window that the upstream told while the rest was learned, or 0.
+	Told int `json:"told,omitzero"`
 	// Window is the room for input that an overflow stated, in the provider's tokens.
 	Window   int       `json:"window,omitzero"`
 	WindowAt time.Time `json:"window_at,omitzero"`
@@ -48,6 +43,11 @@ type calibration struct {
 	Guess    int       `json:"guess,omitzero"`
 	GuessAt  time.Time `json:"guess_at,omitzero"`
 	Accepted int       `json:"accepted,omitzero"`
+	// Level is the usage at which the server was found to truncate, in its tokens.
+	Level   int       `json:"level,omitzero"`
+	LevelAt time.Time `json:"level_at,omitzero"`
+	// Plateaus are the conversations that may be showing such a level.
+	Plateaus []plateau `json:"plateaus,omitempty"`
 }
 
 // outlier reports whether a count is more than any tokenizer explains. Its request
@@ -55,6 +55,10 @@ type calibration struct {
 func outlier(counted, reported int) bool {
 	return float64(reported) > maxScale*float64(counted)+priorTokens
 }
+
+// understated reports whether a count is less than any tokenizer explains. Its
+// server truncated the request, left out what it had cached, or does not count.
+func understated(counted, reported int) bool { return float64(reported) < minScale*float64(counted) }
 
 func (c *calibration) observe(counted, reported int) {
 	if reported > 0 && !outlier(counted, reported) {
@@ -67,45 +71,24 @@ func (c *calibration) scale() float64 {
 	return min(max((c.Reported+priorTokens)/(c.Counted+priorTokens), minScale), maxScale)
 }
 
-// understated reports whether a count is less than any tokenizer explains. Its
-// server truncated the request, left out what it had cached, or does not count.
-func understated(counted, reported int) bool { return float64(reported) < minScale*float64(counted) }
-
-// Calibrations keeps a tenant's Counters. It is safe for concurrent use.
-type Calibrations struct {
-	store store.Store
-	known *lru.Cache[string, *Counter]
+// restart discards reports that may have been of truncated requests. Those only
+// ever lower a scale, so it goes on from one of at least 1, with little weight.
+func (c *calibration) restart(scale float64) {
+	c.Counted = priorTokens
+	c.Reported = 2*priorTokens*max(scale, 1) - priorTokens
 }
 
-// NewCalibrations returns the Calibrations that a store holds.
-func NewCalibrations(s store.Store) *Calibrations {
-	return &Calibrations{s, newCache[string, *Counter]()}
-}
-
-// A Counter learns how one model counts, and what it takes. It is safe for concurrent use.
-type Counter struct {
-	name        string
-	mu          sync.Mutex
-	calibration calibration
-}
-
-// Counter returns the Counter of a model.
-func (cs *Calibrations) Counter(ctx context.Context, name string) (*Counter, error) {
-	if m, ok := cs.known.Get(name); ok {
-		return m, nil
+// given returns the calibration for an upstream that now tells a window, or 0.
+// A new one replaces all that was learned of the old.
+func (c calibration) given(told int) calibration {
+	if told == 0 || told == c.Told {
+		return c
 	}
-	m := &Counter{name: name}
-	record, err := cs.store.Calibration(ctx, name)
-	if err == nil {
-		err = json.Unmarshal(record.Data, &m.calibration)
+	fresh := calibration{Reported: c.Reported, Counted: c.Counted, Told: told}
+	if c.Accepted > told {
+		fresh.restart(c.scale())
 	}
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("reading the calibration of model %q: %w", name, err)
-	}
-	if earlier, ok, _ := cs.known.PeekOrAdd(name, m); ok {
-		return earlier, nil
-	}
-	return m, nil
+	return fresh
 }
 
 // NotTokens is the limit of an overflow of something else, such as bytes, which
@@ -120,31 +103,50 @@ type Call struct {
 	// Limit is the room for input that an overflow stated, or 0, or NotTokens.
 	Limit int
 	At    time.Time
+	// Extends is the call whose view this one only added to, or zero.
+	Extends Reading
 }
 
-// Learn takes in a call, and returns the calibration to store.
-func (m *Counter) Learn(call Call) (*store.Calibration, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// A Reading is the size of one request by pleat's count and by the provider's.
+type Reading struct {
+	Counted  int `json:"counted"`
+	Reported int `json:"reported"`
+}
+
+// Reading returns a call's sizes. Reported is 0 unless the provider took and counted it.
+func (c Call) Reading() Reading {
+	if c.Outcome.Refusal != store.NotRefused {
+		return Reading{}
+	}
+	return Reading{c.Counted, c.Outcome.Input}
+}
+
+func (c calibration) after(call Call, told int) calibration {
+	c = c.given(told)
 	switch call.Outcome.Refusal {
 	case store.NotRefused:
-		m.calibration.accepted(call)
+		c.accepted(call)
 	case store.TooLong:
-		m.calibration.overflowed(call)
+		c.overflowed(call)
 	case store.StaleThinking:
 	}
-	data, err := json.Marshal(&m.calibration)
-	return &store.Calibration{Model: m.name, Data: data}, err
+	return c
 }
 
 func (c *calibration) accepted(call Call) {
-	reported := call.Outcome.Input
-	if reported > 0 && understated(call.Counted, reported) {
-		// That also casts doubt on its earlier figures, where they were low.
-		reported = int(max(c.scale(), 1) * float64(call.Counted))
+	now := call.Reading()
+	c.Accepted = max(c.Accepted, now.Counted)
+	if now.Reported == 0 {
+		return
 	}
-	c.observe(call.Counted, reported)
-	c.Accepted = max(c.Accepted, call.Counted)
+	c.watchForTruncation(call.Extends, now, call.At)
+	switch {
+	case understated(now.Counted, now.Reported):
+		// That also casts doubt on its earlier figures, where they were low.
+		c.observe(now.Counted, int(max(c.scale(), 1)*float64(now.Counted)))
+	case !now.stalledSince(call.Extends) && !c.mayBeTruncated(now, call.At):
+		c.observe(now.Counted, now.Reported)
+	}
 }
 
 func (c *calibration) overflowed(call Call) {

@@ -3,11 +3,13 @@
 package model
 
 import (
+	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/pleat/pleat/internal/dialect/api"
+	"github.com/pleat/pleat/internal/ident"
 )
 
 const (
@@ -23,6 +25,29 @@ type Key struct {
 	Host  string
 	Route api.Route
 	Name  string
+}
+
+// An Upstream is where a request goes. It is zero for one that pleat does not send itself.
+type Upstream struct {
+	// ID keeps what is learned of its models apart from others of the same name.
+	ID string
+	// Told is the window that it tells for the request's model, or 0.
+	Told int
+	// Room, unless 0, is what that window leaves for the input, where the user's budget is beyond it.
+	Room int
+}
+
+// upstreamID is a hash, since it is stored and some gateways take a key in the path.
+func (k Key) upstreamID() string {
+	return ident.Sum("upstream", []byte(strings.ToLower(k.Host)), []byte(strings.TrimSuffix(k.Route.Base, "/v1"))).String()
+}
+
+// Known is what an agent's own settings say of a model. Each number may be 0.
+type Known struct {
+	// Window is what the agent believes. It serves where the upstream tells none.
+	Window int
+	// Ceiling caps a budget that the user did not set, to stay under the agent's own compaction.
+	Ceiling int
 }
 
 // Quirks are what refusals have shown of a model, apart from its window.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,8 +55,9 @@ type window struct {
 	delay time.Duration
 	// settled is set once requests need not wait for a discovery.
 	settled bool
-	// logged is the window that was last logged.
-	logged int
+	// logged is what the log last said of the budget, and loggedCap of a learned window.
+	logged    notice
+	loggedCap time.Time
 	// outputCap is the latest request's. A count of tokens states none, yet is
 	// to get the same view.
 	outputCap int
@@ -66,16 +68,36 @@ func NewWindows(base http.RoundTripper, log *slog.Logger) *Windows {
 	return &Windows{base, log, newCache[Key, *window]()}
 }
 
-// Budget returns the budget for a request: the window, less room for the reply.
-// It also returns the window that the upstream told, or 0.
-func (ws *Windows) Budget(request *http.Request, key Key, purpose api.Purpose, outputCap int) (budget, told int) {
-	w, ok := ws.known.Get(key)
-	if !ok {
-		fresh := new(window)
-		earlier, _, _ := ws.known.PeekOrAdd(key, fresh)
-		w = cmp.Or(earlier, fresh)
-	}
+// A Need is what a request brings to the choice of its budget.
+type Need struct {
+	Purpose   api.Purpose
+	OutputCap int
+	// Budget is the user's, or 0.
+	Budget int
+	Known  Known
+}
 
+// A Fit is the budget for a request, and what it follows from.
+type Fit struct {
+	Budget int
+	// Window is the one that the upstream or the agent told, or 0.
+	Window   int
+	Upstream Upstream
+}
+
+func (ws *Windows) of(key Key) *window {
+	if w, ok := ws.known.Get(key); ok {
+		return w
+	}
+	fresh := new(window)
+	earlier, _, _ := ws.known.PeekOrAdd(key, fresh)
+	return cmp.Or(earlier, fresh)
+}
+
+// Fit returns the user's budget, or else the window less room for the reply. It asks
+// for the window either way, since some servers truncate what is over it in silence.
+func (ws *Windows) Fit(request *http.Request, key Key, need Need) Fit {
+	w := ws.of(key)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if now := time.Now(); !now.Before(w.expires) {
@@ -91,10 +113,56 @@ func (ws *Windows) Budget(request *http.Request, key Key, purpose api.Purpose, o
 		}
 		w.mu.Lock()
 	}
-	if purpose == api.Generate {
-		w.outputCap = outputCap
+	if need.Purpose == api.Generate {
+		w.outputCap = need.OutputCap
 	}
-	return InputRoom(cmp.Or(w.tokens, defaultWindowTokens), w.outputCap), w.tokens
+
+	fit := Fit{Budget: need.Budget, Window: cmp.Or(w.tokens, need.Known.Window), Upstream: Upstream{ID: key.upstreamID(), Told: w.tokens}}
+	room := InputRoom(cmp.Or(fit.Window, defaultWindowTokens), w.outputCap)
+	var n notice
+	switch {
+	case need.Budget == 0:
+		fit.Budget = min(room, cmp.Or(need.Known.Ceiling, room))
+		if w.tokens > 0 {
+			n = notice{slog.LevelInfo, "the upstream told the model's window", w.tokens}
+		} else if fit.Window == 0 && w.settled {
+			n = notice{slog.LevelWarn, "the upstream did not tell the model's window: assuming one, unless you set a budget", defaultWindowTokens}
+		}
+	case w.tokens > 0 && need.Budget > w.tokens:
+		fit.Upstream.Room = room
+		n = notice{slog.LevelWarn, "the budget is over the window that the upstream tells: folding to the window", w.tokens}
+	}
+	if n.text != "" && n != w.logged {
+		w.logged = n
+		ws.log.Log(request.Context(), n.level, n.text, "model", key.Name, "window", n.window)
+	}
+	return fit
+}
+
+// A notice is a line for the log, which is written when it changes.
+type notice struct {
+	level  slog.Level
+	text   string
+	window int
+}
+
+// Announce logs, once for each lesson, that a learned window lowers a model's budget.
+func (ws *Windows) Announce(key Key, c Cap) {
+	if c.Tokens == 0 {
+		return
+	}
+	w := ws.of(key)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if c.Until.Equal(w.loggedCap) {
+		return
+	}
+	w.loggedCap = c.Until
+	text := "a learned window is in force, after an overflow"
+	if c.Truncates {
+		text = "a learned window is in force: usage stopped growing with the requests, so the server truncates them in silence. Raise its window, or set a budget within it"
+	}
+	ws.log.Warn(text, "model", key.Name, "budget", c.Tokens, "until", c.Until.Round(time.Second))
 }
 
 // InputRoom returns a window less the room for a reply, whose cap may be 0.
@@ -113,8 +181,10 @@ func (ws *Windows) discover(w *window, known chan struct{}, key Key, target url.
 	defer cancel()
 	var tokens int
 	var soon, unanswered bool
+	query := target.RawQuery
 	for _, probe := range dialect.Probes(target.Hostname(), key.Route, key.Name) {
 		target.RawPath = probe.Path
+		target.RawQuery = strings.Trim(query+"&"+probe.Query, "&")
 		target.Path, _ = url.PathUnescape(probe.Path) // Probes escaped it
 		body, answered := ws.get(ctx, target, header)
 		unanswered = unanswered || !answered
@@ -134,20 +204,12 @@ func (ws *Windows) discover(w *window, known chan struct{}, key Key, target url.
 		w.delay = min(max(2*w.delay, rediscoveryDelay), windowLifetime)
 		w.expires = time.Now().Add(w.delay)
 	}
-	if size := cmp.Or(w.tokens, defaultWindowTokens); size != w.logged {
-		w.logged = size
-		if w.tokens > 0 {
-			ws.log.Info("the upstream told the model's window", "model", key.Name, "window", size)
-		} else {
-			ws.log.Warn("the upstream did not tell the model's window: assuming one, unless you set a budget", "model", key.Name, "window", size)
-		}
-	}
 }
 
 // get returns the body of a 200, or nil, and whether the answer would be the
 // same at another time and with another key. It follows no redirect.
 func (ws *Windows) get(ctx context.Context, target url.URL, header http.Header) (body []byte, answered bool) {
-	request := &http.Request{Method: http.MethodGet, URL: &target, Header: header}
+	request := &http.Request{Method: http.MethodGet, URL: &target, Header: header, Body: http.NoBody}
 	response, err := ws.base.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return nil, false

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/pleat/pleat/internal/agentlog"
@@ -15,6 +16,8 @@ import (
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/jsontree"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
@@ -25,8 +28,6 @@ const (
 	storeWait = 10 * time.Second
 	// recordTimeout bounds the recording of an outcome, which goes on after a hang-up.
 	recordTimeout = 5 * time.Second
-	// shortfallTokens keeps a small request's miscount from being taken for truncation.
-	shortfallTokens = 1000
 )
 
 // An exchange is one request with a conversation, through all its attempts.
@@ -75,7 +76,9 @@ func (x *exchange) start() (*http.Response, error) {
 	_ = x.request.Body.Close()
 	began := time.Now()
 	if err == nil {
-		if err = x.parse(); err != nil && !errors.Is(err, errBodyTooLarge) {
+		if err = x.parse(); errors.Is(err, jsontree.ErrLimit) {
+			return nil, refusal{api.Problem{Status: http.StatusRequestEntityTooLarge, Code: "pleat_over_limit", Message: err.Error()}}
+		} else if err != nil && !errors.Is(err, errBodyTooLarge) {
 			x.t.warnOnce("a request could not be read, so it goes on unfolded and the provider will answer it", slog.Any("api", x.route.Format))
 			return x.pass("unreadable")
 		}
@@ -92,6 +95,9 @@ func (x *exchange) start() (*http.Response, error) {
 		x.t.warnOnce("the server holds part of this history, so it cannot be folded and goes on unchanged: have the agent send all of it, with store set to false",
 			slog.String("field", field))
 		return x.pass(field)
+	}
+	if x.route.Purpose == api.Count && !slices.ContainsFunc(x.document.Messages, func(m *message.Message) bool { return m.Role == message.Assistant }) {
+		return x.pass("no_history") // agents size a file this way, and need its true size
 	}
 	x.lessons = lessons{quirks: x.t.quirks.Of(x.modelKey())}
 	x.fold = x.foldRequest(x.lessons.quirks)
@@ -125,31 +131,33 @@ func (x *exchange) pass(reason string) (*http.Response, error) {
 	x.release()
 	response, err := x.t.config.Base.RoundTrip(out)
 	if err == nil {
-		response.Header.Set(ActionHeader, string(Passed))
-		response.Header.Set(ReasonHeader, reason)
+		markPassed(response, reason)
 	}
 	return response, err
 }
 
 func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 	c, d := &x.t.config, x.document
+	need := model.Need{Purpose: x.route.Purpose, OutputCap: x.settings.OutputCap, Budget: c.Budget}
+	if c.Known != nil {
+		need.Known = c.Known(x.request.URL.Host, d.Model)
+	}
+	fit := x.t.windows.Fit(x.request, x.modelKey(), need)
 	r := engine.Request{
 		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
-		Budget: c.Budget, Discovered: c.Budget == 0, Hold: x.settings.Compacts, StoreWait: storeWait,
+		Budget: fit.Budget, Discovered: c.Budget == 0, Window: fit.Window, Upstream: fit.Upstream,
+		Hold: x.settings.Compacts, StoreWait: storeWait,
 		KeepThinking: c.Thinking == ThinkingKeep ||
 			c.Thinking != ThinkingStrip && (quirks.NeedsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}
 	r.Project = cmp.Or(c.Project, agentlog.StatedFolder(d))
-	if c.Budget == 0 {
-		r.Budget, r.Window = x.t.windows.Budget(x.request, x.modelKey(), x.route.Purpose, x.settings.OutputCap)
-	}
 	if x.route.Purpose == api.Count {
 		r.Mode = engine.Counting
 	}
 	if c.Summarizer != nil {
 		r.Summarizer = c.Summarizer(summarize.Caller{
 			Route: x.route, URL: x.request.URL, Header: x.request.Header,
-			Model: d.Model, CapField: x.settings.CapField, Budget: r.Budget, Transport: c.Base, Spent: c.Observer.Spent,
+			Model: d.Model, CapField: x.settings.CapField, Budget: cmp.Or(fit.Upstream.Room, r.Budget), Transport: c.Base, Spent: c.Observer.Spent,
 		})
 	}
 	return r
@@ -183,6 +191,7 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 		return nil, x.explain(err)
 	}
 	x.view, x.action = view, actionOf(view)
+	x.t.windows.Announce(x.modelKey(), view.Cap)
 	if warning := view.Terms.Warning; warning != "" {
 		x.t.warnOnce(warning, slog.Any("api", x.route.Format))
 	}
@@ -254,10 +263,6 @@ func (x *exchange) report(view *engine.View, usage api.Usage, unbound int) {
 	}
 	if usage == (api.Usage{}) || x.route.Purpose != api.Generate {
 		return
-	}
-	if usage.Input > 0 && view.Tokens > 2*usage.Input+shortfallTokens {
-		x.t.warnOnce("the provider counted under half of a request: if it cuts long prompts in silence, as Ollama does, set a budget within its window",
-			slog.Any("api", x.route.Format))
 	}
 	x.t.config.Observer.Used(usage)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)

@@ -36,7 +36,7 @@ func TestWhatNeedsNoFoldPassesByteForByte(t *testing.T) {
 		{"/v1/responses", `{"previous_response_id":"r","input":[` + long + `]}`, "passed", "previous_response_id"},
 		{"/v1/responses", `{"previous_response_id":"s","input":"hi"}`, "passed", "previous_response_id"},
 		{"/v1/responses", `{"input":[{"type":"item_reference","id":"a"},` + long + `]}`, "passed", "item_reference"},
-		{"/v1/embeddings", `{"input":[` + long + `]}`, "", ""},
+		{"/v1/embeddings", `{"input":` + long + `}`, "", ""},
 	} {
 		request := post(t, c.path, c.body)
 		request.Header.Set("Anthropic-Beta", "one,two")

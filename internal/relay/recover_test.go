@@ -1,10 +1,8 @@
 package relay
 
 import (
-	"bytes"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"slices"
 	"strconv"
@@ -120,15 +118,5 @@ func TestAWindowIsAskedForAgainSoonAfterAFailure(t *testing.T) {
 				t.Errorf("a budget of %s, want %s", got, want)
 			}
 		})
-	}
-}
-
-func TestSilentTruncationIsLogged(t *testing.T) {
-	var log bytes.Buffer
-	p := newProvider(fake.Config{Dialect: fake.Ollama, HideWindow: true})
-	a := agenttest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Logger: slog.New(slog.NewTextHandler(&log, nil))}))
-	a.ResultLines = 500
-	if a.Run(t, 4); strings.Count(log.String(), "counted under half") != 1 {
-		t.Errorf("the log:\n%s", &log)
 	}
 }

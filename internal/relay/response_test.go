@@ -46,7 +46,10 @@ func stream(interval time.Duration, pieces ...string) script {
 // play sends a request to an upstream that answers each attempt with the next script.
 func play(t *testing.T, path string, scripts ...script) (*http.Response, *recorder) {
 	folder := &recorder{Folder: newEngine(t, memory.New(), engine.Config{})}
-	base := agenttest.Transport(func(*http.Request) (*http.Response, error) {
+	base := agenttest.Transport(func(request *http.Request) (*http.Response, error) {
+		if request.Method == http.MethodGet {
+			return echo(request)
+		}
 		s := scripts[0]
 		scripts = scripts[1:]
 		r, w := io.Pipe()

@@ -54,6 +54,8 @@ type Config struct {
 	// Budget is the most input tokens a request may have, as its provider counts
 	// them. Zero means the model's window, less room for the reply.
 	Budget int
+	// Known, unless nil, tells what the agent believes of a model at a URL's Host. It is called for each request.
+	Known func(host, name string) model.Known
 	// Summarizer returns the one for a request. Where either is nil, digests serve.
 	Summarizer func(summarize.Caller) produce.Summarizer
 	Thinking   ThinkingPolicy
@@ -106,7 +108,7 @@ type Transport struct {
 
 // New returns a Transport that folds with folder.
 func New(folder Folder, c Config) *Transport {
-	c.Base = cmp.Or(c.Base, http.DefaultTransport)
+	c.Base = reconnecting{cmp.Or(c.Base, http.DefaultTransport)}
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, DefaultMaxBodyBytes)
 	if c.After == nil {
 		c.After = time.After
@@ -138,9 +140,13 @@ func (t *Transport) relay(request *http.Request) (*http.Response, Action, error)
 			Message: "a conversation over a WebSocket cannot be folded. Send it over HTTP.",
 		}), Refused, nil
 	}
-	route, ok := dialect.Match(request.URL.Path)
-	if !ok || request.Method != http.MethodPost || request.Body == nil {
+	if request.Method != http.MethodPost || request.Body == nil {
 		response, err := t.config.Base.RoundTrip(request)
+		return response, Passed, err
+	}
+	route, ok := dialect.Match(request.URL.Path)
+	if !ok {
+		response, err := t.passUnknown(request)
 		return response, Passed, err
 	}
 	x := &exchange{t: t, request: request, route: route, action: Refused}

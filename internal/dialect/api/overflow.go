@@ -22,14 +22,17 @@ const (
 var (
 	links    = regexp.MustCompile(`https?://\S+`)
 	capNames = regexp.MustCompile(`max[_ ]?(?:output|completion|new|gen)[_ ]?(?:tokens?|len\w*)|\bmax_?tokens(?:_to_sample)?|budget_tokens|` +
-		`(?:output|completion|generated|new|response) tokens?|tokens (?:you requested|to generate)`)
-	marks = strings.NewReplacer("_", " ", "`", "", `\n`, "\n", `\`, "", "'", "", "’", "")
+		`(?:output|completion|generated|new|response) tokens?|tokens (?:you requested|to generate)|` +
+		`max(?:imum)? tokens (?:must|should|cannot|is too|value|param)|max(?:imum)? (?:output|completion)\b(?: tokens?)?`)
+	// capAndInput is their sum, which is the size of neither.
+	capAndInput = regexp.MustCompile(`(?:input|prompt) (?:and|plus|\+) (?:max\w* )?` + capWord)
+	marks       = strings.NewReplacer("_", " ", "`", "", `\n`, "\n", `\`, "", "'", "", "’", "")
 
-	namesRate = regexp.MustCompile(`rate.?limit|throttl|quota|resource.?exhausted|too many requests|usage limit|concurren|overloaded|` +
+	namesRate = regexp.MustCompile(`rate.?limit|throttl|quota|resource.?exhausted|too many requests|usage limit|concurren|overloaded|service unavailable|` +
 		`(?:\bper|tokens ?/)[ -]?(?:\d+ )?(?:sec|min|hour|day|week|month)|\b(?:[io]?t|r)p[smhd]\b|hourly|daily|weekly|monthly|` +
 		`please wait|(?:try again|retry) (?:in|after) (?:\d|a )|\b(?:credits?|balance|budget has been)\b|限流|频率|速率|配额|额度|余额|每分钟`)
 	namesWindow = regexp.MustCompile(`context[ -]?(?:length|window|size|limit|overflow|exceeded)|(?:max|maximum|available|model|models) context\b|` +
-		`max(?:imum)? (?:model|seq|sequence) len|model(?:s)? max(?:imum)? (?:length|limit)|\bn ctx|max position embeddings|上下文`)
+		`max(?:imum)? (?:model|seq|sequence) len|model(?:s)? max(?:imum)? (?:length|limit)|conversation limit|\bn ctx|max position embeddings|上下文`)
 	namesInput = regexp.MustCompile(`\b` + inputPattern + `(?: \w+)? (?:tokens?|length|len)\b|` +
 		`(?:tokens?|length|size) (?:in|of|from|for) (?:\w+ ){0,2}` + inputPattern + `\b|` +
 		`\b(?:` + inputPattern + `|context)(?: size| text| content)?(?: \([^)]*\))?(?: is| are| was)? (?:too (?:long|large|big)|exceed|longer than)|` +
@@ -40,7 +43,7 @@ var (
 	namesPart   = regexp.MustCompile(`\b(?:tools?|functions?|schema|stop|logit|images?|files?|audio|instructions?)\b`)
 	namesExcess = regexp.MustCompile(`exceed|overflow|surpass|beyond|too (?:long|large|big|many|much)|(?:longer|larger|greater|bigger|more) than|` +
 		`(?:over|above) (?:the|its|max|limit)|(?:not|nt) fit|reduce|shorten|reached|is full|out of (?:range|context|room)|\d(?: tokens)?\)? ?> ?\D{0,30}\d|` +
-		`(?:must|should) (?:be|have) (?:<|less|fewer|at most|no more|within|\[)|(?:at most|up to|only(?: \w+)?) \d|max\w* [a-z ]{0,25}(?:is|of) \d|超|过长|太长`)
+		`(?:must|should) (?:be|have) (?:<|less|fewer|at most|no more|within|\[)|(?:at most|up to|only(?: \w+)?) \d|(?:max\w*|context) [a-z ]{0,25}(?:is|of) \d|超|过长|太长`)
 	// noRoomLeft is vLLM's complaint about a cap that it worked out from the window itself.
 	noRoomLeft = regexp.MustCompile(capWord + ` must be at least 1, got -\d`)
 )
@@ -48,7 +51,8 @@ var (
 // simplify leaves the words of an error, with one name for the output cap.
 func simplify(text string) string {
 	text = links.ReplaceAllString(strings.ToLower(text), "")
-	return marks.Replace(capNames.ReplaceAllString(text, capWord))
+	text = marks.Replace(capNames.ReplaceAllString(text, capWord))
+	return capAndInput.ReplaceAllString(text, "input tokens in sum")
 }
 
 // readOverflow reports whether a simplified error is an overflow, and returns the sizes that it states.
@@ -104,9 +108,10 @@ var (
 	}
 	labelsBefore = []label{
 		// vLLM stops counting at the limit, so its "at least" is not the input's size.
-		{noRole, regexp.MustCompile(`(?:at least|bound for|\bby|code|status|error|\bid|http)\W*$`)},
+		{noRole, regexp.MustCompile(`(?:at least|bound for|in sum|\bby|code|status|error|\bid|http)\W*$`)},
 		{outputRole, regexp.MustCompile(capWord + `(?: is too large| is| of)?[ (:=]*$`)},
 		{inputRole, regexp.MustCompile(`(?:got|received|given|actual|current|provided|\bhas|contains|resulted in)(?: length| tokens| about)?(?: is)?[ (:=]*$`)},
+		{totalRole, regexp.MustCompile(`requested(?: about)?[ (:=]*$`)},
 		{limitRole, regexp.MustCompile(`\bmax|limit|context|window|allowed|\bn ctx|at most|up to|supports|than|exceeds?(?: the)?[ (]*$|<|最大|上限|限制`)},
 		{totalRole, regexp.MustCompile(`requested|total|` + capWord)},
 		{inputRole, regexp.MustCompile(inputPattern + `|request|length|tokens|输入`)},
@@ -167,7 +172,7 @@ func roleOf(before, after string) role {
 }
 
 // isRound reports whether a number looks like a window, which some servers state as one more or less.
-func isRound(n int) bool { return n > 1000 && (n%100 == 0 || (n+1)%64 <= 2) }
+func isRound(n int) bool { return n > 1000 && (n%100 == 0 || (n+1)%32 <= 2) }
 
 // parseCount returns 0 for what is no count of tokens.
 func parseCount(number string) int {

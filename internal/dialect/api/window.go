@@ -13,6 +13,8 @@ import (
 type Probe struct {
 	// Path is escaped, and is on the host that the request itself goes to.
 	Path string
+	// Query is escaped, and is added to the request's own.
+	Query string
 	// Read returns the window in tokens, or 0 if the answer does not give it.
 	// Soon is set if the answer will once the model has been used.
 	Read func(body []byte) (tokens int, soon bool)
@@ -23,9 +25,12 @@ func ServerProbes(route Route, model string) []Probe {
 	base := (&url.URL{Path: route.Base}).EscapedPath()
 	root := strings.TrimSuffix(base, "/v1")
 	return []Probe{
-		{base + "/models", func(body []byte) (int, bool) { return listedWindow(body, model), false }},
-		{root + "/props", llamaWindow},
-		{root + "/api/ps", func(body []byte) (int, bool) { return ollamaWindow(body, model) }},
+		{Path: base + "/models", Read: func(body []byte) (int, bool) { return listedWindow(body, model), false }},
+		{Path: root + "/props", Read: llamaWindow},
+		{Path: root + "/api/ps", Read: func(body []byte) (int, bool) { return ollamaWindow(body, model) }},
+		{Path: base + "/model/info", Read: func(body []byte) (int, bool) { return liteLLMWindow(body, model), false }},
+		// llama.cpp's router loads the model to answer this, so it comes last.
+		{Path: root + "/props", Query: "model=" + url.QueryEscape(model), Read: llamaWindow},
 	}
 }
 
@@ -42,16 +47,20 @@ type modelFields struct {
 	Anthropic  int `json:"max_input_tokens"`
 	VLLM       int `json:"max_model_len"`
 	DeepSeek   int `json:"context_window"`
+	Mistral    int `json:"max_context_length"`
 	Length     int `json:"context_length"` // OpenRouter and Ollama
 	OpenRouter struct {
 		Length int `json:"context_length"`
 	} `json:"top_provider"`
+	Llama struct {
+		Window int `json:"n_ctx"`
+	} `json:"meta"`
 }
 
 // window returns the least that the description states, or 0.
 func (m modelFields) window() int {
 	least := 0
-	for _, tokens := range []int{m.Anthropic, m.VLLM, m.DeepSeek, m.Length, m.OpenRouter.Length} {
+	for _, tokens := range []int{m.Anthropic, m.VLLM, m.DeepSeek, m.Mistral, m.Length, m.OpenRouter.Length, m.Llama.Window} {
 		if CountOrZero(tokens) > 0 {
 			least = min(cmp.Or(least, tokens), tokens)
 		}
@@ -71,6 +80,21 @@ func listedWindow(body []byte, model string) int {
 		}
 	}
 	return 0
+}
+
+// liteLLMWindow returns the least window among the deployments that share a model's name.
+func liteLLMWindow(body []byte, model string) (least int) {
+	for _, deployment := range jsontree.Decode[struct {
+		Data []struct {
+			Name string      `json:"model_name"`
+			Info modelFields `json:"model_info"`
+		} `json:"data"`
+	}](body).Data {
+		if tokens := deployment.Info.window(); deployment.Name == model && tokens > 0 {
+			least = min(cmp.Or(least, tokens), tokens)
+		}
+	}
+	return least
 }
 
 // llamaWindow reads the size of a slot, which may be far below the training size.

@@ -1,0 +1,44 @@
+package relay
+
+import (
+	"bufio"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/pleat/pleat/internal/dialect/api"
+)
+
+// headBytes is how much of a body on an unknown route is searched for a conversation.
+const headBytes = 256 << 10
+
+// passUnknown sends on a POST that matches no route, and says so if it seems to be for a model.
+func (t *Transport) passUnknown(request *http.Request) (*http.Response, error) {
+	var head []byte
+	// A body of unknown length may be waiting for the reply, and an upload is no call.
+	if request.ContentLength > 0 && !strings.HasPrefix(request.Header.Get("Content-Type"), "multipart/") {
+		size := int(min(request.ContentLength, headBytes))
+		body := bufio.NewReaderSize(request.Body, size)
+		head, _ = body.Peek(size) // a body that broke off fails when it is sent
+		request = request.Clone(request.Context())
+		request.Body = struct {
+			io.Reader
+			io.Closer
+		}{body, request.Body}
+	}
+	kind, isCall := api.LooksLikeCall(request.URL.Path, head)
+	if isCall {
+		t.warnOnce("a request that looks like a model call is on a route that pleat does not know, so it goes on unfolded", slog.String("route", kind))
+	}
+	response, err := t.config.Base.RoundTrip(request)
+	if err == nil && isCall {
+		markPassed(response, "unknown_route")
+	}
+	return response, err
+}
+
+func markPassed(response *http.Response, reason string) {
+	response.Header.Set(ActionHeader, string(Passed))
+	response.Header.Set(ReasonHeader, reason)
+}
