@@ -34,7 +34,7 @@ var layers = []string{
 	"internal/record internal/rank internal/agentlog internal/store/stores",
 	"internal/dialect",
 	"internal/message internal/store",
-	"internal/token internal/jsontree internal/lexicon internal/ident internal/lines internal/loopback",
+	"internal/token internal/jsontree internal/lexicon internal/ident internal/lines internal/bounded internal/loopback",
 }
 
 func TestImportsRunOneWay(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 
 	"github.com/pleat/pleat/internal/agentlog"
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
@@ -146,8 +147,8 @@ func readBounded(in io.Reader) ([]byte, error) {
 			return buffer.Bytes(), err
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(in, dialect.MaxDocumentBytes+1))
-	if len(data) > dialect.MaxDocumentBytes {
+	data, err := bounded.Read(nil, in, dialect.MaxDocumentBytes)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, tooLarge
 	}
 	debug.FreeOSMemory() // the pieces that it was read in are as large again

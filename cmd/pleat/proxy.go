@@ -1,18 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/proxy"
@@ -21,13 +24,14 @@ import (
 
 // proxyFlags configure a proxy, wherever it listens.
 type proxyFlags struct {
-	Upstream  string     `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
-	Budget    int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
-	Thinking  string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
-	MaxBodyMB int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
-	Retain    period     `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 30d. The default is to keep them."`
-	LogLevel  slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
-	LogFormat string     `enum:"text,json" default:"text" help:"The form of the log: text or json."`
+	Upstream      string     `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
+	Budget        int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
+	Thinking      string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
+	MaxBodyMB     int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
+	MaxInFlightMB int        `name:"max-in-flight-mb" placeholder:"N" help:"How many MiB of requests are held at once. Others queue. The default is an eighth of the memory."`
+	Retain        period     `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 30d. The default is to keep them."`
+	LogLevel      slog.Level `default:"info" help:"The least that is logged: debug, info, warn or error."`
+	LogFormat     string     `enum:"text,json" default:"text" help:"The form of the log: text or json."`
 
 	summarizerFlags
 	foldFlags
@@ -36,6 +40,9 @@ type proxyFlags struct {
 
 // maxBodyMB is the most that a conversation can be.
 const maxBodyMB = dialect.MaxDocumentBytes >> 20
+
+// memoryPerBodyByte allows for a new history's copies as it is parsed and stored, and for the caches.
+const memoryPerBodyByte = 8
 
 func (f *proxyFlags) logger(w io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: f.LogLevel}
@@ -67,6 +74,8 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 		return nil, usageError{errors.New("--budget must be a positive number of tokens")}
 	case f.MaxBodyMB < 1 || f.MaxBodyMB > maxBodyMB:
 		return nil, usageError{fmt.Errorf("--max-body-mb must be from 1 to %d", maxBodyMB)}
+	case f.MaxInFlightMB < 0 || f.MaxInFlightMB > math.MaxInt32:
+		return nil, usageError{errors.New("--max-in-flight-mb must be a positive number of MiB, such as 512")}
 	}
 	c.Engine, c.Retain = f.config(), time.Duration(f.Retain)
 	summarizers, err := f.client()
@@ -74,6 +83,8 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 		return nil, err
 	}
 	c.Relay = relay.Config{Budget: f.Budget, Summarizer: summarizers.For, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: int64(f.MaxBodyMB) << 20}
+	bounded.LimitHeap()
+	c.Relay.InFlight = bounded.NewGate(cmp.Or(int64(f.MaxInFlightMB)<<20, bounded.Memory()/memoryPerBodyByte))
 	if c.Store, err = f.open(ctx); err != nil {
 		return nil, err
 	}

@@ -152,7 +152,12 @@ func (w *writer) commit(ctx context.Context, batch *store.Batch) error {
 		bounded, cancel = context.WithTimeout(ctx, wait)
 		defer cancel()
 	}
-	err := w.store.Commit(bounded, batch)
+	var err error
+	if w.StoreWait != 0 { // It is a served request, so there are others.
+		err = store.CommitInParts(bounded, w.store, batch)
+	} else {
+		err = w.store.Commit(bounded, batch)
+	}
 	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w: it took no write for %v, as when another process holds it", store.ErrUnavailable, wait)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/model"
@@ -91,7 +92,7 @@ func New(s store.Store, c Config) (*Engine, error) {
 	return &Engine{
 		config: c, settings: settings, strategy: strategy, store: s,
 		producer:      produce.New(s, c.Produce),
-		reader:        dialect.NewReader(maxReaderBytes),
+		reader:        dialect.NewReader(int(min(maxReaderBytes, bounded.Memory()/8))),
 		caches:        newCache[cacheKey, *historyCache](maxHistories),
 		conversations: newCache[string, *conversation](maxConversations),
 		models:        model.NewCalibrations(s),

@@ -45,19 +45,21 @@ func (r *Reader) Next() ([]byte, error) {
 			return nil, err
 		}
 	}
-	var start []byte // of a line that is longer than the buffer
+	// A line that is longer than the buffer is joined only once it is known to end.
+	var pieces [][]byte
+	size := 0
 	line, err := r.in.ReadSlice('\n')
 	for errors.Is(err, bufio.ErrBufferFull) {
-		if len(start)+len(line) >= r.maxBytes+FramingBytes {
+		size += len(line)
+		if size >= r.maxBytes+FramingBytes {
 			r.midLine = true
 			return nil, ErrTooLong
 		}
-		start = append(start, line...)
+		pieces = append(pieces, bytes.Clone(line))
 		line, err = r.in.ReadSlice('\n')
 	}
-	if start != nil {
-		start = append(start, line...)
-		line = start
+	if pieces != nil {
+		line = bytes.Join(append(pieces, line), nil)
 	}
 	if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
 		return nil, err

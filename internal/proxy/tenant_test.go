@@ -44,6 +44,9 @@ func fileStore(t testing.TB) (store.Store, func() []byte) {
 		}
 		names, _ := filepath.Glob(filepath.Join(dir, "*"))
 		for _, name := range names {
+			if strings.HasSuffix(name, "-reserve") {
+				continue // It is filler, on a disk that is short of room.
+			}
 			data, err := os.ReadFile(name)
 			if err != nil {
 				t.Fatal(err)

@@ -11,41 +11,41 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/pleat/pleat/internal/bounded"
 )
 
 const (
-	// maxPooledBytes bounds a buffer that is kept for reuse, and how much is
-	// allocated on the word of a Content-Length.
+	// maxPooledBytes bounds a buffer that is kept for reuse.
 	maxPooledBytes = 32 << 20
 	// maxZstdWindowBytes is what zstd's own decoder accepts by default.
 	maxZstdWindowBytes = 128 << 20
 )
 
-var (
-	errBodyTooLarge    = errors.New("the body is too large")
-	errUnknownEncoding = errors.New("unknown content encoding")
-)
+var errUnknownEncoding = errors.New("unknown content encoding")
 
 // buffers holds request bodies, which in a long conversation are nearly all
 // that a request allocates.
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// readBody reads up to limit bytes into a pooled buffer. The size is a hint.
-func readBody(r io.Reader, size, limit int64) (*bytes.Buffer, error) {
+// readBody reads up to limit bytes into a pooled buffer, and adds them to a claim.
+func readBody(r io.Reader, size, limit int64, claim *bounded.Claim) (*bytes.Buffer, error) {
 	if size > limit {
-		return nil, errBodyTooLarge
+		return nil, bounded.ErrTooLarge
+	}
+	if size <= 0 {
+		r = claim.Reader(r)
+	} else if err := claim.Grow(size); err != nil {
+		return nil, err
 	}
 	buffer := buffers.Get().(*bytes.Buffer)
-	buffer.Grow(int(min(max(size, 0), maxPooledBytes)) + bytes.MinRead)
-	n, err := buffer.ReadFrom(io.LimitReader(r, limit+1))
-	if err == nil && n > limit {
-		err = errBodyTooLarge
-	}
+	buffer.Grow(int(max(size, 0)) + bytes.MinRead)
+	body, err := bounded.Read(buffer.AvailableBuffer(), r, limit)
 	if err != nil {
 		recycle(buffer)
 		return nil, err
 	}
-	return buffer, nil
+	return bytes.NewBuffer(body), nil
 }
 
 func recycle(buffer *bytes.Buffer) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/agentlog"
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
@@ -38,6 +39,8 @@ type exchange struct {
 
 	// arrived is the body as it came, and text is the same decompressed, or nil.
 	arrived, text *bytes.Buffer
+	// claim is the memory that they take.
+	claim *bounded.Claim
 	// lent is set once the base transport has the bytes that arrived. It may read
 	// them at any later time, so they cannot go back to the pool.
 	lent     bool
@@ -72,23 +75,18 @@ func (x *exchange) run() (*http.Response, error) {
 
 func (x *exchange) start() (*http.Response, error) {
 	var err error
-	x.arrived, err = readBody(x.request.Body, x.request.ContentLength, x.t.config.MaxBodyBytes)
+	x.arrived, err = x.receive(x.request.Body, x.request.ContentLength)
 	_ = x.request.Body.Close()
 	began := time.Now()
 	if err == nil {
 		if err = x.parse(); errors.Is(err, jsontree.ErrLimit) {
 			return nil, refusal{api.Problem{Status: http.StatusRequestEntityTooLarge, Code: "pleat_over_limit", Message: err.Error()}}
-		} else if err != nil && !errors.Is(err, errBodyTooLarge) {
+		} else if err != nil && !isRefusal(err) {
 			x.t.warnOnce("a request could not be read, so it goes on unfolded and the provider will answer it", slog.Any("api", x.route.Format))
 			return x.pass("unreadable")
 		}
 	}
-	if errors.Is(err, errBodyTooLarge) {
-		return nil, refusal{api.Problem{
-			Status: http.StatusRequestEntityTooLarge, Code: "pleat_body_too_large",
-			Message: fmt.Sprintf("the request body is over the limit of %d bytes. Start a new conversation, or raise the proxy's --max-body-mb.", x.t.config.MaxBodyBytes),
-		}}
-	} else if err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("read the request: %w", err)
 	}
 	if field := x.settings.HeldBy; field != "" {
@@ -112,7 +110,7 @@ func (x *exchange) parse() (err error) {
 		if err != nil {
 			return err
 		}
-		if x.text, err = readBody(r, 0, x.t.config.MaxBodyBytes); err != nil {
+		if x.text, err = x.receive(r, 0); err != nil {
 			return err
 		}
 		body = x.text
@@ -128,7 +126,7 @@ func (x *exchange) parse() (err error) {
 func (x *exchange) pass(reason string) (*http.Response, error) {
 	x.action, x.lent = Passed, true
 	out := withBody(x.request, x.arrived.Bytes())
-	x.release()
+	defer x.release()
 	response, err := x.t.config.Base.RoundTrip(out)
 	if err == nil {
 		markPassed(response, reason)
@@ -280,5 +278,6 @@ func (x *exchange) release() {
 		recycle(x.arrived)
 	}
 	recycle(x.text)
+	x.claim.Release()
 	x.arrived, x.text, x.document, x.fold.Messages, x.fold.Summarizer = nil, nil, nil, nil, nil
 }

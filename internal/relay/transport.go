@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
@@ -64,6 +66,8 @@ type Config struct {
 	// MaxBodyBytes bounds a request that is folded, after decompression.
 	// Zero means DefaultMaxBodyBytes.
 	MaxBodyBytes int64
+	// InFlight bounds those requests together, each until its reply begins. Nil means no bound.
+	InFlight *bounded.Gate
 	// After times how long a reply's opening is held back. Nil means time.After.
 	// A nil channel holds it until the reply has begun, as virtual time must.
 	After func(time.Duration) <-chan time.Time
@@ -110,6 +114,7 @@ type Transport struct {
 func New(folder Folder, c Config) *Transport {
 	c.Base = reconnecting{cmp.Or(c.Base, http.DefaultTransport)}
 	c.MaxBodyBytes = cmp.Or(c.MaxBodyBytes, DefaultMaxBodyBytes)
+	c.InFlight = cmp.Or(c.InFlight, bounded.NewGate(math.MaxInt64/2))
 	if c.After == nil {
 		c.After = time.After
 	}
@@ -149,8 +154,11 @@ func (t *Transport) relay(request *http.Request) (*http.Response, Action, error)
 		response, err := t.passUnknown(request)
 		return response, Passed, err
 	}
-	x := &exchange{t: t, request: request, route: route, action: Refused}
+	x := &exchange{t: t, request: request, route: route, action: Refused, claim: t.config.InFlight.Claim(request.Context())}
 	response, err := x.run()
+	if err != nil {
+		x.claim.Release()
+	}
 	return response, x.action, err
 }
 
