@@ -30,11 +30,15 @@ INSERT INTO stamp VALUES (random(), 1);
 const advanceStamp = `UPDATE stamp SET generation = generation + 1`
 
 // A stamp is zero in a file that has none.
-type stamp struct{ store, generation int64 }
+type stamp struct {
+	store, generation int64
+	// schema is SQLite's count of changes to it, which starts again in what its backup command writes.
+	schema int64
+}
 
 // reached reports whether s is the earlier stamp, or came after it in the same store.
 func (s stamp) reached(earlier stamp) bool {
-	return earlier == stamp{} || s.store == earlier.store && s.generation >= earlier.generation
+	return earlier == stamp{} || s.store == earlier.store && s.generation >= earlier.generation && s.schema >= earlier.schema
 }
 
 // continues reports whether a log that ends in s was begun on a file that is now at base.
@@ -44,8 +48,8 @@ func (s stamp) continues(base stamp) bool {
 
 func (c *conn) stamp() (s stamp) {
 	if c.integer(`SELECT count(*) FROM sqlite_schema WHERE name = 'stamp'`) > 0 {
-		c.Query(`SELECT store, generation FROM stamp`, func(r *sqlstore.Row) error {
-			s = stamp{store: r.Int64(), generation: r.Int64()}
+		c.Query(`SELECT store, generation, schema_version FROM stamp, pragma_schema_version`, func(r *sqlstore.Row) error {
+			s = stamp{store: r.Int64(), generation: r.Int64(), schema: r.Int64()}
 			return nil
 		})
 	}
@@ -60,7 +64,11 @@ func fileStamp(path string) (stamp, error) {
 	}
 	// In the middle of a checkpoint the file is shorter than its header says. This has SQLite read on.
 	c.Exec("PRAGMA writable_schema = ON")
-	s := c.stamp()
+	// VACUUM INTO copies the stamp but moves the pages. Its header tells that it takes no log.
+	var s stamp
+	if takesLog := c.integer(`SELECT substr(data, 19, 1) = x'02' FROM sqlite_dbpage WHERE pgno = 1`); takesLog == 1 {
+		s = c.stamp()
+	}
 	return s, errors.Join(c.err, c.close())
 }
 
@@ -74,14 +82,14 @@ var errStrayLog = errors.New("it was written for another copy of the store, as w
 // be in a transaction, which keeps checkpoints from passing what it has read.
 func (c *conn) checkLog(path string) {
 	logged := c.stamp()
-	if c.err != nil {
+	if c.err != nil && !unreadable(c.err) {
 		return
 	}
 	switch base, err := fileStamp(path); {
 	case unreadable(err): // A checkpoint was cut short, and the log will finish it.
 	case err != nil:
 		c.err = err
-	case !logged.continues(base):
+	case c.err != nil || !logged.continues(base):
 		c.err = errStrayLog
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	modernc "modernc.org/sqlite"
+
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/storetest"
 )
@@ -94,6 +96,41 @@ func wantLost(f *storetest.Fixture) {
 	for _, err := range []error{found, listed, f.Store.Ping(ctx), f.Store.Commit(ctx, storetest.Extend(store.History{}, 9, "lost"))} {
 		f.Is(err, store.ErrUnavailable)
 		f.Equal(strings.Contains(err.Error(), "deleted or replaced"), true)
+	}
+}
+
+// A backup that SQLite made of the open store can have the very stamp of the file that it replaces.
+func TestABackupOfTheSameGeneration(t *testing.T) {
+	for name, backUp := range map[string]func(c *conn, to string) error{
+		"VACUUM INTO": func(c *conn, to string) error {
+			c.Exec("VACUUM INTO $1", to)
+			return c.err
+		},
+		"the backup command": func(c *conn, to string) error {
+			b, err := c.driver.(interface {
+				NewBackup(string) (*modernc.Backup, error)
+			}).NewBackup(to)
+			if err != nil {
+				return err
+			}
+			_, err = b.Step(-1)
+			return errors.Join(err, b.Finish())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, path, _ := outgrown(t)
+			copied, c := tempPath(t), rawConn(t, path, "PRAGMA busy_timeout = 10000")
+			f.OK(errors.Join(backUp(c, copied), c.close()))
+			f.Say(store.History{}, 3, "after the backup")
+			f.OK(rawConn(t, path, "PRAGMA busy_timeout = 10000", "PRAGMA wal_checkpoint(TRUNCATE)").close())
+			awaitEmptyLog(f, path)
+			f.OK(f.Store.Ping(t.Context()))
+
+			f.OK(os.WriteFile(path, read(f, copied), 0o600))
+			wantLost(f)
+			f.Equal(bytes.Equal(read(f, path), read(f, copied)), true)
+			f.Equal(len(openFixture(t, path).Conversations()), 3)
+		})
 	}
 }
 
