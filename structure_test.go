@@ -24,7 +24,7 @@ var layers = []string{
 	"internal/lab/messagetest internal/lab/agenttest",
 	"internal/lab/fake internal/lab/report internal/lab/mutate internal/lab/surface",
 
-	"internal/resident",
+	"internal/resident internal/wrap",
 	".",
 	"internal/proxy internal/inspect internal/launch internal/archive",
 	"internal/core",

@@ -16,6 +16,7 @@ import (
 
 // cli lists the commands, in the order of the help.
 type cli struct {
+	Wrap  wrapCmd  `cmd:"" group:"Serve an agent" help:"Run your agent behind pleat, with its own login and settings."`
 	Proxy proxyCmd `cmd:"" group:"Serve an agent" help:"Fold an agent's requests on their way to its provider."`
 	Run   runCmd   `cmd:"" group:"Serve an agent" help:"Start a proxy, and an agent that points at it."`
 	Stdio stdioCmd `cmd:"" group:"Serve an agent" help:"Serve the engine to any language, one JSON line in and one out."`
@@ -49,6 +50,7 @@ func (*cli) Help() string {
 
 Examples:
 
+  pleat wrap claude
   pleat proxy --upstream https://api.anthropic.com
   pleat fold session.jsonl --budget 16000`
 }

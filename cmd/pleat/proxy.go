@@ -10,21 +10,43 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/proxy"
 	"github.com/pleat/pleat/internal/relay"
+	"github.com/pleat/pleat/internal/summarize"
 )
+
+// upstreamFlags say where a proxy sends requests.
+type upstreamFlags struct {
+	Upstream []string `required:"" sep:"none" placeholder:"URL" help:"The provider's base URL, with or without /v1. Repeat it as NAME=URL for others, which are served under /pleat/to/NAME."`
+}
+
+func (f *upstreamFlags) upstreams() (unnamed *url.URL, named proxy.Upstreams, err error) {
+	var entries []string
+	for _, list := range f.Upstream {
+		entries = append(entries, strings.Fields(list)...) // a variable holds them all
+	}
+	if len(entries) == 0 {
+		entries = []string{""}
+	}
+	if named, err = proxy.ParseUpstreams(entries); err != nil {
+		return nil, nil, usageError{fmt.Errorf("--upstream %w", err)}
+	}
+	unnamed = named[""]
+	delete(named, "")
+	return unnamed, named, nil
+}
 
 // proxyFlags configure a proxy, wherever it listens.
 type proxyFlags struct {
-	Upstream      string     `required:"" placeholder:"URL" help:"The provider's base URL, with or without /v1."`
 	Budget        int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
 	Thinking      string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
 	MaxBodyMB     int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
@@ -36,6 +58,9 @@ type proxyFlags struct {
 	summarizerFlags
 	foldFlags
 	storeFlags
+
+	// maySummarize, unless nil, says for which requests summaries may be asked.
+	maySummarize func(summarize.Caller) bool
 }
 
 // maxBodyMB is the most that a conversation can be.
@@ -63,13 +88,10 @@ func (p *runningProxy) stop(ctx context.Context) error {
 	return errors.Join(p.Stop(ctx), p.store.Close())
 }
 
-// start opens the store and starts a proxy. The caller sets c's Listen and
-// Logger, and any Tokens and Certificate.
+// start opens the store and starts a proxy. The caller sets c's Listen, Logger
+// and upstreams, and any Tokens, Certificate and Relay.Known.
 func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, error) {
-	var err error
-	switch c.Upstream, err = api.ParseBase(f.Upstream); {
-	case err != nil:
-		return nil, usageError{fmt.Errorf("--upstream %w", err)}
+	switch {
 	case f.Budget < 0:
 		return nil, usageError{errors.New("--budget must be a positive number of tokens")}
 	case f.MaxBodyMB < 1 || f.MaxBodyMB > maxBodyMB:
@@ -82,7 +104,8 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 	if err != nil {
 		return nil, err
 	}
-	c.Relay = relay.Config{Budget: f.Budget, Summarizer: summarizers.For, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: int64(f.MaxBodyMB) << 20}
+	c.Relay = relay.Config{Budget: f.Budget, Known: c.Relay.Known, Thinking: relay.ThinkingPolicy(f.Thinking), MaxBodyBytes: int64(f.MaxBodyMB) << 20}
+	c.Relay.Summarizer = onlyIf(f.maySummarize, summarizers.For)
 	bounded.LimitHeap()
 	c.Relay.InFlight = bounded.NewGate(cmp.Or(int64(f.MaxInFlightMB)<<20, bounded.Memory()/memoryPerBodyByte))
 	if c.Store, err = f.open(ctx); err != nil {
@@ -96,6 +119,7 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 }
 
 type proxyCmd struct {
+	upstreamFlags
 	proxyFlags
 
 	Listen    string        `default:"127.0.0.1:8787" help:"The host and port to listen on. Beyond loopback it needs --token-file."`
@@ -124,6 +148,9 @@ func (c *proxyCmd) Run(ctx context.Context, con *console) error {
 	config, err := c.access()
 	if err != nil {
 		return usageError{err}
+	}
+	if config.Upstream, config.Named, err = c.upstreams(); err != nil {
+		return err
 	}
 	log := c.logger(con.err)
 	config.Listen, config.Logger = c.Listen, log

@@ -1,31 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
-	"log/slog"
-	"os"
 	"strings"
-	"sync"
-	"time"
-
-	"golang.org/x/term"
 
 	"github.com/pleat/pleat/internal/launch"
 	"github.com/pleat/pleat/internal/proxy"
-)
-
-const (
-	anyLoopbackPort = "127.0.0.1:0"
-
-	// runDrain is short because, once the agent has gone, nobody awaits an answer.
-	runDrain = 2 * time.Second
-
-	maxHeldLogBytes = 16 << 10
+	"github.com/pleat/pleat/internal/wrap"
 )
 
 type runCmd struct {
@@ -43,6 +26,7 @@ type runCmd struct {
 	AllowRead  []string `group:"Sandbox" sep:"none" placeholder:"PATH" help:"Also let it read and execute this. Repeatable."`
 	AllowWrite []string `group:"Sandbox" sep:"none" placeholder:"PATH" help:"Also let it change this. Repeatable."`
 
+	upstreamFlags
 	proxyFlags
 }
 
@@ -56,7 +40,7 @@ Example:
   pleat run --upstream https://api.anthropic.com --budget 100000 -- my-agent`
 }
 
-func (c *runCmd) Run(ctx context.Context, con *console) (err error) {
+func (c *runCmd) Run(ctx context.Context, con *console) error {
 	// A launch that cannot work is refused before a store is made.
 	plan, err := c.prepare("http://" + anyLoopbackPort)
 	if err != nil {
@@ -66,51 +50,30 @@ func (c *runCmd) Run(ctx context.Context, con *console) (err error) {
 		_, err := fmt.Fprint(con.out, plan)
 		return err
 	}
-	log, closeLog, err := c.openLog(con.err)
+	config := proxy.Config{Project: plan.Workspace}
+	if config.Upstream, config.Named, err = c.upstreams(); err != nil {
+		return err
+	}
+	// The log stays off a terminal, which the agent may be drawing on.
+	status, totals, err := hosting{&c.proxyFlags, config, c.Log, isTerminal(con.err), c.prepare}.run(ctx, con)
 	if err != nil {
 		return err
 	}
-	defer closeLog()
-	server, err := c.start(ctx, proxy.Config{Listen: anyLoopbackPort, Logger: c.logger(log)})
-	if err != nil {
-		return err
-	}
-	defer func() {
-		draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), runDrain)
-		defer cancel()
-		if err := server.stop(draining); err != nil {
-			fmt.Fprintln(log, "pleat: stop the proxy:", err) // the status stays the agent's
-		}
-	}()
-	if plan, err = c.prepare(server.URL()); err != nil {
-		return err
-	}
-
-	// Signals are the agent's to act on. Only the proxy's failure stops it.
-	running, stopAgent := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer stopAgent(nil)
-	go func() {
-		select {
-		case err := <-server.Failed():
-			stopAgent(fmt.Errorf("the proxy failed, so the agent was stopped: %w", err))
-		case <-running.Done():
-		}
-	}()
-	status, err := plan.Run(running, con.in, con.out, con.err)
-	if err := errors.Join(err, context.Cause(running)); err != nil {
-		return err
+	if totals.Requests == 0 {
+		tellSilence(con.err, wrap.OtherSilence(plan.Program))
 	}
 	return exitStatus(status)
 }
 
 func (c *runCmd) prepare(proxyURL string) (*launch.Plan, error) {
 	config := launch.Config{
-		Command: c.Agent, ProxyURL: proxyURL, Workspace: c.Workspace, RunID: strings.ToLower(rand.Text()[:8]),
-		Environ: os.Environ(), SystemMD: c.SystemMD, Profile: c.Profile,
+		Command: agentCommand(c.Agent), ProxyURL: proxyURL, Workspace: c.Workspace, RunID: strings.ToLower(rand.Text()[:8]),
+		SystemMD: c.SystemMD, Profile: c.Profile,
 		Sandbox: c.Sandbox, SandboxVar: c.SandboxVar, AllowRead: c.AllowRead, AllowWrite: c.AllowWrite,
 	}
-	if len(c.Agent) > 0 && c.Agent[0] == "--" {
-		config.Command = c.Agent[1:]
+	var err error
+	if config.Environ, config.Defaults, err = c.agentEnviron(); err != nil {
+		return nil, err
 	}
 	for _, entry := range c.Env {
 		if strings.Contains(entry, "=") {
@@ -125,44 +88,4 @@ func (c *runCmd) prepare(proxyURL string) (*launch.Plan, error) {
 		}
 	}
 	return launch.Prepare(config)
-}
-
-// openLog keeps the proxy's log off a terminal, which the agent may be drawing on.
-func (c *runCmd) openLog(stderr io.Writer) (log io.Writer, closeLog func(), err error) {
-	switch screen, isFile := stderr.(*os.File); {
-	case c.Log != "":
-		file, err := os.OpenFile(c.Log, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, nil, fmt.Errorf("--log: %w; name a file that you can write", err)
-		}
-		return file, func() { _ = file.Close() }, nil
-	case isFile && term.IsTerminal(int(screen.Fd())):
-		c.LogLevel = max(c.LogLevel, slog.LevelWarn)
-		held := new(heldLog)
-		return held, func() { held.show(stderr) }, nil
-	}
-	return stderr, func() {}, nil
-}
-
-// A heldLog keeps the newest lines of a log.
-type heldLog struct {
-	mu    sync.Mutex
-	lines bytes.Buffer
-}
-
-func (h *heldLog) Write(line []byte) (int, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for h.lines.Len() > maxHeldLogBytes {
-		_, _ = h.lines.ReadBytes('\n') // fails only by emptying the buffer
-	}
-	return h.lines.Write(line)
-}
-
-func (h *heldLog) show(w io.Writer) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.lines.Len() > 0 {
-		fmt.Fprintf(w, "pleat: the proxy's latest warnings (--log FILE keeps its whole log):\n%s", &h.lines)
-	}
 }

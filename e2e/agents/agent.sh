@@ -5,41 +5,71 @@
 #
 #   agent.sh AGENT API URL COMPACTION [resume]
 #
-# AGENT is pi, opencode, codex or codex-lite. COMPACTION is "off", or the window
-# that the agent should believe it has. With MCP=stdio, opencode gets pleat mcp
-# as a tool server, and with MCP=http the proxy's own.
+# AGENT is pi, opencode, codex, codex-lite, claude, claude-sonnet or gemini.
+# COMPACTION is "off", or the window that the agent should believe it has.
+#
+#   WRAP      goes before the agent's command, as in "pleat wrap"
+#   PROMPT    replaces the audit's task
+#   SUMS      a file that gets the checksums of the settings
+#   MCP       stdio or http gives opencode pleat's tools as a tool server
+#   TERMINAL  starts the agent's interactive interface, with no prompt
 set -euo pipefail
 [[ ${SANDBOXED:-} ]] || { echo "agent.sh: use run.sh, which gives the agent a HOME of its own" >&2; exit 2; }
 
 agent=$1 api=$2 url=$3 window=$4 resume=${5:-}
+prompt=${PROMPT:-$PLEAT_SIM_TASK}
 compacts=true
 if [[ $window == off ]]; then
 	compacts=false window=100000000
 fi
 case $api in
-anthropic) model=claude-sonnet-4-5 ;;
+anthropic | vertex | bedrock) model=claude-sonnet-4-5 ;;
 chat) model=local-model ;;
 responses) model=gpt-5.5 ;;
+gemini) model=gemini-2.5-pro ;;
 esac
+
+# The agent is to find its provider in its own settings, and not in the audit's variables.
+unset "${!ANTHROPIC_@}" "${!OPENAI_@}" "${!GOOGLE_@}"
+
+# save FILE writes a file of settings, unless an earlier turn has.
+save() {
+	[[ ! $resume ]] || return 0
+	mkdir -p "$(dirname "$1")"
+	cat >"$1"
+	[[ ! ${SUMS:-} ]] || sha256sum "$1" >>"$SUMS"
+}
+
+# start COMMAND... -- ARGUMENT... runs the agent. What follows -- makes it run one turn and end.
+start() {
+	local command=()
+	while [[ $1 != -- ]]; do
+		command+=("$1")
+		shift
+	done
+	shift
+	[[ ${TERMINAL:-} ]] || command+=("$@")
+	exec ${WRAP:-} "${command[@]}"
+}
 
 run_pi() {
 	local format=openai-$api base=$url/v1
 	case $api in
 	anthropic) format=anthropic-messages base=$url ;;
 	chat) format=openai-completions ;;
+	gemini) format=google-generative-ai base=$url/v1beta ;;
 	esac
-	mkdir -p ~/.pi/agent
-	cat >~/.pi/agent/models.json <<-EOF
-		{"providers": {"pleat": {
+	save ~/.pi/agent/models.json <<-EOF
+		{"providers": {"fake": {
 		  "baseUrl": "$base", "api": "$format", "apiKey": "fake",
-		  "models": [{"id": "$model", "reasoning": true, "contextWindow": $window}]
+		  "models": [{"id": "$model", "reasoning": true, "contextWindow": $window, "maxTokens": 8192}]
 		}}}
 	EOF
-	cat >~/.pi/agent/settings.json <<-EOF
+	save ~/.pi/agent/settings.json <<-EOF
 		{"compaction": {"enabled": $compacts}, "enableInstallTelemetry": false}
 	EOF
 	export PI_OFFLINE=1 PI_TELEMETRY=0 PI_SKIP_VERSION_CHECK=1
-	exec "$AGENTS/.bin/pi" --provider pleat --model "$model" --thinking medium ${resume:+--continue} -p "$PLEAT_SIM_TASK"
+	start "$AGENTS/.bin/pi" --provider fake --model "$model" --thinking medium ${resume:+--continue} -- -p "$prompt"
 }
 
 run_opencode() {
@@ -52,14 +82,15 @@ run_opencode() {
 	stdio) mcp='{"pleat": {"type": "local", "command": ["pleat", "mcp"]}}' ;;
 	http) mcp='{"pleat": {"type": "remote", "url": "'$url'/mcp"}}' ;;
 	esac
-	cat >~/opencode.json <<-EOF
+	save ~/.config/opencode/opencode.json <<-EOF
 		{
+		  "\$schema": "https://opencode.ai/config.json",
 		  "model": "$provider/$model",
 		  "compaction": {"auto": $compacts},
 		  "provider": {"$provider": {
 		    "npm": "@ai-sdk/$sdk",
 		    "options": {"baseURL": "$url/v1", "apiKey": "fake"},
-		    "models": {"$model": {"reasoning": true, "options": $options, "limit": {"context": $window, "output": 8192}}}
+		    "models": {"$model": {"reasoning": true, "options": $options, "limit": {"context": $window, "input": $window, "output": 8192}}}
 		  }},
 		  "mcp": $mcp,
 		  "enabled_providers": ["$provider"], "autoupdate": false, "share": "disabled", "snapshot": false
@@ -68,29 +99,33 @@ run_opencode() {
 	for feature in AUTOUPDATE MODELS_FETCH LSP_DOWNLOAD DEFAULT_PLUGINS CLAUDE_CODE EXTERNAL_SKILLS; do
 		export "OPENCODE_DISABLE_$feature=1"
 	done
-	export OPENCODE_CONFIG=~/opencode.json OPENCODE_PURE=1 npm_config_offline=true
-	exec "$AGENTS/opencode-linux-$(node -p process.arch)/bin/opencode" run ${resume:+--continue} "$PLEAT_SIM_TASK"
+	export OPENCODE_PURE=1 npm_config_offline=true
+	start "$AGENTS/opencode-linux-$(node -p process.arch)/bin/opencode" -- run ${resume:+--continue} "$prompt"
 }
 
 run_codex() {
+	local limit="model_context_window = $window"
 	[[ $agent == codex ]] || model=gpt-6.1-sol
-	mkdir -p ~/.codex
-	# Codex has no switch for compaction, only a catalog that states the window.
-	"$AGENTS/.bin/codex" debug models --bundled | node -e '
-		const catalog = JSON.parse(require("fs").readFileSync(0));
-		for (const m of catalog.models) m.context_window = m.max_context_window = +process.argv[1];
-		console.log(JSON.stringify(catalog));' "$window" >~/.codex/catalog.json
-	cat >~/.codex/config.toml <<-EOF
+	# Codex holds a window to its catalog's, so a larger one takes another catalog.
+	if ((window > 272000)); then
+		limit="model_catalog_json = \"$HOME/.codex/catalog.json\""
+		"$AGENTS/.bin/codex" debug models --bundled | node -e '
+			const catalog = JSON.parse(require("fs").readFileSync(0));
+			for (const m of catalog.models) m.context_window = m.max_context_window = +process.argv[1];
+			console.log(JSON.stringify(catalog));' "$window" >~/catalog.json
+		save ~/.codex/catalog.json <~/catalog.json
+	fi
+	save ~/.codex/config.toml <<-EOF
 		model = "$model"
-		model_provider = "pleat"
-		model_catalog_json = "$HOME/.codex/catalog.json"
+		model_provider = "fake"
+		$limit
 		approval_policy = "never"
 		sandbox_mode = "read-only"
 		web_search = "disabled"
 		check_for_update_on_startup = false
 
-		[model_providers.pleat]
-		name = "pleat"
+		[model_providers.fake]
+		name = "fake"
 		base_url = "$url/v1"
 		env_key = "OPENAI_API_KEY"
 		wire_api = "responses"
@@ -109,7 +144,46 @@ run_codex() {
 		daemon_auto_start = false
 		unbounded_connection_retries = false
 	EOF
-	exec "$AGENTS/.bin/codex" exec --skip-git-repo-check ${resume:+resume --last} "$PLEAT_SIM_TASK"
+	export OPENAI_API_KEY=fake
+	start "$AGENTS/.bin/codex" -- exec --skip-git-repo-check ${resume:+resume --last} "$prompt"
 }
 
-"run_${agent%-lite}"
+run_claude() {
+	local variables
+	case $api in
+	anthropic) variables='"ANTHROPIC_BASE_URL": "'$url'", "ANTHROPIC_AUTH_TOKEN": "fake"' ;;
+	vertex) variables='"CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_BASE_URL": "'$url'/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+		"ANTHROPIC_VERTEX_PROJECT_ID": "fake", "CLOUD_ML_REGION": "us-east5"' ;;
+	bedrock) variables='"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "'$url'", "AWS_BEARER_TOKEN_BEDROCK": "fake",
+		"AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"' ;;
+	esac
+	[[ $agent == claude-sonnet ]] || model=opus
+	save ~/.claude/settings.json <<-EOF
+		{
+		  "model": "$model", "autoCompactEnabled": $compacts, "permissions": {"allow": ["Bash", "Read"], "defaultMode": "default"},
+		  "env": {$variables, "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "$window", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8192"}
+		}
+	EOF
+	export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1
+	start "$AGENTS/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude" ${resume:+--continue} -- -p "$prompt"
+}
+
+run_gemini() {
+	# It assumes a window of 2^20 tokens, and takes only the share at which to compact.
+	save ~/.gemini/settings.json <<-EOF
+		{
+		  "security": {"auth": {"selectedType": "gemini-api-key"}},
+		  "model": {"name": "$model", "compressionThreshold": $(node -p "0.8 * $window / 2 ** 20")},
+		  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+		  "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}
+		}
+	EOF
+	save ~/.gemini/.env <<-EOF
+		GOOGLE_GEMINI_BASE_URL=$url
+		GEMINI_API_KEY=fake
+	EOF
+	export GEMINI_CLI_TRUST_WORKSPACE=true
+	start "$AGENTS/.bin/gemini" --yolo ${resume:+--resume latest} -- -p "$prompt"
+}
+
+"run_${agent%-*}"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Audits the real pi, opencode and Codex against the fake provider, alone and
+# Audits real agents against the fake provider: under pleat wrap, alone and
 # behind the proxy. Each case runs with a cleared environment and a fresh HOME,
 # in a network namespace that has only loopback. It needs Linux, Go, Node 24,
 # ripgrep, fd, unshare and ip.
@@ -24,10 +24,11 @@ if [[ ${PLEAT:-} ]]; then
 else
 	go build -C "$here/../.." -o "$out/bin/pleat" ./cmd/pleat
 fi
-ln -sf "$here/agent.sh" "$here/proxied.sh" "$out/bin"
+ln -sf "$here/agent.sh" "$here/proxied.sh" "$here/wrapped.sh" "$out/bin"
 if [[ ! ${AGENTS:-} ]]; then
 	npm install --ignore-scripts --prefix "$out" \
-		@mariozechner/pi-coding-agent@0.73.1 opencode-ai@1.19.5 @openai/codex@0.177.3
+		@mariozechner/pi-coding-agent@0.73.1 opencode-ai@1.19.5 @openai/codex@0.177.3 \
+		@anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0
 	AGENTS=$out/node_modules
 fi
 isolate=(unshare --net)
@@ -52,6 +53,14 @@ audit() {
 		tail -n 5 "$dir/log" >&2
 	fi
 }
+
+# From its ordinary settings, each finishes, recalls a folded fact, and goes on after two restarts.
+for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:responses \
+	claude:{anthropic,vertex,bedrock} claude-sonnet:anthropic gemini:gemini; do
+	agent=${pair%:*} api=${pair#*:}
+	audit "wrap-$agent-$api" 'failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled") && passed.has("recall_kept") && run.later_turns == 2' \
+		--agent "wrapped.sh $agent $api http://$provider $window"
+done
 
 # What each agent's own compaction does about an overflow that it did not see coming.
 audit pi-overflow \

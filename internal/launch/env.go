@@ -70,23 +70,34 @@ func envName(name string) string {
 }
 
 func (p *Plan) assign(name, value string) {
-	p.Env[envName(name)], p.assigned[envName(name)] = value, true
+	p.Env[envName(name)] = value
+	p.assigned[envName(name)] = value
 }
 
-// pointAt sets the variables that provider SDKs take their base URL from.
+func (p *Plan) assignMissing(defaults map[string]string) {
+	for name, value := range defaults {
+		if _, ok := p.Env[envName(name)]; !ok {
+			p.assign(name, value)
+		}
+	}
+}
+
+// BaseURLs returns the variables that provider SDKs take their base URL from.
 // Anthropic's add /v1 themselves, and OpenAI's expect it.
+func BaseURLs(anthropic, openAI string) map[string]string {
+	return map[string]string{
+		"ANTHROPIC_BASE_URL": anthropic, "ANTHROPIC_API_BASE": anthropic,
+		"OPENAI_BASE_URL": openAI, "OPENAI_API_BASE": openAI,
+	}
+}
+
+// pointAt tells the agent where the proxy is, and lets it get there.
 func (p *Plan) pointAt(proxyURL string) error {
 	proxy, err := url.Parse(proxyURL)
 	if err != nil || proxy.Host == "" {
 		return fmt.Errorf("proxy address %q is not a URL: give one like http://127.0.0.1:8080", proxyURL)
 	}
-	base := strings.TrimSuffix(proxyURL, "/")
-	for _, name := range []string{"PLEAT_PROXY_URL", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"} {
-		p.assign(name, base)
-	}
-	for _, name := range []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"} {
-		p.assign(name, base+"/v1")
-	}
+	p.assign(ProxyVar, strings.TrimSuffix(proxyURL, "/"))
 
 	// A company's HTTP proxy cannot reach ours. Clients differ on which spelling they read.
 	exempt := cmp.Or(p.Env["no_proxy"], p.Env["NO_PROXY"])

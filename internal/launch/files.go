@@ -136,14 +136,14 @@ func (p *Plan) Materialize() (remove func() error, err error) {
 	if p.Scratch == "" {
 		return func() error { return nil }, nil
 	}
-	workspace, err := os.OpenRoot(p.Workspace)
+	workspace, err := os.OpenRoot(filepath.Dir(p.Scratch))
 	if err != nil {
 		return nil, err
 	}
 	scratch := filepath.Base(p.Scratch)
 	remove = func() error { return errors.Join(removeAll(workspace, scratch), workspace.Close()) }
 	if err := p.write(workspace, scratch); err != nil {
-		return nil, errors.Join(fmt.Errorf("make %s: %w; run in a workspace that you can write to", p.Scratch, err), remove())
+		return nil, errors.Join(fmt.Errorf("make %s: %w; the folder that holds it must be writable", p.Scratch, err), remove())
 	}
 	return remove, nil
 }

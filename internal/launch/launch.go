@@ -1,5 +1,5 @@
-// Package launch starts an agent that talks to a proxy. Prepare decides
-// everything and changes nothing; Run carries the plan out.
+// Package launch starts an agent that talks to a proxy. Prepare and
+// Overlay.Prepare decide everything and change nothing; Run carries the plan out.
 package launch
 
 import (
@@ -17,6 +17,7 @@ import (
 
 // The variables that tell the agent what was prepared for it.
 const (
+	ProxyVar          = "PLEAT_PROXY_URL"
 	SystemMDVar       = "SYSTEM_MD"
 	ProfileVar        = "PLEAT_PROFILE"
 	DefaultSandboxVar = "PLEAT_FS_SANDBOX"
@@ -39,6 +40,8 @@ type Config struct {
 	Environ []string
 	// Env adds to the default allowlist: NAME, PREFIX* or NAME=VALUE.
 	Env []string
+	// Defaults are set where the agent would have no such variable.
+	Defaults map[string]string
 
 	SystemMD string // a system prompt file, if any
 	Profile  string // a folder of the agent's settings, if any
@@ -53,18 +56,19 @@ type Config struct {
 // Program are free of links.
 type Plan struct {
 	Program   string
-	Args      []string // from the program's name on
-	Workspace string
+	Args      []string          // from the program's name on
+	Workspace string            // empty for an overlay, whose agent stays in this process's folder
 	Env       map[string]string // the agent's whole environment, credentials included
 
-	// Scratch is the folder in the workspace that holds Files while the agent
-	// runs. It is empty when there are none.
+	// Scratch is the folder that holds Files while the agent runs. It is empty
+	// when there are none.
 	Scratch string
 	Files   []File // a folder comes before what it holds
 
 	Sandbox *Sandbox // nil when the agent is not confined
 
-	assigned map[string]bool // the variables that the launcher chose, whose values are no secret
+	assigned map[string]string // the variables that the launcher chose, each with what may be shown of it
+	inherits bool              // the rest of Env is all of the user's own
 }
 
 // A File is a file, folder or link to make in the plan's Scratch.
@@ -83,19 +87,22 @@ func Prepare(config Config) (*Plan, error) {
 	if strings.ContainsAny(config.RunID, `/\`) {
 		return nil, fmt.Errorf("run id %q has a slash: use letters and digits", config.RunID)
 	}
-	p := &Plan{Args: config.Command, assigned: map[string]bool{}}
+	p := &Plan{Args: config.Command, assigned: map[string]string{}}
 	var err error
 	if p.Workspace, err = resolveFolder(cmp.Or(config.Workspace, ".")); err != nil {
 		return nil, fmt.Errorf("--workspace: %w; name a folder that exists", err)
 	}
-	if p.Program, err = findProgram(config.Command[0]); err != nil {
-		return nil, fmt.Errorf("%w; install the agent or give its path", err)
+	if p.Program, err = FindProgram(config.Command[0]); err != nil {
+		return nil, err
 	}
 	if p.Env, err = forward(config.Environ, config.Env); err != nil {
 		return nil, err
 	}
 	if err := p.pointAt(config.ProxyURL); err != nil {
 		return nil, err
+	}
+	for name, value := range BaseURLs(p.Env[ProxyVar], p.Env[ProxyVar]+"/v1") {
+		p.assign(name, value)
 	}
 	p.assign("PWD", p.Workspace)
 
@@ -124,10 +131,12 @@ func Prepare(config Config) (*Plan, error) {
 		p.Scratch = ""
 	}
 	for _, entry := range config.Env {
-		if name, _, sets := strings.Cut(entry, "="); sets && p.assigned[envName(name)] {
+		name, _, sets := strings.Cut(entry, "=")
+		if _, assigned := p.assigned[envName(name)]; sets && assigned {
 			return nil, fmt.Errorf("--env %s: pleat sets that variable itself; leave it out, or start the agent through env", name)
 		}
 	}
+	p.assignMissing(config.Defaults)
 	return p, nil
 }
 
@@ -135,13 +144,19 @@ func Prepare(config Config) (*Plan, error) {
 // forwarded variables, since credentials are among them.
 func (p *Plan) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "run %q %q\nin %q\n", p.Program, p.Args[1:], p.Workspace)
+	fmt.Fprintf(&b, "run %q %q\n", p.Program, p.Args[1:])
+	if p.Workspace != "" {
+		fmt.Fprintf(&b, "in %q\n", p.Workspace)
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
-		if p.assigned[name] {
-			fmt.Fprintf(&b, "set %s=%q\n", name, p.Env[name])
-		} else {
+		if shown, ok := p.assigned[name]; ok {
+			fmt.Fprintf(&b, "set %s=%q\n", name, shown)
+		} else if !p.inherits {
 			fmt.Fprintf(&b, "forward %s\n", name)
 		}
+	}
+	if p.inherits {
+		b.WriteString("forward the rest of the environment\n")
 	}
 	for _, file := range p.Files {
 		if file.Source == "" {
@@ -161,11 +176,12 @@ func (p *Plan) String() string {
 	return b.String()
 }
 
-// findProgram keeps a link in the last element: a program may act on its own name.
-func findProgram(name string) (string, error) {
+// FindProgram returns an agent's absolute path. It keeps a link in the last
+// element: a program may act on its own name.
+func FindProgram(name string) (string, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w; install the agent or give its path", err)
 	}
 	folder, base := filepath.Split(path)
 	folder, err = resolve(cmp.Or(folder, "."))

@@ -63,6 +63,7 @@ func (p *Plan) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Write
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("start the agent: %w; check that it runs without pleat", err)
 	}
+	defer followStops(cmd.Process)()
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	for {

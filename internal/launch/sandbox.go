@@ -49,7 +49,7 @@ const (
 
 func (p *Plan) addSandbox(config Config) error {
 	variable := cmp.Or(config.SandboxVar, DefaultSandboxVar)
-	if !namePattern.MatchString(variable) || p.assigned[envName(variable)] {
+	if !namePattern.MatchString(variable) || p.assigned[envName(variable)] != "" {
 		return fmt.Errorf("--sandbox-var %q cannot be used: name a variable that pleat does not set already", variable)
 	}
 	p.assign(variable, p.Workspace)
@@ -160,7 +160,7 @@ func interpreter(script string) string {
 	}
 	for word := range strings.FieldsSeq(line) {
 		if filepath.Base(word) != "env" && word[0] != '-' && !strings.Contains(word, "=") {
-			program, _ := findProgram(word) // the kernel will say that it is missing
+			program, _ := FindProgram(word) // the kernel will say that it is missing
 			return program
 		}
 	}

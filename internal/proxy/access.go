@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -102,12 +101,8 @@ func takeToken(r *http.Request) (string, *http.Request) {
 	token := r.Header.Get(TokenHeader)
 	r = r.Clone(r.Context())
 	r.Header.Del(TokenHeader)
-	if rest, ok := strings.CutPrefix(r.URL.EscapedPath(), tokenPrefix); ok {
-		token, rest, _ = strings.Cut(rest, "/")
-		token, _ = url.PathUnescape(token) // both came from EscapedPath
-		r.URL.RawPath = "/" + strings.TrimLeft(rest, "/")
-		r.URL.Path, _ = url.PathUnescape(r.URL.RawPath)
-		r.RequestURI = r.URL.RequestURI()
+	if inPath, ok := takeSegment(r, tokenPrefix); ok {
+		token = inPath
 		// Browsers and ingresses repeat the URL in headers of their own.
 		for name, values := range r.Header {
 			if len(token) >= minTokenBytes && strings.Contains(strings.Join(values, ","), tokenPrefix+token) {

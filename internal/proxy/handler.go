@@ -59,13 +59,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch t := s.tenants[name]; {
 	case strings.TrimSuffix(r.URL.Path, "/") == mcpPath:
 		t.mcp.ServeHTTP(w, r)
-	case strings.HasPrefix(r.URL.Path, ownPrefix):
+	case r.URL.Path == LauncherPath && s.config.Launcher != nil:
+		s.config.Launcher.ServeHTTP(w, r)
+	case strings.HasPrefix(r.URL.Path, ownPrefix) && !strings.HasPrefix(r.URL.EscapedPath(), NamedPrefix):
 		fail(w, r, api.Problem{
 			Status: http.StatusNotFound, Code: "pleat_no_route",
 			Message: "no such route. Its own are " + strings.Join([]string{healthPath, readyPath, metricsPath, mcpPath}, ", ") + ".",
 		})
 	default:
-		t.api.ServeHTTP(w, r)
+		s.forward(t, w, r)
 	}
 }
 
@@ -117,11 +119,11 @@ func fail(w http.ResponseWriter, r *http.Request, p api.Problem) {
 	_, _ = w.Write(dialect.OfRequest(r).WriteProblem(p)) // the client has gone
 }
 
-// reverseProxy sends requests to the upstream through a tenant's transport.
+// reverseProxy sends requests to their upstreams through a tenant's transport.
 func (s *Server) reverseProxy(transport http.RoundTripper, log *slog.Logger) http.Handler {
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, r.Out.Host = api.Resolve(s.config.Upstream, r.In.URL), ""
+			r.Out.URL, r.Out.Host = targetOf(r.In), ""
 			// ReverseProxy drops these, for servers that would trust them. pleat adds none and hides none.
 			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 				if values, ok := r.In.Header[name]; ok {
@@ -146,7 +148,7 @@ func (s *Server) reverseProxy(transport http.RoundTripper, log *slog.Logger) htt
 			log.Error("no answer from the upstream", "error", err)
 			fail(w, r, api.Problem{
 				Status: http.StatusBadGateway, Code: "pleat_upstream_failed",
-				Message: fmt.Sprintf("no answer from %s: %v. Try again, and check --upstream if it lasts.", s.config.Upstream.Host, err),
+				Message: fmt.Sprintf("no answer from %s: %v. Try again, and check --upstream if it lasts.", targetOf(r).Host, err),
 			})
 		},
 	}

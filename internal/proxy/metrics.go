@@ -23,6 +23,7 @@ type metrics struct {
 	registry *prometheus.Registry
 	handler  http.Handler
 	denied   prometheus.Counter
+	tally    tally
 }
 
 func newMetrics() *metrics {
@@ -39,6 +40,7 @@ func newMetrics() *metrics {
 
 // tenantMetrics is the relay.Observer of one tenant.
 type tenantMetrics struct {
+	tally                                     *tally
 	factory                                   promauto.Factory
 	requests, retries, used, spent, summaries *prometheus.CounterVec
 	refolds                                   prometheus.Counter
@@ -54,6 +56,7 @@ func (m *metrics) forTenant(name string) *tenantMetrics {
 		return f.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, 2, 15)})
 	}
 	t := &tenantMetrics{
+		tally:         &m.tally,
 		factory:       f,
 		requests:      counters("pleat_requests_total", "Requests, by API, what was done with them and status (0 if none came).", "api", "action", "status"),
 		retries:       counters("pleat_retries_total", "Views sent again after the provider refused one, by cause.", "cause"),
@@ -82,12 +85,19 @@ func (t *tenantMetrics) watchQueue(pending func() int) {
 
 func (t *tenantMetrics) Answered(format message.Format, action relay.Action, status int) {
 	t.requests.WithLabelValues(cmp.Or(format.String(), "other"), string(action), strconv.Itoa(status)).Inc()
+	t.tally.add(func(all *Totals) { all.Requests++ })
 }
 
 func (t *tenantMetrics) Sent(v *engine.View, took time.Duration) {
 	if v.Refolded {
 		t.refolds.Inc()
+		t.tally.add(func(all *Totals) { all.Refolds++ })
 	}
+	t.tally.add(func(all *Totals) {
+		all.Views++
+		all.ViewTokens += v.Tokens
+		all.HistoryTokens += v.HistoryTokens
+	})
 	t.viewTokens.Observe(float64(v.Tokens))
 	t.historyTokens.Observe(float64(v.HistoryTokens))
 	t.addedLatency.Observe(took.Seconds())

@@ -17,7 +17,6 @@ import (
 
 	"github.com/pleat/pleat/internal/core"
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/loopback"
 	"github.com/pleat/pleat/internal/recall/mcpserver"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store"
@@ -39,8 +38,12 @@ var ErrExposed = errors.New("other machines could reach it")
 // Config configures a Server.
 type Config struct {
 	// Listen is a host and a port, which may be 0.
-	Listen   string
+	Listen string
+	// Upstream, unless nil, gets the requests that name none.
 	Upstream *url.URL
+	// Named are reached under NamedPrefix. A Launcher, unless nil, takes their place.
+	Named    Upstreams
+	Launcher Launcher
 	// Store is left open by the server. Without Tokens it is used as it is, and
 	// with them each token's tenant is.
 	Store  store.Store
@@ -118,7 +121,7 @@ func Start(c Config) (*Server, error) {
 		serve = func() error { return s.http.ServeTLS(listener, "", "") }
 		s.url = "https://" + listener.Addr().String()
 	}
-	s.log.Info("listening", "url", s.url, "upstream", c.Upstream.Host)
+	s.log.Info("listening", "url", s.url, "upstream", c.upstreams().String())
 	s.background.Go(func() {
 		if err := serve(); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
@@ -139,9 +142,9 @@ func listen(c Config) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: choose another address to listen on", err)
 	}
-	// An agent's base URL is often in the same variable that names the upstream.
-	if _, port, _ := net.SplitHostPort(listener.Addr().String()); loopback.IsHost(c.Upstream.Host) && c.Upstream.Port() == port {
-		return nil, errors.Join(errors.New("the upstream is this proxy's own address: give the provider's"), listener.Close())
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	if err := c.upstreams().refuseLoop(port); err != nil {
+		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil
 }

@@ -97,6 +97,7 @@ func (x *exchange) start() (*http.Response, error) {
 	if x.route.Purpose == api.Count && !slices.ContainsFunc(x.document.Messages, func(m *message.Message) bool { return m.Role == message.Assistant }) {
 		return x.pass("no_history") // agents size a file this way, and need its true size
 	}
+	x.t.warnOfCompaction(x.document.Messages, x.settings.Compacts)
 	x.lessons = lessons{quirks: x.t.quirks.Of(x.modelKey())}
 	x.fold = x.foldRequest(x.lessons.quirks)
 	return x.respond(began)
