@@ -136,11 +136,7 @@ func (e *Engine) Forget(ctx context.Context, nameOrHandle string) error {
 	} else if err != nil {
 		return err
 	}
-	forgotten, err := e.core.Forget(ctx, []store.Conversation{conversation})
-	if err == nil && forgotten.Conversations == 0 {
-		return catalog.Spared(conversation)
-	}
-	return err
+	return all.ForgetOne(ctx, e.core.Engine, conversation)
 }
 
 func recallError(err error) error {

@@ -30,7 +30,7 @@ var layers = []string{
 	"internal/core",
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",
-	"internal/fold internal/tiered internal/produce internal/model",
+	"internal/fold internal/tiered internal/line internal/produce internal/model",
 	"internal/record internal/rank internal/agentlog internal/store/stores",
 	"internal/dialect",
 	"internal/message internal/store",
@@ -109,7 +109,7 @@ func TestImportsKeepThePartsApart(t *testing.T) {
 }
 
 var (
-	pureFile = regexp.MustCompile(`^internal/(fold/|record/|tiered/|produce/(machine|flight|queue|health)\.go)`)
+	pureFile = regexp.MustCompile(`^internal/(fold/|line/|record/|tiered/|produce/(machine|flight|queue|health)\.go)`)
 	// pureUse matches all that those files may name outside their package. Of the
 	// packages that can reach the world, it lists the parts that cannot.
 	pureUse = regexp.MustCompile(`^((bytes|cmp|container/list|encoding/binary|errors|iter|maps|math|math/bits|regexp|slices|sort|strconv|strings|unicode|unicode/utf8)\.\w+` +

@@ -35,9 +35,9 @@ func (c *forgetCmd) Validate() error {
 }
 
 func (c *forgetCmd) Run(ctx context.Context, con *console) error {
-	return c.withCatalog(ctx, func(s store.Store, all *catalog.Catalog) error {
+	return c.withCatalog(ctx, func(_ store.Store, all *catalog.Catalog) error {
 		if c.Idle != nil {
-			forgotten, err := s.Forget(ctx, all.Idle(time.Now().Add(-time.Duration(*c.Idle))))
+			forgotten, err := all.ForgetIdle(ctx, time.Now().Add(-time.Duration(*c.Idle)))
 			return reportForgotten(con, forgotten, err)
 		}
 		chosen := make([]store.Conversation, len(c.Conversations))

@@ -65,7 +65,8 @@ func TestIdleTakesIdleBases(t *testing.T) {
 	f := &storetest.Fixture{TB: t, Store: memory.New()}
 	f.Say(f.Say(root, 2, "rewound to"), 1, "left behind")
 	active := f.Say(root, 4, "active")
-	f.Forget(open(f).Idle(storetest.Time(3))...)
+	_, err := open(f).ForgetIdle(t.Context(), storetest.Time(3))
+	f.OK(err)
 	f.Equal(f.Conversations(), []store.Conversation{active.Conversation()})
 }
 

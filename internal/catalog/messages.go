@@ -3,7 +3,6 @@ package catalog
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"unicode"
 
 	"github.com/pleat/pleat/internal/dialect"
-	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
@@ -43,7 +41,7 @@ func Parsed(ctx context.Context, s store.Store, ids []ident.ID) ([]*message.Mess
 	messages := make([]*message.Message, len(stored))
 	for i, m := range stored {
 		if messages[i], err = dialect.Parse(m.Raw); err != nil {
-			return nil, fmt.Errorf("message %s: %w", m.ID, err)
+			return nil, fmt.Errorf("message %s is %w: %w", m.ID, store.ErrDamaged, err)
 		}
 	}
 	return messages, nil
@@ -124,64 +122,4 @@ func Shorten(text string) string {
 		}
 	}
 	return strings.TrimPrefix(string(short), " ")
-}
-
-// A Remainder is what is left of forgotten conversations.
-type Remainder struct {
-	// Messages counts their messages that other conversations hold too.
-	Messages int
-	// Holder is the conversation that holds the most of those.
-	Holder store.Conversation
-	// Spared lists those of them that were not forgotten at all.
-	Spared []store.Conversation
-}
-
-// Forget forgets conversations, and tells what is left of them.
-func (c *Catalog) Forget(ctx context.Context, conversations []store.Conversation) (store.Forgotten, Remainder, error) {
-	conversations, err := engine.WithCompacted(ctx, c.store, conversations)
-	if err != nil {
-		return store.Forgotten{}, Remainder{}, err
-	}
-	remains := map[ident.ID]bool{}
-	for _, v := range conversations {
-		body, err := c.body(ctx, v)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return store.Forgotten{}, Remainder{}, err
-		}
-		for _, id := range body {
-			remains[id] = false
-		}
-	}
-	var left Remainder
-	forgotten, err := c.store.Forget(ctx, conversations)
-	if err == nil {
-		c.Conversations, err = c.store.Conversations(ctx)
-	}
-	if err != nil {
-		return forgotten, left, err
-	}
-	most := 0
-	for _, v := range c.Conversations {
-		if slices.ContainsFunc(conversations, func(asked store.Conversation) bool { return Label(asked) == Label(v) }) {
-			left.Spared = append(left.Spared, v)
-			continue
-		}
-		body, err := c.body(ctx, v)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return forgotten, left, err
-		}
-		held := 0
-		for _, id := range body {
-			if counted, ours := remains[id]; ours {
-				if held++; !counted {
-					remains[id] = true
-					left.Messages++
-				}
-			}
-		}
-		if held > most {
-			most, left.Holder = held, v
-		}
-	}
-	return forgotten, left, nil
 }

@@ -1,17 +1,19 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/line"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/tiered"
 )
 
 const (
-	// cacheLookBack is how many new messages a request may have and still find its cache.
-	cacheLookBack = 256
-	// A history counts as a rewriting of another if they end alike and at most
-	// one message in rewriteRatio differs. Otherwise it is a branch.
+	// cacheLookBack is how many new replies a request may have and still find its cache.
+	cacheLookBack = 128
+	// A cache serves a history in which at most one older message in rewriteRatio differs.
 	rewriteRatio = 4
 	// minRewriteLength keeps short histories that end alike by chance apart.
 	minRewriteLength = 8
@@ -23,30 +25,24 @@ type historyCache struct {
 	// chain[i] is the ID of the history of from+i messages.
 	from  int
 	chain []ident.ID
-	// messages holds the IDs of a whole history. A named conversation has no use for them.
-	messages []ident.ID
-
-	// compacted is set for a history that hooks made, which must not pass for a rewriting of its original.
-	compacted bool
-
 	// last is the length of the history at the last step, where the next looks first.
 	last int
-	// rewritten lists where the client has changed that history, whose ID was original.
-	rewritten []int
-	original  ident.ID
+
+	// The next four are for a whole history. A named conversation has no use for them.
+	messages []ident.ID
+	// key is the history's line.Key, for the open end that starts at end.
+	key ident.ID
+	end int
+	// previous is the history that the cache was for before this request.
+	previous transcript
+	// compacted is set for a history that hooks made, which must not pass for a rewriting of its original.
+	compacted bool
 
 	layout fold.Layout
 	// shadowed is the size of the view when the shadow plan last had nothing to ask for.
 	shadowed int
 	// memo serves the tiered strategy.
 	memo tiered.Memo
-}
-
-// A cacheKey is cheap to try for each length of a history.
-type cacheKey struct {
-	length      int
-	first, last ident.ID
-	compacted   bool
 }
 
 func (c *historyCache) length() int            { return c.from + len(c.chain) - 1 }
@@ -59,25 +55,46 @@ func (c *historyCache) extend(messages []*message.Message) {
 	}
 }
 
+// grow moves the cache on to a whole history that begins with its own.
+func (c *historyCache) grow(body []*message.Message) {
+	c.extend(body[c.length():])
+	c.messages = append(c.messages, idsOf(body[len(c.messages):])...)
+	c.end = line.OpenEnd(body)
+	c.key = c.keyAt(body, c.end)
+}
+
+// keyAt returns the key of the histories whose last reply is that of body just before end.
+func (c *historyCache) keyAt(body []*message.Message, end int) ident.ID {
+	key := line.Key(body, end)
+	if c.compacted {
+		return ident.Sum("compacted", key[:])
+	}
+	return key
+}
+
 // takeCache returns the cache for a history, built on that of its last step if it can be found.
 func (e *Engine) takeCache(body []*message.Message, compacted bool) *historyCache {
 	c := &historyCache{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
-	for n := len(body); n > max(len(body)-cacheLookBack, 0); n-- {
-		key := cacheKey{n, body[0].ID, body[n-1].ID, compacted}
+	tried := 0
+	for end := range line.OpenEnds(body) {
+		tried++
+		if len(body) == 0 || tried > cacheLookBack {
+			break
+		}
+		key := cacheKey{body[0].ID, c.keyAt(body, end)}
 		if old, ok := e.caches.Peek(key); ok && e.claim(key, old) {
-			if old.follow(body) {
+			if old.turnTo(body) {
 				c = old
 				break
 			}
 			e.caches.Add(key, old)
 		}
 	}
-	c.extend(body[c.length():])
-	for _, m := range body[len(c.messages):] {
-		c.messages = append(c.messages, m.ID)
-	}
+	c.grow(body)
 	return c
 }
+
+type cacheKey struct{ first, lastReply ident.ID }
 
 // claim takes a cache out of the Engine, unless another request has.
 func (e *Engine) claim(key cacheKey, c *historyCache) bool {
@@ -87,26 +104,34 @@ func (e *Engine) claim(key cacheKey, c *historyCache) bool {
 	return current == c && e.caches.Remove(key)
 }
 
-// follow turns the cache to a history that continues or rewrites its own, if body is one.
-func (c *historyCache) follow(body []*message.Message) bool {
-	var rewritten []int
-	for i, id := range c.messages {
-		if body[i].ID != id {
-			rewritten = append(rewritten, i)
-			if len(c.messages) < max(minRewriteLength, len(rewritten)*rewriteRatio) {
-				return false
-			}
+// turnTo cuts the cache back to what it shares with body, unless they are too unlike.
+func (c *historyCache) turnTo(body []*message.Message) bool {
+	common, rewritten := min(len(c.messages), len(body)), 0
+	for i, id := range c.messages[:common] {
+		if body[i].ID == id {
+			continue
+		}
+		common = min(common, i)
+		if i < c.end {
+			rewritten++
 		}
 	}
-	c.last, c.rewritten, c.original = len(c.messages), rewritten, c.tip()
-	if rewritten != nil {
-		c.chain, c.messages = c.chain[:rewritten[0]+1], c.messages[:rewritten[0]]
+	if rewritten > 0 && len(c.messages) < max(minRewriteLength, rewritten*rewriteRatio) {
+		return false
+	}
+	c.previous = transcript{c.tip(), slices.Clip(c.messages)}
+	c.last = len(c.messages)
+	if common < len(c.messages) {
+		c.last = max(c.end, 1)
+		c.chain = c.chain[:common+1]
+		c.messages = slices.Clone(c.messages[:common])
 	}
 	return true
 }
 
 func (e *Engine) keepCache(c *historyCache) {
-	if n := len(c.messages); n > 0 {
-		e.caches.Add(cacheKey{n, c.messages[0], c.messages[n-1], c.compacted}, c)
+	c.previous = transcript{}
+	if len(c.messages) > 0 {
+		e.caches.Add(cacheKey{c.messages[0], c.key}, c)
 	}
 }

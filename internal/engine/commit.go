@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
@@ -43,6 +44,9 @@ func (w *writer) commitStep(ctx context.Context, d decision) (store.StepKey, err
 	step := w.newStep(batch)
 	if err := w.addLayout(batch, &step, v.Layout); err != nil {
 		return store.StepKey{}, err
+	}
+	if w.past.lost != nil {
+		batch.Replace = append(slices.Clone(step.Blobs), step.Cut)
 	}
 	if last.repeatedBy(step, v.Layout.Stale) {
 		return last.StepKey, w.commit(ctx, batch)
@@ -84,6 +88,7 @@ func (w *writer) stepData(d decision) *StepData {
 		Preamble: len(w.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(w.history, w.preamble),
 		Unfolded: unfolded(w.attempt, w.past, v), Shared: shared(w.attempt, w.past, v), Tiered: v.Tiered,
 		Project: strings.ToValidUTF8(w.Project, "\uFFFD"),
+		Notes: w.past.notes, Changed: v.Layout.Raw() && w.past.changed(),
 	}
 	switch {
 	case v.Refolded:
@@ -114,7 +119,7 @@ func unfolded(a *attempt, p *past, v *View) int {
 // shared sizes the start that a view has in common with that of the last step.
 func shared(a *attempt, p *past, v *View) int {
 	last := p.step
-	if last == nil || last.preambleID() != a.preamble {
+	if last == nil || p.lost != nil || last.preambleID() != a.preamble {
 		return 0
 	}
 	if !v.Refolded && p.edited < 0 && slices.Equal(last.Stale, v.Layout.Stale) {
@@ -122,7 +127,7 @@ func shared(a *attempt, p *past, v *View) int {
 	}
 	length := p.replyAt
 	if p.edited >= 0 {
-		length = min(length, max(p.edited, p.layout.TailStart()+1))
+		length = max(min(length, p.edited), p.layout.TailStart()+1)
 	}
 	before := *a.history
 	before.Messages = before.Messages[:length-before.Offset]
@@ -187,7 +192,7 @@ func (s *Step) repeatedBy(next store.Step, stale []fold.Span) bool {
 func (w *writer) batch(nodes []store.Node) *store.Batch {
 	h, base := w.history, w.past.base
 	batch := &store.Batch{Epoch: w.past.epoch, Nodes: nodes}
-	record := store.History{ID: w.id(), Length: h.Len(), Lead: idsOf(w.lead), Format: h.Format.String(), Used: w.now}
+	record := store.History{ID: w.id(), Length: h.Len(), Lead: idsOf(w.lead), Format: h.Format.String(), Used: w.now, LastReply: w.cache.key}
 	add := func(m *message.Message, index int) {
 		batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: index})
 	}
@@ -209,5 +214,27 @@ func (w *writer) batch(nodes []store.Node) *store.Batch {
 		}
 	}
 	batch.Histories = []store.History{record}
+	w.addRepairs(batch)
 	return batch
+}
+
+// addRepairs adds what the request holds of the records that the store has found damaged.
+func (w *writer) addRepairs(batch *store.Batch) {
+	if len(w.past.damaged) == 0 {
+		return
+	}
+	wanted := map[ident.ID]bool{}
+	for _, id := range w.past.damaged {
+		wanted[id] = true
+	}
+	for _, m := range w.Preamble {
+		if wanted[m.ID] {
+			batch.Blobs = append(batch.Blobs, store.Blob{ID: m.ID, Data: m.Raw})
+		}
+	}
+	for i, m := range slices.Concat(w.lead, w.history.Messages) {
+		if wanted[m.ID] {
+			batch.Messages = append(batch.Messages, store.Message{ID: m.ID, Raw: m.Raw, Index: w.history.Offset + i})
+		}
+	}
 }

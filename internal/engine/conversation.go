@@ -232,11 +232,13 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 			continue
 		}
 		step, err := DecodeStep(record)
-		if err != nil {
-			return err
+		if err != nil || step.Length < 0 || step.Length > c.length {
+			continue
 		}
 		layout, err := loadLayout(ctx, e.store, step, fold.Layout{})
-		if err != nil {
+		if isLost(err) {
+			break
+		} else if err != nil {
 			return err
 		}
 		return c.reach(ctx, e, step, layout)

@@ -407,6 +407,7 @@ func TestClientClearsOneOldResultAtEachStep(t *testing.T) {
 		return healthy(request)
 	})
 	var view *View
+	var folded []*message.Message
 	for step := range steps {
 		history = slices.Concat(history, r.toolRound("", r.prose(200)))
 		if step%2 == 1 {
@@ -414,8 +415,9 @@ func TestClientClearsOneOldResultAtEachStep(t *testing.T) {
 			history[old] = messagetest.Results(dialect.Chat, messagetest.Result{ID: history[old].Pieces()[0].CallID, Text: "[cleared]"})[0]
 		}
 		view = r.view(history)
-		c := newChecker(r)
-		if broken := c.lossless(history, view.Messages); broken != "" {
+		// A node stands for its messages as they were when it was made.
+		folded = append(folded, history[len(folded):view.Layout.TailStart()]...)
+		if broken := newChecker(r).lossless(slices.Concat(folded, history[len(folded):]), view.Messages); broken != "" {
 			t.Fatalf("step %d: %s", step, broken)
 		}
 		if r.clock.Drain(); view.Refolded {

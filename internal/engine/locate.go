@@ -7,6 +7,7 @@ import (
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/line"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -29,26 +30,38 @@ type past struct {
 	base  base
 	// generation is the highest at the history itself.
 	generation int
+	// damaged lists the records that the store needs again.
+	damaged []ident.ID
 
-	// step is the conversation's last one under this profile, or nil, and layout is its layout.
-	step   *Step
-	layout fold.Layout
-	// replyAt is the index at which that step's reply stands in this history, if it has one.
+	// step is the last one on the conversation's line under this profile, or nil.
+	step *Step
+	// replyAt is the index at which that step's reply stands in this history, if
+	// it has one. It is less than the step's Length where the client has dropped a note.
 	replyAt int
-	// edited is where the client has changed the history of that step, or -1.
+	// layout is what still serves of that step's. If lost is set, that is why none does.
+	layout fold.Layout
+	lost   error
+	// seen is where the messages begin that the step did not have as they are now, but for older ones that were cleared.
+	seen int
+	// edited is the first message that the step's view showed and the client has since changed, or -1.
 	edited int
+	notes  Notes
 	// written lists the views that were sent from that step on, by the index of their replies.
 	written map[int][]fold.Sent
 }
 
-// A base is the longest stored history that another continues, or else one that it rewrites.
+// A base is the stored history as whose difference another is stored.
 type base struct {
 	id        ident.ID
 	length    int
 	rewritten []int
+	// followed is set if it was found by its last reply, not as a prefix.
+	followed bool
 }
 
-// locate searches from the history's end backwards for the last step taken on it.
+// locate finds the last step on a conversation's line. Most often that is at a
+// prefix of the history, just before its last reply. If not, the client may have
+// changed what it sent then; and failing that, the step is at a shorter prefix.
 func (e *Engine) locate(ctx context.Context, a *attempt) (*past, error) {
 	p := &past{edited: -1, written: map[int][]fold.Sent{}}
 	c := a.cache
@@ -59,27 +72,23 @@ func (e *Engine) locate(ctx context.Context, a *attempt) (*past, error) {
 	}
 	for ; high >= floor && p.step == nil; size = min(max(size*lookUpGrowth, firstLookUp), maxLookUp) {
 		low := max(high-size+1, floor)
-		ids := c.chain[low-c.from : high-c.from+1]
-		rewriting := c.rewritten != nil && low <= c.last && c.last <= high
-		if rewriting {
-			ids = append(slices.Clip(ids), c.original)
-		}
-		found, err := e.store.Find(ctx, ids)
+		found, err := e.store.Find(ctx, c.chain[low-c.from:high-c.from+1])
 		if err != nil {
 			return nil, err
 		}
-		if p.epoch == 0 {
-			p.epoch = found.Epoch
+		first := p.epoch == 0
+		if first {
+			p.epoch, p.damaged = found.Epoch, found.Damaged
 			e.notice(found.Epoch)
 		}
 		for ; high >= low && p.step == nil; high-- {
 			if err := p.visit(ctx, e.store, a, high, found); err != nil {
 				return nil, err
 			}
-			if rewriting && high == c.last {
-				if err := p.visitOriginal(ctx, e.store, a, found); err != nil {
-					return nil, err
-				}
+		}
+		if first && p.mayMissStep(a) {
+			if err := p.follow(ctx, e.store, a); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -87,6 +96,18 @@ func (e *Engine) locate(ctx context.Context, a *attempt) (*past, error) {
 		return nil, errShallow
 	}
 	return p, nil
+}
+
+// mayMissStep reports whether a later step than p's may be at a history that is no prefix of this one.
+func (p *past) mayMissStep(a *attempt) bool {
+	switch {
+	case a.cache.key.IsZero():
+		return false // a named conversation only grows
+	case p.step == nil:
+		return true
+	}
+	replies := repliesFrom(a.history, p.replyAt)
+	return replies > 1 || replies == 1 && p.notes.Seen
 }
 
 // visit takes in the steps at the history's first length messages.
@@ -99,63 +120,67 @@ func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int,
 	if p.base.id.IsZero() {
 		p.base = base{id: id, length: length}
 	}
-	steps, err := a.relevant(records)
-	if err != nil {
-		return err
-	}
-	for _, step := range steps {
-		if step.Outcome.Refusal == store.NotRefused {
-			p.written[length] = append(p.written[length], step.Sent)
-		}
-	}
 	for _, record := range records {
 		if record.Profile == a.profile && id == a.id() {
 			p.generation = max(p.generation, record.Generation)
 		}
 	}
-	if step := a.latest(steps); step != nil {
-		p.step, p.replyAt = step, length
-		p.layout, err = loadLayout(ctx, s, step, a.cache.layout)
+	steps := a.relevant(records)
+	p.wrote(length, steps)
+	step := a.latest(steps)
+	if step == nil {
+		return nil
+	}
+	if !p.notes.Seen {
+		p.notes = step.Notes.after(&line.Change{Answered: id != a.id()})
+	}
+	l, err := a.layoutOf(ctx, s, step)
+	p.take(step, length, l)
+	if isLost(err) {
+		p.layout, p.lost = fold.Layout{}, err
+		return nil
 	}
 	return err
 }
 
-// visitOriginal builds on the history that the client has rewritten. Its cut
-// still serves if the changes lie in the raw tail.
-func (p *past) visitOriginal(ctx context.Context, s store.Store, a *attempt, found store.Found) error {
-	c := a.cache
-	records, stored := found.Steps[c.original]
-	if !stored || !p.base.id.IsZero() {
-		return nil
+// take makes a step the last one.
+func (p *past) take(step *Step, replyAt int, l fold.Layout) {
+	p.step, p.layout, p.lost = step, l, nil
+	p.replyAt, p.seen = replyAt, replyAt
+}
+
+// wrote notes the steps whose views may have drawn the reply at an index.
+func (p *past) wrote(replyAt int, steps []*Step) {
+	for _, step := range steps {
+		if step.Outcome.Refusal == store.NotRefused {
+			p.written[replyAt] = append(p.written[replyAt], step.Sent)
+		}
 	}
-	p.base = base{c.original, c.last, c.rewritten}
-	steps, err := a.relevant(records)
-	step := a.latest(steps)
-	if step == nil {
-		return err
+}
+
+// layoutOf returns a step's layout, unless the attempt is to do without it.
+func (a *attempt) layoutOf(ctx context.Context, s store.Store, step *Step) (fold.Layout, error) {
+	if a.rebuild {
+		return fold.Layout{}, errLostNode
 	}
-	l, err := loadLayout(ctx, s, step, c.layout)
-	if l, ok := l.Rewritten(c.rewritten); ok && err == nil {
-		p.step, p.layout, p.replyAt, p.edited = step, l, step.Length, c.rewritten[0]
-	}
-	return err
+	return loadLayout(ctx, s, step, a.cache.layout)
 }
 
 // relevant decodes the steps at one history that this conversation may have
 // taken. Those under another system prompt or tools are side requests, if there
 // is one under this.
-func (a *attempt) relevant(records []store.Step) ([]*Step, error) {
+func (a *attempt) relevant(records []store.Step) []*Step {
 	lead, preamble := idsOf(a.lead), idsOf(a.Preamble)
 	records = slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
 		return s.Profile != a.profile && (s.Rehearsal || a.Mode == Rehearsal)
 	})
 	// A common opening has a step for every system prompt that it came with, so most are ruled out unread.
-	alike, err := decodeSteps(slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
+	alike := decodeSteps(slices.DeleteFunc(slices.Clone(records), func(s store.Step) bool {
 		return !slices.Equal(s.Lead, lead) || !slices.Equal(s.Blobs[:min(len(s.Blobs), len(preamble))], preamble)
 	}))
 	alike = slices.DeleteFunc(alike, func(s *Step) bool { return s.preambleID() != a.preamble })
-	if err != nil || a.latest(alike) != nil {
-		return alike, err
+	if a.latest(alike) != nil {
+		return alike
 	}
 	read := map[ident.ID]int{}
 	var recent []store.Step
@@ -168,14 +193,14 @@ func (a *attempt) relevant(records []store.Step) ([]*Step, error) {
 	return decodeSteps(recent)
 }
 
-func decodeSteps(records []store.Step) (steps []*Step, err error) {
-	steps = make([]*Step, len(records))
-	for i, record := range records {
-		if steps[i], err = DecodeStep(record); err != nil {
-			return nil, err
+// decodeSteps leaves out those that are damaged. The step before one of them serves in its stead.
+func decodeSteps(records []store.Step) (steps []*Step) {
+	for _, record := range records {
+		if step, err := DecodeStep(record); err == nil {
+			steps = append(steps, step)
 		}
 	}
-	return steps, nil
+	return steps
 }
 
 // latest returns the last generation of this profile, or nil.

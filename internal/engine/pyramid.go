@@ -11,7 +11,9 @@ import (
 
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
+	"github.com/pleat/pleat/internal/store"
 )
 
 const (
@@ -55,8 +57,12 @@ func inProviderTokens(e *fold.TooLargeError, s model.Sizing) error {
 func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, budget int) (decision, error) {
 	in := s.input(budget)
 	layout, fits := in.Extend()
-	if fits && s.past.layout.Raw() && !layout.Raw() {
+	if leavesRaw := s.past.layout.Raw() && (!layout.Raw() || !fits && !s.Hold); leavesRaw {
 		layout = s.stripChanged(layout)
+		if s.past.changed() && !s.KeepThinking && slices.ContainsFunc(s.history.Messages, thinks) {
+			// The client has made thinking stale, and from here on that is pleat's to drop. It takes a refold.
+			layout, fits = layout.Strip(s.history, 0), false
+		}
 	}
 	if fits || s.Hold {
 		shown := layout.Render(s.history)
@@ -67,7 +73,11 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	if s.history.Len() == 0 {
 		return decision{}, &fold.TooLargeError{Needed: in.Fixed, Fixed: in.Fixed, Budget: in.Budget}
 	}
-	plan, err := p.refold(ctx, s, fx, in, layout)
+	bare := s.withoutNotes(in, layout)
+	plan, err := p.refold(ctx, s, fx, bare, layout)
+	if _, tooLarge := errors.AsType[*fold.TooLargeError](err); tooLarge && bare.Fixed > in.Fixed {
+		plan, err = p.refold(ctx, s, fx, in, layout) // which can clip the notes
+	}
 	if err != nil {
 		return decision{}, err
 	}
@@ -76,6 +86,8 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	v.Refolded, v.Plan = true, plan
 	return decision{view: v, work: workOf(plan, in)}, nil
 }
+
+func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 
 func workOf(plan *fold.Plan, in *fold.Input) work {
 	return work{nodes: plan.New, demands: plan.Demanded(), summaryTokens: in.Settings.Summary}
@@ -94,6 +106,9 @@ func (p pyramid) refold(ctx context.Context, s *situation, fx effects, in *fold.
 		plan, err := refold.Plan(stored)
 		if err := backlogStored(); err != nil {
 			return nil, err
+		}
+		if errors.Is(err, store.ErrNotFound) {
+			return nil, errLostNode
 		}
 		_, notReady := errors.AsType[*fold.NotReadyError](err)
 		if plan == nil || s.Mode == Counting {
@@ -132,13 +147,15 @@ func anticipate(ctx context.Context, s *situation, fx effects, in *fold.Input, l
 		}
 		return decision{work: work{demands: l.Cut.Unsummarized(), summaryTokens: in.Settings.Summary}}, nil
 	}
-	refold := in.Refold(l)
+	refold := s.withoutNotes(in, l).Refold(l)
 	stored, err := lookUp(ctx, s, fx, refold.Wanted())
 	if err != nil {
 		return decision{}, err
 	}
 	plan, err := refold.Shadow(stored)
-	if err != nil {
+	if errors.Is(err, store.ErrNotFound) {
+		return decision{}, errLostNode
+	} else if err != nil {
 		return decision{}, err
 	}
 	d := decision{work: workOf(plan, in), shadow: plan}

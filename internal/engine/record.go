@@ -12,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"errors"
+
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
@@ -51,6 +53,9 @@ type StepData struct {
 	Shadow string `json:"shadow,omitempty"`
 	// Queued lists the nodes whose summaries that plan demanded.
 	Queued []ident.ID `json:"queued,omitempty"`
+	Notes  Notes      `json:"notes,omitzero"`
+	// Changed is set while the view is raw, once the client has changed what it sent earlier.
+	Changed bool `json:"changed,omitzero"`
 	// Tiered is the decision of that strategy.
 	Tiered *tiered.Decision `json:"tiered,omitempty"`
 	// Compacted, unless zero, is the history that hooks put in this one's stead.
@@ -62,10 +67,10 @@ type StepData struct {
 func DecodeStep(s store.Step) (*Step, error) {
 	step := &Step{Step: s}
 	if err := json.Unmarshal(s.Data, &step.StepData); err != nil {
-		return nil, fmt.Errorf("the stored step at %s is damaged: %w", s.History, err)
+		return nil, fmt.Errorf("the step at %s is %w: %w", s.History, store.ErrDamaged, err)
 	}
 	if step.Preamble < 0 || step.Preamble > len(s.Blobs) {
-		return nil, fmt.Errorf("the stored step at %s is damaged: it lacks its system prompt or tools", s.History)
+		return nil, fmt.Errorf("the step at %s is %w: it lacks its system prompt or tools", s.History, store.ErrDamaged)
 	}
 	return step, nil
 }
@@ -98,13 +103,43 @@ var compressors = sync.Pool{New: func() any {
 func unpack[T any](id ident.ID, data []byte) (*T, error) {
 	v := new(T)
 	if err := json.UnmarshalRead(flate.NewReader(bytes.NewReader(data)), v); err != nil {
-		return nil, fmt.Errorf("the stored record %s is damaged: %w", id, err)
+		return nil, fmt.Errorf("the record %s is %w: %w", id, store.ErrDamaged, err)
 	}
 	return v, nil
 }
 
 // DecodeCut reads a stored cut.
-func DecodeCut(c store.Cut) (*fold.Cut, error) { return unpack[fold.Cut](c.ID, c.Data) }
+func DecodeCut(c store.Cut) (*fold.Cut, error) {
+	cut, err := unpack[fold.Cut](c.ID, c.Data)
+	if err == nil && (cut.ID != c.ID || !sound(cut)) {
+		return nil, fmt.Errorf("the cut %s is %w: its parts do not agree", c.ID, store.ErrDamaged)
+	}
+	return cut, err
+}
+
+// sound reports whether a cut's indexes can be used. One of format 1 has no checksum.
+func sound(c *fold.Cut) bool {
+	within := func(i int) bool { return 0 <= i && i <= c.Folded.To }
+	if c.Folded.To >= c.Length || !within(c.Folded.From) || !within(c.Opening) || !within(c.Anchor.From) || !within(c.Anchor.To) {
+		return false
+	}
+	folded := 0
+	for _, n := range c.Nodes {
+		folded += n.Length
+	}
+	kept := c.Kept()
+	return c.Folded.From+folded == c.Folded.To && len(kept) == len(c.KeptIDs) && c.Ahead <= len(c.Requests) &&
+		!slices.ContainsFunc(kept, func(i int) bool { return !within(i) })
+}
+
+// errLostNode means that a node of the cut in force is not in the store.
+var errLostNode = fmt.Errorf("a node of the cut is missing: it was %w", store.ErrDamaged)
+
+// isLost reports whether a record cannot be had, however often it is asked for.
+// One that has only just been forgotten fails the step's commit, by its epoch.
+func isLost(err error) bool {
+	return errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNotFound)
+}
 
 func cutID(l fold.Layout) ident.ID {
 	if l.Cut == nil {
@@ -134,6 +169,9 @@ func loadLayout(ctx context.Context, s store.Store, step *Step, known fold.Layou
 		if l.Cut, err = DecodeCut(record); err != nil {
 			return l, err
 		}
+		if l.Cut.Length > step.Length {
+			return l, fmt.Errorf("the step at %s is %w: it is shorter than its cut", step.History, store.ErrDamaged)
+		}
 	}
 
 	ids := step.Blobs[step.Preamble:]
@@ -150,6 +188,9 @@ func loadLayout(ctx context.Context, s store.Store, step *Step, known fold.Layou
 		clip, err := unpack[fold.Clip](blob.ID, blob.Data)
 		if err != nil {
 			return l, err
+		}
+		if clip.ID != blob.ID {
+			return l, fmt.Errorf("the clip %s is %w: it has another's name", blob.ID, store.ErrDamaged)
 		}
 		l.Clips[clip.Index] = clip
 	}
@@ -170,7 +211,7 @@ func loadMessages(ctx context.Context, s store.Store, ids []ident.ID) ([]*messag
 	messages := make([]*message.Message, len(records))
 	for i, record := range records {
 		if messages[i], err = dialect.Parse(record.Raw); err != nil {
-			return nil, fmt.Errorf("the stored message %s is damaged: %w", record.ID, err)
+			return nil, fmt.Errorf("the message %s is %w: %w", record.ID, store.ErrDamaged, err)
 		}
 	}
 	return messages, nil

@@ -149,7 +149,7 @@ func (e *Engine) Play(ctx context.Context, r Request, lengths []int) iter.Seq2[*
 		for _, length := range lengths {
 			lead, body := splitLead(r.Messages[:length])
 			cache.last = cache.length()
-			cache.extend(body[cache.last:])
+			cache.grow(body)
 			if !yield(e.fold(ctx, r, lead, body, cache)) {
 				return
 			}

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"log/slog"
+
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lab/messagetest"
@@ -31,6 +33,20 @@ type rig struct {
 	kill    func()
 	request Request
 	random  *rand.Rand
+	// rebuilds counts the views that were made anew, which only a test that sets damaged expects.
+	rebuilds int
+	damaged  bool
+}
+
+// Write takes the engine's log.
+func (r *rig) Write(entry []byte) (int, error) {
+	if bytes.Contains(entry, []byte("made anew")) {
+		r.rebuilds++
+		if !r.damaged {
+			r.t.Errorf("%s", entry)
+		}
+	}
+	return len(entry), nil
 }
 
 func newRig(t *testing.T, format message.Format, budget int, config Config) *rig {
@@ -46,6 +62,7 @@ func newRig(t *testing.T, format message.Format, budget int, config Config) *rig
 func (r *rig) restart() {
 	r.kill()
 	r.config.Now = r.clock.Now
+	r.config.Logger = slog.New(slog.NewTextHandler(r, nil))
 	r.config.Produce.Driver, r.kill = r.clock.Process()
 	var err error
 	if r.Engine, err = New(r.store, r.config); err != nil {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"errors"
+
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
@@ -26,6 +28,8 @@ type attempt struct {
 	move *store.Move
 	// replaced is set if history is what hooks made of the agent's.
 	replaced *replaced
+	// rebuild has the attempt do without the last layout.
+	rebuild bool
 
 	now               time.Time
 	profile, preamble ident.ID
@@ -75,7 +79,11 @@ func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 	s := &situation{attempt: a, past: past, sizing: sizing, settings: e.config.Settings}
 	w := newWriter(e.store, a, past)
 	d, err := e.strategy.decide(ctx, s, effects{e.store, w, summaries})
-	if err != nil {
+	if errors.Is(err, errLostNode) && !a.rebuild {
+		anew := *a
+		anew.rebuild = true
+		return e.step(ctx, &anew)
+	} else if err != nil {
 		return nil, err
 	}
 	if a.Mode != Counting && a.history.Len() > 0 {
@@ -83,6 +91,9 @@ func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 			return nil, err
 		}
 		d.work.demand(a, summaries)
+		if past.lost != nil {
+			e.config.Logger.Warn("the last view could not be read from the store, so it was made anew", "cause", past.lost)
+		}
 	}
 	a.cache.layout = d.view.Layout
 	return d.view, nil
@@ -161,7 +172,7 @@ func (s *situation) input(budget int) *fold.Input {
 	}
 	return &fold.Input{
 		Settings: s.settings.Resolve(nominal), History: s.history, Budget: budget, Fixed: count(s.Preamble, s.lead),
-		Preamble: s.preamble, Previous: s.previous(), Seen: s.past.replyAt, Written: s.past.written,
+		Preamble: s.preamble, Previous: s.previous(), Seen: s.past.seen, Written: s.past.written,
 		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil,
 	}
 }
@@ -171,11 +182,13 @@ func (s *situation) previous() fold.Layout {
 	l := s.past.layout
 	switch {
 	case s.past.step == nil:
+	case s.past.lost != nil && !s.KeepThinking:
+		return l.Strip(s.history, 0)
 	case s.KeepThinking && s.RestoreThinking:
 		l.Stale = nil
 	case s.past.step.Outcome.Refusal == store.StaleThinking:
 		return l.Strip(s.history, 0)
-	case !l.Raw() || s.replaced != nil:
+	case !l.Raw() || len(l.Stale) > 0 || s.replaced != nil:
 		// A history that goes out raw keeps whatever its client did to it.
 		return s.stripChanged(l)
 	}
@@ -193,6 +206,9 @@ func (s *situation) stripChanged(l fold.Layout) fold.Layout {
 	}
 	return l
 }
+
+// changed reports whether the client has changed a history while it went out raw.
+func (p *past) changed() bool { return p.edited >= 0 || p.step != nil && p.step.Changed }
 
 // view puts the leading system messages back before what a layout shows, and sizes the whole.
 func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *View {

@@ -33,8 +33,7 @@ func (s *Server) retire(ctx context.Context) {
 }
 
 func (t *tenant) forgetIdle(ctx context.Context, since time.Time) (store.Forgotten, error) {
-	all, err := catalog.Open(ctx, t.core.Store())
-	idle := all.Idle(since)
+	idle, err := catalog.Idle(ctx, t.core.Store(), since)
 	if err != nil || len(idle) == 0 {
 		return store.Forgotten{}, err
 	}

@@ -30,6 +30,8 @@ type History struct {
 	Appended []ident.ID `json:"appended,omitempty"`
 	// Rewritten lists the messages of the base that this history replaces.
 	Rewritten []Rewrite `json:"rewritten,omitempty"`
+	// LastReply, unless zero, is a key that finds the history when its ID is not known. It is opaque to the store.
+	LastReply ident.ID `json:"last_reply,omitzero"`
 	// Lead is the system messages that first came with it.
 	Lead   []ident.ID `json:"lead,omitempty"`
 	Format string     `json:"format,omitzero"`

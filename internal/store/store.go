@@ -53,6 +53,9 @@ type Store interface {
 	Commit(ctx context.Context, batch *Batch) error
 	// Find tells which of the histories are stored, and the steps taken at them.
 	Find(ctx context.Context, histories []ident.ID) (Found, error)
+	// ByLastReply returns, for each key that has any, up to limit of the histories
+	// with that LastReply. Those that were stored later come first, as a rule.
+	ByLastReply(ctx context.Context, keys []ident.ID, limit int) (map[ident.ID][]ident.ID, error)
 	// Settle writes all of a settlement or none of it. A step that has been
 	// forgotten is no error, and then only the calibration is written.
 	Settle(ctx context.Context, settlement Settlement) error

@@ -32,6 +32,10 @@ func (s *Store) Forget(_ context.Context, conversations []store.Conversation) (s
 		delete(s.histories, h.ID)
 		delete(s.steps, h.ID)
 		delete(s.calls, h.ID)
+		s.lastReplies[h.LastReply] = slices.DeleteFunc(s.lastReplies[h.LastReply], func(id ident.ID) bool { return id == h.ID })
+		if len(s.lastReplies[h.LastReply]) == 0 {
+			delete(s.lastReplies, h.LastReply)
+		}
 	}
 	for _, n := range garbage.Nodes {
 		delete(s.nodes, n.ID)

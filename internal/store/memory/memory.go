@@ -30,6 +30,8 @@ type Store struct {
 	cuts         map[ident.ID]store.Cut
 	named        map[string]store.Named
 	calibrations map[string]store.Calibration
+	// lastReplies lists the histories with each key, oldest first.
+	lastReplies map[ident.ID][]ident.ID
 	// steps are by history. Callers hold these slices, so they are replaced and never changed.
 	steps map[ident.ID][]store.Step
 	// calls are by history, and lastCall is the serial of the latest.
@@ -55,6 +57,7 @@ func tenant(tenants *sync.Map, name string) *Store {
 			epoch:        1,
 			messages:     map[ident.ID]store.Message{},
 			blobs:        map[ident.ID]store.Blob{},
+			lastReplies:  map[ident.ID][]ident.ID{},
 			histories:    map[ident.ID]*store.History{},
 			nodes:        map[ident.ID]*node{},
 			cuts:         map[ident.ID]store.Cut{},
@@ -179,6 +182,20 @@ func (s *Store) LineageFrom(_ context.Context, history ident.ID, length int) ([]
 	}
 	slices.Reverse(lineage)
 	return lineage, err
+}
+
+// ByLastReply implements [store.Store].
+func (s *Store) ByLastReply(_ context.Context, keys []ident.ID, limit int) (map[ident.ID][]ident.ID, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := map[ident.ID][]ident.ID{}
+	for _, key := range keys {
+		if all := s.lastReplies[key]; len(all) > 0 {
+			found[key] = slices.Clone(all[max(len(all)-limit, 0):])
+			slices.Reverse(found[key])
+		}
+	}
+	return found, nil
 }
 
 // Conversations implements [store.Store].

@@ -82,7 +82,9 @@ func (s *Store) add(r *store.Records, replace []ident.ID) {
 		putText(s, s.blobs, b.ID, b, b.Damaged, replace)
 	}
 	for _, h := range r.Histories {
-		putNew(s.histories, h.ID, &h)
+		if putNew(s.histories, h.ID, &h) && !h.LastReply.IsZero() {
+			s.lastReplies[h.LastReply] = append(s.lastReplies[h.LastReply], h.ID)
+		}
 		s.touch(h.ID, h.Used)
 	}
 	for _, n := range r.Nodes {

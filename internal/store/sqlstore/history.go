@@ -42,6 +42,22 @@ func (s *Store) LineageFrom(ctx context.Context, history ident.ID, length int) (
 	return lineage, err
 }
 
+// ByLastReply implements [store.Store].
+func (s *Store) ByLastReply(ctx context.Context, keys []ident.ID, limit int) (map[ident.ID][]ident.ID, error) {
+	var found map[ident.ID][]ident.ID
+	err := s.db.Transact(ctx, modeFor(keys), s.tenant, func(tx Tx) error {
+		found = map[ident.ID][]ident.ID{}
+		for _, key := range distinct(keys) {
+			tx.Query(`SELECT id FROM histories WHERE tenant = $1 AND last_reply = $2 ORDER BY key DESC LIMIT $3`, func(r *Row) error {
+				found[key] = append(found[key], r.ID())
+				return nil
+			}, s.tenant, key[:], int64(limit))
+		}
+		return nil
+	})
+	return found, err
+}
+
 // descend visits a history and then, while visit asks for more, the columns of
 // its bases, all of which are longer than shorter. It makes one range scan for
 // each line that it passes through.
@@ -124,9 +140,13 @@ func (l *lines) add(h *store.History) error {
 	}
 	key, used := keyOn(line, h.Length), nanos(h.Used)
 	l.keys[h.ID], l.last[line], l.used[key] = key, key, used
-	l.tx.Exec(`INSERT INTO histories (`+historyColumns+`, tenant, base_key) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+	var lastReply any
+	if !h.LastReply.IsZero() {
+		lastReply = h.LastReply[:]
+	}
+	l.tx.Exec(`INSERT INTO histories (`+historyColumns+`, tenant, base_key) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		int64(key), h.ID[:], used, optional(h.Base), text(h.Format), ident.Pack(h.Lead), packRewrites(h.Rewritten), ident.Pack(h.Appended),
-		l.tenant, int64(base))
+		lastReply, l.tenant, int64(base))
 	return nil
 }
 

@@ -173,6 +173,9 @@ CREATE TABLE calls (
 );
 ALTER TABLE steps ADD COLUMN has_asides bigint NOT NULL DEFAULT 0;
 
+ALTER TABLE histories ADD COLUMN last_reply bytea;
+CREATE INDEX last_replies ON histories (last_reply, tenant, key) WHERE last_reply IS NOT NULL;
+
 ALTER TABLE messages ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE blobs ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE cuts ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
@@ -288,12 +291,12 @@ func scanCall(r *Row) store.Call {
 	return c
 }
 
-const historyColumns = `key, id, used, base, format, lead, rewritten, appended`
+const historyColumns = `key, id, used, base, format, lead, rewritten, appended, last_reply`
 
 func scanHistory(r *Row) store.History {
 	return store.History{
 		Length: historyKey(r.Int64()).length(), ID: r.ID(), Used: r.Time(), Base: r.ID(), Format: r.Text(),
-		Lead: r.IDs(), Rewritten: unpackRewrites(r.Bytes()), Appended: r.IDs(),
+		Lead: r.IDs(), Rewritten: unpackRewrites(r.Bytes()), Appended: r.IDs(), LastReply: r.ID(),
 	}
 }
 

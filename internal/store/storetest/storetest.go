@@ -38,6 +38,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"damaged text is refused until it is repaired", testDamage},
 		{"a batch replaces what it lists", testReplace},
 		{"transcripts", testTranscripts},
+		{"histories by their last reply", testLastReply},
 		{"conversations", testConversations},
 		{"leases", testLeases},
 		{"one racer wins", testRaces},

@@ -88,7 +88,7 @@ var faults = []fault{
 	{"each step stores the old messages again", "prompt", "cache.view_only_grows_between_refolds",
 		in("engine/commit.go", `for i := base.length; i < h.Len()`, `for i := h.Offset; i < h.Len()`)},
 	{"a rewritten history is stored whole", "storage_linear", "rewriting.one_old_result_cleared_each_step",
-		in("engine/locate.go", `rewriting := c.rewritten != nil && `, `rewriting := false && `)},
+		in("engine/follow.go", `if p.base.id != a.id() && `, `if false && `)},
 	{"no summary is ever demanded", "makes_progress", "concurrency.message_while_summary_stored",
 		in("engine/step.go", `summaries.Demand(w.demands, w.summaryTokens)`, ``)},
 	{"a summary that was cut off is accepted", "nothing_foreign_in_view", "summary.unfit_summaries_rejected",

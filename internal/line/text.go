@@ -1,0 +1,156 @@
+package line
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
+)
+
+const (
+	// maxPlaceholderBytes is the most that a client writes in place of what it has cleared.
+	maxPlaceholderBytes = 256
+	// A text is taken from another if half of this many samples of it are.
+	samples, sampleBytes = 8, 32
+	// maxVaryingBytes is how much of a note may differ when its request is sent again.
+	maxVaryingBytes = 256
+	// markLetters is how much of its start tells a client's note from other messages.
+	markLetters = 12
+)
+
+// cutSigns are how clients show where they have trimmed a text.
+var cutSigns = []string{"...", "…", "truncat", "omitted"}
+
+// A remainder is how much of a message is left in another, most first.
+type remainder int
+
+const (
+	whole remainder = iota
+	// part is the message less some of its start or its end.
+	part
+	// remnant is the message trimmed, or a placeholder for it.
+	remnant
+	other
+)
+
+// A slot is a place for text in a message: one call, one result, its thinking, or the rest.
+type slot struct {
+	callID   string
+	thinking bool
+}
+
+func textsOf(m *message.Message) map[slot]string {
+	parts := map[slot][]string{}
+	for _, p := range m.Pieces() {
+		at := slot{p.CallID, p.Kind == message.ThinkingPiece}
+		parts[at] = append(parts[at], p.Text)
+	}
+	texts := make(map[slot]string, len(parts))
+	for at, list := range parts {
+		texts[at] = strings.TrimSpace(strings.Join(list, "\n"))
+	}
+	return texts
+}
+
+func leftOf(was, is *message.Message) remainder {
+	if was.ID == is.ID {
+		return whole
+	}
+	if was.Role != is.Role || was.Has(message.Result) != is.Has(message.Result) {
+		return other
+	}
+	before, after := textsOf(was), textsOf(is)
+	for at := range after {
+		if _, ok := before[at]; !ok {
+			return other
+		}
+	}
+	left := whole
+	for at, text := range before {
+		left = max(left, leftOfText(text, after[at], at.callID != ""))
+	}
+	switch {
+	case left != whole:
+		return left
+	case is.Weight < was.Weight:
+		return part
+	}
+	return other // they differ in what has no text, such as an image
+}
+
+func leftOfText(was, is string, ofTool bool) remainder {
+	switch {
+	case was == is:
+		return whole
+	case strings.Contains(was, is):
+		return part
+	case isPlaceholder(was, is, ofTool), isTrimmed(was, is):
+		return remnant
+	}
+	return other
+}
+
+func isPlaceholder(was, is string, ofTool bool) bool {
+	if len(is) > maxPlaceholderBytes {
+		return false
+	}
+	// Clients clear even results that are shorter than the placeholder.
+	bracketed := func(text string) bool { return text != "" && strings.ContainsRune("[<(", rune(text[0])) }
+	if ofTool && bracketed(is) && !bracketed(was) {
+		return true
+	}
+	return len(was) > 2*len(is) && (ofTool || len(was) > maxPlaceholderBytes)
+}
+
+// isTrimmed reports whether a text is mostly taken from another, and has not merely had a word changed.
+func isTrimmed(was, is string) bool {
+	signed := slices.ContainsFunc(cutSigns, func(sign string) bool { return strings.Count(is, sign) > strings.Count(was, sign) })
+	if len(is) < sampleBytes || !signed && len(is) > len(was)-maxPlaceholderBytes {
+		return false
+	}
+	taken := 0
+	for n := range samples {
+		at := (len(is) - sampleBytes) * n / (samples - 1)
+		if strings.Contains(was, is[at:at+sampleBytes]) {
+			taken++
+		}
+	}
+	return taken >= samples/2
+}
+
+func textOf(m *message.Message) string {
+	var text strings.Builder
+	for _, p := range m.Pieces() {
+		text.WriteString(p.CallID)
+		text.WriteString(p.Text)
+	}
+	return text.String()
+}
+
+// alike reports whether two messages differ only in one short stretch, as in a time or a count.
+func alike(a, b *message.Message) bool {
+	x, y := textOf(a), textOf(b)
+	longer := max(len(x), len(y))
+	for x != "" && y != "" && x[0] == y[0] {
+		x, y = x[1:], y[1:]
+	}
+	for x != "" && y != "" && x[len(x)-1] == y[len(y)-1] {
+		x, y = x[:len(x)-1], y[:len(y)-1]
+	}
+	varying := max(len(x), len(y))
+	return a.Role == b.Role && varying <= min(maxVaryingBytes, longer/2)
+}
+
+// Mark is the same for the notes of one client, which begin alike.
+func Mark(note *message.Message) ident.ID {
+	var letters []rune
+	for _, r := range textOf(note) {
+		if len(letters) == markLetters || unicode.IsDigit(r) {
+			break
+		}
+		letters = append(letters, r)
+	}
+	return ident.Sum("note", []byte(note.Role.String()), []byte(string(letters)))
+}
