@@ -309,14 +309,15 @@ func (l *linker) follows(t tip, h heir, noted bool) (*line.Change, error) {
 		return change, nil
 	}
 	last, err := l.lastReply(base)
-	if err != nil || last.end > t.reply.end {
+	if err != nil {
 		return nil, err
+	} else if last.end < t.reply.end {
+		return change, nil
 	}
-	if last.end == t.reply.end {
-		own, err := line.Compare(l.line(base), l.line(h.History), last.end, true)
-		if err != nil || own != nil && own.Distance() < change.Distance() {
-			return nil, err
-		}
+	// Format 1 took a sibling for a base now and then, if they ended in the same note.
+	own, err := line.Compare(l.line(base), l.line(h.History), last.end, true)
+	if err != nil || own != nil && own.Edits == 0 && (last.end > t.reply.end || own.Distance() < change.Distance()) {
+		return nil, err
 	}
 	return change, nil
 }

@@ -88,7 +88,7 @@ func (w *writer) stepData(d decision) *StepData {
 		Preamble: len(w.Preamble), Stale: v.Layout.Stale, Sent: v.Layout.Sent(w.history, w.preamble),
 		Unfolded: unfolded(w.attempt, w.past, v), Shared: shared(w.attempt, w.past, v), Tiered: v.Tiered,
 		Project: strings.ToValidUTF8(w.Project, "\uFFFD"),
-		Notes: w.past.notes, Changed: v.Layout.Raw() && w.past.changed(),
+		Notes:   w.past.notes, Changed: w.past.changed,
 	}
 	switch {
 	case v.Refolded:

@@ -101,8 +101,7 @@ func nearest(ctx context.Context, s store.Store, a *attempt, end int, histories 
 		if f.transcript, err = a.cache.previous.advance(ctx, s, id); err != nil {
 			return nil, err
 		}
-		noted := slices.ContainsFunc(f.steps, func(step *Step) bool { return step.Notes.Seen })
-		f.change, err = line.Compare(line.Stored(f.ids, load), a.line(), end, noted)
+		f.change, err = line.Compare(line.Stored(f.ids, load), a.line(), end, notesOf(f.steps).Seen)
 		if isLost(err) {
 			continue
 		} else if err != nil {
@@ -139,11 +138,15 @@ func (p *past) adopt(ctx context.Context, s store.Store, a *attempt, f *forerunn
 	if len(p.written[c.ReplyAt]) == 0 {
 		p.wrote(c.ReplyAt, f.steps)
 	}
+	p.changed = p.changed || len(c.Rewritten) > 0
+	if !p.followed {
+		p.followed = true
+		p.notes = notesOf(f.steps).after(c)
+	}
 	step := a.latest(f.steps)
 	if step == nil {
 		return false, nil
 	}
-	p.notes = step.Notes.after(c)
 	l, err := a.layoutOf(ctx, s, step)
 	if isLost(err) {
 		p.take(step, c.ReplyAt, fold.Layout{})

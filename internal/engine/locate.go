@@ -45,7 +45,11 @@ type past struct {
 	seen int
 	// edited is the first message that the step's view showed and the client has since changed, or -1.
 	edited int
-	notes  Notes
+	// notes are as of the latest step of any profile. followed is set if that is at a history that the client has changed.
+	notes    Notes
+	followed bool
+	// changed is set if the client has ever changed what it sent earlier.
+	changed bool
 	// written lists the views that were sent from that step on, by the index of their replies.
 	written map[int][]fold.Sent
 }
@@ -127,12 +131,12 @@ func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int,
 	}
 	steps := a.relevant(records)
 	p.wrote(length, steps)
+	if !p.notes.Seen {
+		p.notes = notesOf(steps).after(&line.Change{Answered: id != a.id()})
+	}
 	step := a.latest(steps)
 	if step == nil {
 		return nil
-	}
-	if !p.notes.Seen {
-		p.notes = step.Notes.after(&line.Change{Answered: id != a.id()})
 	}
 	l, err := a.layoutOf(ctx, s, step)
 	p.take(step, length, l)
@@ -152,6 +156,7 @@ func (p *past) take(step *Step, replyAt int, l fold.Layout) {
 // wrote notes the steps whose views may have drawn the reply at an index.
 func (p *past) wrote(replyAt int, steps []*Step) {
 	for _, step := range steps {
+		p.changed = p.changed || step.Changed
 		if step.Outcome.Refusal == store.NotRefused {
 			p.written[replyAt] = append(p.written[replyAt], step.Sent)
 		}

@@ -19,6 +19,16 @@ type Notes struct {
 	Mark ident.ID `json:"mark,omitzero"`
 }
 
+// notesOf returns what the steps at one history know. Notes are the client's, whatever the model.
+func notesOf(steps []*Step) Notes {
+	for _, step := range slices.Backward(steps) {
+		if step.Notes.Seen {
+			return step.Notes
+		}
+	}
+	return Notes{}
+}
+
 func (n Notes) after(c *line.Change) Notes {
 	n.Seen = n.Seen || c.Noted
 	switch {

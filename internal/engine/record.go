@@ -54,7 +54,7 @@ type StepData struct {
 	// Queued lists the nodes whose summaries that plan demanded.
 	Queued []ident.ID `json:"queued,omitempty"`
 	Notes  Notes      `json:"notes,omitzero"`
-	// Changed is set while the view is raw, once the client has changed what it sent earlier.
+	// Changed is set once the client has changed what it sent earlier.
 	Changed bool `json:"changed,omitzero"`
 	// Tiered is the decision of that strategy.
 	Tiered *tiered.Decision `json:"tiered,omitempty"`

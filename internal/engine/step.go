@@ -207,9 +207,6 @@ func (s *situation) stripChanged(l fold.Layout) fold.Layout {
 	return l
 }
 
-// changed reports whether the client has changed a history while it went out raw.
-func (p *past) changed() bool { return p.edited >= 0 || p.step != nil && p.step.Changed }
-
 // view puts the leading system messages back before what a layout shows, and sizes the whole.
 func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *View {
 	counted, whole := in.Fixed+shown.Tokens, in.Fixed+shown.Whole

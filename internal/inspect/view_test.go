@@ -159,7 +159,7 @@ func TestRewrittenMessagesAreShownAsTheyWere(t *testing.T) {
 	request := engine.Request{Format: dialect.Chat, Messages: history[:len(history)-2], Budget: 3000}
 	first := must(r.Fold(t.Context(), request))
 	request.Messages = slices.Clone(history)
-	request.Messages[2], request.Messages[len(history)-4] = messagetest.Assistant(dialect.Chat, "[cleared]"), messagetest.Assistant(dialect.Chat, "[cleared too]")
+	request.Messages[2], request.Messages[len(history)-6] = messagetest.Assistant(dialect.Chat, "[cleared]"), messagetest.Assistant(dialect.Chat, "[cleared too]")
 	second := must(r.Fold(t.Context(), request))
 
 	if o := r.openHistory(second.History); len(o.Steps) != 2 {

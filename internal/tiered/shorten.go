@@ -43,26 +43,49 @@ func (memo Memo) read(m *message.Message) reading {
 func read(m *message.Message) reading {
 	pieces := m.Pieces()
 	r := reading{chars: chars(pieces)}
-	inResult := func(p message.Piece) bool {
-		return p.Kind == message.ResultPiece || p.Kind == message.MediaPiece && p.CallID != ""
+	spans := resultSpans(pieces)
+	r.results = make([]result, len(spans))
+	// A lasting result defines tools, which a preview would not.
+	if m.Has(message.Lasting) {
+		return r
 	}
-	for from, to := 0, 1; from < len(pieces); from, to = to, to+1 {
-		if !inResult(pieces[from]) {
-			continue
+	all, media := map[int]string{}, make([]bool, len(spans))
+	for n, s := range spans {
+		r.results[n].texts, media[n] = shorten(pieces, s.from, s.to)
+		maps.Copy(all, r.results[n].texts)
+	}
+	if len(all) == 0 {
+		return r
+	}
+	// One edit measures them all, since an edit reads the whole message.
+	shortened := m.Replace(all).Pieces()
+	after := resultSpans(shortened)
+	for n, s := range spans[:min(len(spans), len(after))] {
+		saved := chars(pieces[s.from:s.to]) - chars(shortened[after[n].from:after[n].to])
+		if saved > 0 || media[n] {
+			r.results[n].saved = saved
+		} else {
+			r.results[n] = result{}
 		}
-		for to < len(pieces) && inResult(pieces[to]) && pieces[to].CallID == pieces[from].CallID {
-			to++
-		}
-		var short result
-		// A lasting result defines tools, which a preview would not.
-		if texts, media := shorten(pieces, from, to); texts != nil && !m.Has(message.Lasting) {
-			if saved := r.chars - chars(m.Replace(texts).Pieces()); saved > 0 || media {
-				short = result{texts, saved}
-			}
-		}
-		r.results = append(r.results, short)
 	}
 	return r
+}
+
+type span struct{ from, to int }
+
+// resultSpans returns the pieces of each result.
+func resultSpans(pieces []message.Piece) (spans []span) {
+	for i, p := range pieces {
+		last := len(spans) - 1
+		switch {
+		case p.Kind != message.ResultPiece && (p.Kind != message.MediaPiece || p.CallID == ""):
+		case last >= 0 && spans[last].to == i && pieces[i-1].CallID == p.CallID:
+			spans[last].to++
+		default:
+			spans = append(spans, span{i, i + 1})
+		}
+	}
+	return spans
 }
 
 func chars(pieces []message.Piece) (n int) {

@@ -44,6 +44,7 @@ var All = []Invariant{
 	{"nodes_tile_history", on(nodesTileHistory)},
 	{"handles_last", handlesLast},
 	{"folds_only_under_pressure", on(foldsOnlyUnderPressure)},
+	{"cut_holds", cutHolds},
 	{"fresh_thinking_kept", on(freshThinkingKept)},
 	{"user_words_kept", on(userWordsKept)},
 	{"nothing_foreign_in_view", on(nothingForeignInView)},

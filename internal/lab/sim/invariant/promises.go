@@ -64,7 +64,7 @@ func valid(s *State, e *trace.ProviderResult) error {
 					return fmt.Errorf("%s has its call and its result in the history, and only one of them in the view", id)
 				}
 			}
-		case p.Verdict == fake.StaleThinking && s.view != nil && s.view.Raw && s.changes[trace.Rewrite]+s.changes[trace.OtherPrompt] > 0:
+		case p.Verdict == fake.StaleThinking && s.view != nil && s.view.Raw && (s.request.Noted || s.changes[trace.Rewrite]+s.changes[trace.OtherPrompt] > 0):
 			// The agent has done that to its own history, which goes out as it came.
 		case p.Verdict == fake.StaleThinking && p.Tolerated && s.repeats(p):
 			// Nor does a clip at the end change what has gone out before it.
@@ -125,7 +125,7 @@ func lossless(s *State, e *trace.ProviderCallPrepared) error {
 				return fmt.Errorf("%s is in the view, and does not expand", handle.Text)
 			}
 			for _, q := range expansion.Parts {
-				skip(q.Same)
+				skip(func(now trace.Part) bool { return now.Was(q) })
 			}
 		}
 		skip(joined)
@@ -167,7 +167,7 @@ func prompt(s *State, e trace.Event) error {
 		}
 	case *trace.RequestEnded:
 		// A history that is not the last one with more at its end may have to be stored anew.
-		if e.Restored > 0 && s.changes[trace.Rewrite] == 0 && !s.hooked {
+		if e.Restored > s.notes() && s.changes[trace.Rewrite] == 0 && !s.hooked {
 			return fmt.Errorf("%d messages that the store already had were handed to it again", e.Restored)
 		}
 	}

@@ -19,11 +19,9 @@ type State struct {
 	hooked bool
 	// overflowed is set from an overflow until the agent has a reply.
 	overflowed bool
-	// storeFailures counts those of the whole run.
-	storeFailures int
-	expanded      map[string]*trace.HandleExpanded
-	launch        *trace.HarnessEnvPrepared
-	thread        *trace.ThreadContinued
+	expanded   map[string]*trace.HandleExpanded
+	launch     *trace.HarnessEnvPrepared
+	thread     *trace.ThreadContinued
 
 	exchange
 	// sent holds the last call for each model and history.
@@ -122,7 +120,7 @@ func (s *State) advance(e trace.Event) {
 }
 
 func (s *State) storeFailure(e *trace.StoreFailed) {
-	if s.storeFailures++; !s.inRequest() {
+	if !s.inRequest() {
 		return
 	}
 	s.storeFailed = true
@@ -153,6 +151,14 @@ func (s *State) remember(call *sent) {
 		other.several = call.several
 	}
 	s.sent[sentKey{call.Model, whole}], s.sent[sentKey{"", whole}] = call, call
+}
+
+// notes counts the parts at the end of the request in hand that the next will not have.
+func (s *State) notes() int {
+	if s.request.Noted {
+		return 1
+	}
+	return 0
 }
 
 func (s *State) inRequest() bool { return s.request != nil && !s.ended }

@@ -32,7 +32,7 @@ func nodesTileHistory(s *State, e *trace.ProviderCallPrepared) error {
 	}
 	history, folded := s.asHooksSee(s.history), s.asHooksSee(folded)
 	for i := range history {
-		if history[i:].Extends(folded) {
+		if span := history[i:]; len(span) >= len(folded) && slices.EqualFunc(span[:len(folded)], folded, trace.Part.Was) {
 			return nil
 		}
 	}
@@ -68,10 +68,15 @@ func foldsOnlyUnderPressure(s *State, e *trace.ProviderCallPrepared) error {
 			return nil
 		}
 		extended = func() int { return b.Payload.Tokens() + s.history[len(b.history):].Tokens() }
-	} else if s.before != nil {
+	} else if s.before != nil || s.request.Noted && s.request.Rewrites > 0 {
 		return nil
 	}
-	size, limit := e.Tokens+s.scaled(extended()-e.Payload.Tokens()), s.view.Budget
+	return s.underPressure(e, extended())
+}
+
+// underPressure wants the call in hand, had its payload been of that size, to have been near its limit.
+func (s *State) underPressure(e *trace.ProviderCallPrepared, payloadTokens int) error {
+	size, limit := e.Tokens+s.scaled(payloadTokens-e.Payload.Tokens()), s.view.Budget
 	if refused := s.refused[e.Model]; refused > 0 {
 		limit = min(limit, refused)
 	}
@@ -79,6 +84,40 @@ func foldsOnlyUnderPressure(s *State, e *trace.ProviderCallPrepared) error {
 		return fmt.Errorf("history was left out of a request that would have had %d of %d tokens", size, limit)
 	}
 	return nil
+}
+
+// cutHolds follows an agent that writes notes or clears results, from one reply to
+// the next. Whichever instance serves it, only pressure makes a refold, and
+// without one the view stays the same up to the note.
+func cutHolds() Rule {
+	var last *sent
+	return func(s *State, event trace.Event) error {
+		switch e := event.(type) {
+		case *trace.WorldChanged:
+			if !slices.Contains([]trace.Change{trace.Crash, trace.OtherInstance, trace.Rewrite}, e.Change) {
+				last = nil
+			}
+		case *trace.StoreFailed, *trace.ViewFailed:
+			last = nil
+		case *trace.ProviderCallPrepared:
+			if !s.folding() || s.hooked {
+				return nil
+			}
+			before := last
+			last = s.call
+			if before == nil || before.view.Raw || before.result.Verdict != fake.Accepted || len(s.history) <= len(before.history) {
+				return nil
+			}
+			kept := before.Payload[:len(before.Payload)-s.notes()]
+			if s.view.Refolded {
+				return s.underPressure(e, kept.Tokens()+s.history[len(before.history)-s.notes():].Tokens())
+			}
+			if s.request.Rewrites == before.request.Rewrites && !e.Payload.Extends(kept) {
+				return fmt.Errorf("up to its note the view of call %d has changed, and there was no refold", before.N)
+			}
+		}
+		return nil
+	}
 }
 
 // freshThinkingKept wants thinking back for as long as the view that it was written under stands.
@@ -158,9 +197,9 @@ func summariesMadeOnce(_ *State, e *trace.SummaryRequested) error {
 	return nil
 }
 
-// storageLinear holds while pleat can remember the history that a rewritten one replaces.
+// storageLinear wants a rewritten history stored as its difference from the last, by any instance.
 func storageLinear(s *State, e *trace.WorkSettled) error {
-	interrupted := s.storeFailures+s.changes[trace.Crash]+s.changes[trace.OtherInstance]+s.changes[trace.Rewind] > 0
+	interrupted := s.changes[trace.Rewind] > 0
 	if e.Entries > entriesPerMessage*e.Appended && !s.hooked && (s.changes[trace.Rewrite] == 0 || !interrupted) {
 		return fmt.Errorf("the stored histories have %d entries for %d messages", e.Entries, e.Appended)
 	}

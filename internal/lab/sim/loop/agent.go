@@ -113,7 +113,7 @@ func (w *world) total(usage fake.Usage) {
 // send makes one request.
 func (w *world) send(c *conversation) (reply fake.Message, usage fake.Usage, err error) {
 	c.client.Model, c.client.System = w.modelName(w.model), w.prompt
-	w.body = c.client.AppendBody(w.body[:0], c.history)
+	w.body = c.client.AppendBody(w.body[:0], w.withNote(c.history))
 	request, unmade := c.client.RequestWith(w.ctx, w.body)
 	read, unread := w.stage.Read(w.API, w.body)
 	if err := errors.Join(unmade, unread); err != nil {
@@ -143,7 +143,7 @@ func (w *world) send(c *conversation) (reply fake.Message, usage fake.Usage, err
 func (w *world) describe(c *conversation, read *fake.Request) *trace.RequestSent {
 	e := &trace.RequestSent{
 		Model: read.Model, History: trace.Flatten(read.Messages), Budget: w.Budget, LastInput: c.lastInput,
-		Unfoldable: int(w.Scale * float64(w.promptTokens+toolTokens+c.pinTokens)), Rewrites: c.rewrites, Scale: w.Scale, Waits: w.Wait,
+		Unfoldable: int(w.Scale * float64(w.promptTokens+toolTokens+c.pinTokens)), Rewrites: c.rewrites, Noted: w.Note != "", Scale: w.Scale, Waits: w.Wait,
 		MustNot: []string{w.conversations[1].mark, unfitMark},
 	}
 	if w.Budget == 0 && w.TellsWindow() {

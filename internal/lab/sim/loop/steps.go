@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"strings"
+
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/stage"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
@@ -19,7 +21,8 @@ const (
 	smallRoundTokens = 100
 	// maxFillRounds ends a Fill that no refold does.
 	maxFillRounds = 200
-	clearedResult = "[cleared]"
+	// trimmedBytes is what Shorten leaves of each end of a result.
+	trimmedBytes = 100
 )
 
 // Work is a reply with calls, and their results.
@@ -122,16 +125,37 @@ type Rewrite struct{}
 func (Rewrite) play(w *world) {
 	c := w.conversation()
 	i := slices.IndexFunc(c.history, func(m fake.Message) bool {
-		return m.Blocks[0].Kind == fake.ToolResult && m.Blocks[0].Text != clearedResult
+		return m.Blocks[0].Kind == fake.ToolResult && m.Blocks[0].Text != trace.ShortenedMark
 	})
 	if i < 0 || i >= len(c.history)-1 {
 		return
 	}
 	c.history = slices.Clone(c.history)
 	c.history[i].Blocks = slices.Clone(c.history[i].Blocks)
-	c.history[i].Blocks[0].Text = clearedResult
+	c.history[i].Blocks[0].Text = trace.ShortenedMark
 	c.rewrites++
 	w.appended++
+	w.change(trace.Rewrite)
+}
+
+// Shorten cuts the middle out of every long result but the newest, all at once.
+type Shorten struct{}
+
+func (Shorten) play(w *world) {
+	c := w.conversation()
+	c.history = slices.Clone(c.history)
+	for i := range c.history[:len(c.history)-1] {
+		blocks := slices.Clone(c.history[i].Blocks)
+		for n, b := range blocks {
+			if b.Kind == fake.ToolResult && len(b.Text) > 3*trimmedBytes {
+				ends := b.Text[:trimmedBytes] + "\n... " + trace.ShortenedMark + " ...\n" + b.Text[len(b.Text)-trimmedBytes:]
+				blocks[n].Text = strings.ToValidUTF8(ends, "")
+				c.rewrites++
+				w.appended++
+			}
+		}
+		c.history[i].Blocks = blocks
+	}
 	w.change(trace.Rewrite)
 }
 

@@ -40,6 +40,7 @@ type Setup struct {
 	Stream bool `json:"stream,omitzero"`
 	Cache  bool `json:"cache,omitzero"`
 	Thinks bool `json:"thinks,omitzero"`
+	Note   Note `json:"note,omitzero"`
 	// Prompt is the size of the system prompt.
 	Prompt int `json:"prompt"`
 

@@ -145,6 +145,35 @@ var failureScenarios = []*runner.Scenario{
 			p.sprinkle(roundsPerBudget, 1, same(loop.Rewrite{}))
 			p.settle()
 		}),
+	inLoop("rewriting.results_cleared_across_replicas", "The agent clears or trims old results, and its two instances keep restarting.",
+		labels{witness.Rewritten, witness.Refolded}, func(p *plot) {
+			p.fill()
+			every, step := 1, loop.Step(loop.Rewrite{})
+			if oneIn(p.r, 2) {
+				every, step = pick(p.r, 1, 15), loop.Shorten{}
+			}
+			for range 3 * roundsPerBudget / every {
+				p.add(step)
+				p.sprinkle(every, 1, p.elsewhere)
+			}
+			p.settle()
+		}),
+	inLoop("rewriting.notes_not_kept", "The agent ends each request with a note that it does not keep, and its two instances keep restarting.",
+		labels{witness.Noted, witness.Refolded}, func(p *plot) {
+			p.takeNotes()
+			for range 3 {
+				p.sprinkle(roundsPerBudget, 1, p.elsewhere)
+				p.add(p.say())
+			}
+			p.settle()
+		}),
+	inLoop("rewriting.notes_under_all_faults", "The agent writes notes that it does not keep, while all else goes wrong.",
+		labels{witness.Noted, witness.Refolded}, func(p *plot) {
+			p.takeNotes()
+			kinds := p.disturbances()
+			p.sprinkle(3*roundsPerBudget, 3, func() loop.Step { return pick(p.r, kinds...)() })
+			p.settle()
+		}),
 	inLoop("cache.view_only_grows_between_refolds", "The client moves its cache mark at each step, and the prefix stays.",
 		labels{witness.CacheReadWhileFolded}, func(p *plot) {
 			p.Cache, p.Dialect = true, fake.Vendor

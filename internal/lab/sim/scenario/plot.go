@@ -72,6 +72,21 @@ func (p *plot) sprinkle(rounds, every int, step func() loop.Step) {
 
 func (p *plot) say() loop.Step { return loop.Say{Tokens: between(p.r, 5, 60)} }
 
+// elsewhere has the next request go to an instance that did not take the last.
+func (p *plot) elsewhere() loop.Step {
+	if oneIn(p.r, 4) {
+		return loop.Crash{}
+	}
+	return loop.Switch{To: trace.OtherInstance}
+}
+
+func (p *plot) takeNotes() {
+	p.Note = pick(p.r, loop.ChangingNote, loop.ConstantNote, loop.AttachedNote, loop.SystemNote)
+	if p.Note == loop.SystemNote && p.API == fake.Anthropic {
+		p.Note = loop.ChangingNote
+	}
+}
+
 // settle ends the faults, and wants progress from then on.
 func (p *plot) settle() {
 	p.add(loop.Calm{})

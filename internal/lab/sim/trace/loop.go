@@ -46,6 +46,8 @@ type RequestSent struct {
 	Unfoldable int `json:"unfoldable"`
 	// Rewrites counts the old messages that the agent has replaced so far.
 	Rewrites int `json:"rewrites,omitzero"`
+	// Noted is set if the last part of the history is a note, or has one, that the agent does not keep.
+	Noted bool `json:"noted,omitzero"`
 	// Scale is what the provider multiplies its tokenizer's counts by.
 	Scale float64 `json:"scale"`
 	// Waits is set if the user has asked pleat to wait for summaries.

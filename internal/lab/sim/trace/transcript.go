@@ -21,6 +21,14 @@ type Part struct {
 // Same reports whether two parts have the same content, cache marks aside.
 func (p Part) Same(q Part) bool { return p.Sum() == q.Sum() }
 
+// ShortenedMark is in each result that the agent has cleared or trimmed.
+const ShortenedMark = "[cleared]"
+
+// Was reports whether p is q, or what the agent has left of that result.
+func (p Part) Was(q Part) bool {
+	return p.Same(q) || p.Kind == fake.ToolResult && q.Kind == fake.ToolResult && p.ID == q.ID && strings.Contains(p.Text, ShortenedMark)
+}
+
 func (p Part) String() string {
 	return fmt.Sprintf("%s %s %.60q", p.Role, strings.TrimSpace(p.letter()+" "+p.ID), p.Text)
 }

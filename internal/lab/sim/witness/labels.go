@@ -32,6 +32,7 @@ const (
 	SummaryInputCut        Label = "summary_input_cut"
 	ExpandedDaysLater      Label = "expanded_days_later"
 	Rewritten              Label = "rewritten"
+	Noted                  Label = "noted"
 	Interleaved            Label = "interleaved"
 	RequestWhilePublishing Label = "request_while_publishing"
 	HookCompacted          Label = "hook_compacted"
@@ -87,6 +88,7 @@ var sightings = [...]sighting{
 	sight(SummaryInputCut, func(e *trace.SummaryRequested) bool { return e.Tokens > e.Window*3/4 }),
 	sight(ExpandedDaysLater, func(e *trace.HandleExpanded) bool { return e.Days > 1 && len(e.Parts) > 0 }),
 	sight(Rewritten, func(e *trace.WorldChanged) bool { return e.Change == trace.Rewrite }),
+	sight(Noted, func(e *trace.RequestSent) bool { return e.Noted }),
 	sight(Interleaved, func(e *trace.WorldChanged) bool { return e.Change == trace.OtherConversation }),
 	sight(RequestWhilePublishing, func(e *trace.WorldChanged) bool { return e.Change == trace.Publishing }),
 	sight(HookCompacted, func(e *trace.PreStepCalled) bool { return e.Result != nil }),
