@@ -21,6 +21,8 @@ type Sizing struct {
 	Cap Cap
 
 	scale, offset float64
+	// ratio is the anchor's reported tokens for each counted one.
+	ratio float64
 }
 
 // A Cap is a window that pleat has learned, as against one that it was given.
@@ -64,6 +66,7 @@ func (m *Counter) Sizing(upstream Upstream, budget int, last Call, now time.Time
 	if anchored {
 		// A server that truncates in silence reports too little, so this is trusted only so far.
 		s.offset = max(float64(anchor.Reported)-s.scale*float64(anchor.Counted), -float64(s.Budget)/maxWidening)
+		s.ratio = float64(anchor.Reported) / float64(anchor.Counted)
 	}
 	uncalibrated := func(limit int) int {
 		room := float64(limit)
@@ -96,7 +99,12 @@ func (m *Counter) Sizing(upstream Upstream, budget int, last Call, now time.Time
 
 // Tokens predicts the provider's count of a whole request.
 func (s Sizing) Tokens(counted int) int {
-	return max(int(math.Round(s.scale*float64(counted)+s.offset)), int(float64(counted)*minScale))
+	tokens := s.scale*float64(counted) + s.offset
+	if s.offset > 0 && tokens > float64(s.Budget) {
+		// A view may have been fitted on the assumption that the offset shrinks with it.
+		tokens = min(tokens, s.ratio*float64(counted))
+	}
+	return max(int(math.Round(tokens)), int(float64(counted)*minScale))
 }
 
 // Scaled is the provider's count of a part of one.
