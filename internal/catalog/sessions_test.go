@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
-
-	"io"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"

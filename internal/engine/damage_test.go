@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"testing"
-
-	"fmt"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"

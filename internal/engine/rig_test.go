@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
-
-	"log/slog"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"

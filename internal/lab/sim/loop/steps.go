@@ -7,10 +7,9 @@ import (
 	"image"
 	"image/png"
 	"slices"
+	"strings"
 	"sync"
 	"time"
-
-	"strings"
 
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/stage"
