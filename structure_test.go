@@ -112,9 +112,10 @@ var (
 	pureFile = regexp.MustCompile(`^internal/(fold/|line/|record/|tiered/|produce/(machine|flight|queue|health)\.go)`)
 	// pureUse matches all that those files may name outside their package. Of the
 	// packages that can reach the world, it lists the parts that cannot.
-	pureUse = regexp.MustCompile(`^((bytes|cmp|container/list|encoding/binary|errors|iter|maps|math|math/bits|regexp|slices|sort|strconv|strings|unicode|unicode/utf8)\.\w+` +
+	pureUse = regexp.MustCompile(`^((bytes|cmp|container/list|encoding/binary|errors|iter|maps|math|math/bits|path|regexp|slices|sort|strconv|strings|unicode|unicode/utf8)\.\w+` +
 		`|fmt\.(Errorf|Stringer|(Sprint|Fprint|Append)\w*)|time\.(Time|Duration|Millisecond|Second|Minute|Hour)` +
 		`|context\.DeadlineExceeded|sync\.Pool|sync/atomic\.Pointer` +
+		`|github\.com/go-json-experiment/json\.(Marshal|Unmarshal)` +
 		`|github\.com/hashicorp/golang-lru/v2/simplelru\.\w+` +
 		`|` + module + `/internal/((record|ident|token|message)\.\w+|store\.(Node|Fence|Err\w+)))$`)
 )

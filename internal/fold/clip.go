@@ -115,10 +115,10 @@ func (in *Input) shownTotal(l Layout, indexes []int) (tokens int) {
 }
 
 // essential returns those of the messages that say what to do, if they are
-// short: the first and last that the user typed, with and without a result beside them.
+// short: the first and last in which the user spoke, and in which the user asked.
 func (in *Input) essential(indexes []int) []int {
 	var ends []int
-	for _, is := range []func(int) bool{in.typed, in.asks} {
+	for _, is := range []func(int) bool{in.speaks, in.asks} {
 		if found := slices.DeleteFunc(slices.Clone(indexes), func(i int) bool { return !is(i) }); len(found) > 0 {
 			ends = append(ends, found[0], found[len(found)-1])
 		}

@@ -18,6 +18,8 @@ type planner struct {
 	shadow bool
 	// leaves holds the last cut's nodes, then a node for every chunk.
 	leaves []*node
+	// briefer is nil for a shadow.
+	briefer *briefer
 }
 
 // A draft is a refold as far as it has been decided.
@@ -35,6 +37,8 @@ type draft struct {
 	// nodeTokens and ledgerTokens are what those are allowed.
 	nodeTokens, ledgerTokens int
 	ledger                   record.Ledger
+	// briefLimit is the most that the brief may take, and briefTokens what it is expected to.
+	briefLimit, briefTokens int
 	// wanted is the frontier once all its summaries are made, with the merges
 	// that are due. shown is the one that goes into the view.
 	wanted, shown []*node
@@ -48,7 +52,8 @@ func (p *planner) draft() draft {
 	d := p.begin()
 	recent := p.recentTokens(d)
 	d = p.foldChunks(d, p.chunksBefore(d.layout, recent))
-	d = p.reserveLedger(d)
+	d = p.reserveBrief(d)
+	d = p.reserveLedger(d, recent)
 	d = p.fill(d, recent, p.in.Settings.Chunk)
 	return p.queueMerges(p.showReadiest(d))
 }
@@ -93,7 +98,7 @@ func (p *planner) clipNewest(l Layout) Layout {
 // to the cache anew at each refold, so it goes ahead of it.
 func (p *planner) standingRequest(l Layout) []int {
 	in := p.in
-	request := slices.DeleteFunc(slices.Clone(p.keep.Requests), in.besideResult)
+	request := in.withoutAdditions(p.keep.Requests)
 	// The next request may lie before the last tail, if a compaction block has moved that.
 	since := Span{p.unread[0].From, in.History.Len()}
 	if in.shownTotal(l, request) <= longRequest.of(p.room) || slices.ContainsFunc(since.indexes(), in.asks) {
@@ -144,13 +149,13 @@ func (p *planner) startTail(d draft, index int) draft {
 }
 
 // reserveLedger reads the new history into the ledger, and sets aside the room that it can use.
-func (p *planner) reserveLedger(d draft) draft {
+func (p *planner) reserveLedger(d draft, recent int) draft {
 	last := p.base.Cut
-	d.ledgerTokens = min(maxLedger.of(p.in.Budget), maxLedgerOfTarget.of(d.target))
+	d.ledgerTokens = maxLedger.of(d.target - recent)
 	if p.shadow {
 		// The shadow is planned often and shown never, so the last ledger's size will do.
 		if last != nil {
-			d.ledgerTokens = min(d.ledgerTokens, token.Estimate(last.Outro))
+			d.ledgerTokens = min(d.ledgerTokens, max(token.Estimate(last.Outro)-last.BriefTokens, 0))
 		}
 		return d
 	}
@@ -167,8 +172,8 @@ func (p *planner) reserveLedger(d draft) draft {
 // They seldom fill it exactly, and the rest is best spent on raw history, in
 // which messages of over large tokens may be clipped.
 func (p *planner) fill(d draft, recent, large int) draft {
-	// What is carried is rewritten at each refold, so it counts towards the mark.
-	carried := p.in.shownTotal(d.layout, without(d.layout.Cut.Kept(), d.head))
+	// The brief and what is carried are rewritten at each refold, so they count towards the mark.
+	carried := d.briefTokens + p.in.shownTotal(d.layout, without(d.layout.Cut.Kept(), d.head))
 	tokens := max(d.target-carried, leastUncarried.of(d.target)) - record.FrameTokens - d.ledgerTokens
 	// A large newest round is soon folded itself, so it does not squeeze the nodes.
 	d.nodeTokens = tokens - recent
@@ -176,10 +181,17 @@ func (p *planner) fill(d draft, recent, large int) draft {
 	for {
 		next, ok := p.unfoldChunk(d, tokens, large)
 		if !ok {
-			return d
+			break
 		}
 		d = next
 	}
+	// What a short tail leaves goes to the nodes, unless summaries were made ahead for the merges as they are.
+	h := p.in.History
+	if left := tokens - d.layout.spanTokens(h, d.layout.tail(h)); left > d.nodeTokens && !p.in.Summarizing {
+		d.nodeTokens = left
+		d = p.merge(d)
+	}
+	return d
 }
 
 // merge brings the folded nodes within their room.
@@ -226,7 +238,7 @@ func unsummarized(frontier []*node) (messages int) {
 func (p *planner) showReadiest(d draft) draft {
 	d.shown = readiest(d.wanted, d.nodeTokens+summaryAllowance.of(d.free))
 	if rest := (Span{p.boundary(d.folded), d.layout.TailStart()}); rest.From != rest.To {
-		n := p.leaf(p.in.History.chunkNode(rest), rest)
+		n := p.pyramid.node(p.in.History.chunkNode(rest), p.read(rest).Digest)
 		n.partial = true
 		d.wanted = append(slices.Clip(d.wanted), n)
 		d.shown = append(slices.Clip(d.shown), n)

@@ -49,7 +49,7 @@ func (p *planner) experimentalDraft() draft {
 	}
 	d = p.foldChunks(d, chunks)
 	if !s.NoDigests {
-		return p.queueMerges(p.showReadiest(p.fill(p.reserveLedger(d), recent, s.Chunk)))
+		return p.queueMerges(p.showReadiest(p.fill(p.reserveLedger(p.reserveBrief(d), min(recent, d.target)), recent, s.Chunk)))
 	}
 	d = p.fill(d, recent, unlimited)
 	d.shown, _ = summariesOf(d.wanted)

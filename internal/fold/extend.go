@@ -30,6 +30,10 @@ type Input struct {
 	Summarizing bool
 	// Recall words new cuts and clips. Those already made keep their wording.
 	Recall record.Recall
+
+	heard map[[2]*message.Message]heard
+	// clipMarked lets the messages that the user pinned with a line be clipped.
+	clipMarked bool
 }
 
 func (in *Input) room() int { return in.Budget - in.Fixed }
@@ -39,7 +43,7 @@ func (in *Input) room() int { return in.Budget - in.Fixed }
 // does not, nothing new is clipped.
 func (in *Input) Extend() (Layout, bool) {
 	h, room := in.History, in.room()
-	l := in.dropStale(in.Previous)
+	l := in.dropStale(in.pointBack(in.Previous, in.Seen))
 	if l.Cut != nil && l.Cut.Format != h.Format.Style() {
 		// A history of plain text has just shown its API, which has the record in another form.
 		return l, false
@@ -53,7 +57,7 @@ func (in *Input) Extend() (Layout, bool) {
 	if len(giants) == 0 || spare < leastClipped.of(len(giants)*in.Budget) {
 		return l, false
 	}
-	clipped := in.clipWithin(l, giants, spare)
+	clipped := in.pointBack(in.clipWithin(l, giants, spare), in.Seen)
 	clipped.Stale = in.Previous.Stale
 	clipped = in.dropStale(clipped)
 	if clipped.measure(h, room) > room {
@@ -79,7 +83,7 @@ func (in *Input) newGiants(l Layout) (giants []int, rest int) {
 }
 
 func (in *Input) clippable(i int) bool {
-	return !in.History.At(i).Has(message.Lasting) && !in.pinned(i)
+	return !in.History.At(i).Has(message.Lasting) && (!in.pinned(i) || in.clipMarked && !in.hear(i).pinned)
 }
 
 // Edit returns the layout that folds nothing and gives those messages new

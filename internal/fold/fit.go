@@ -4,10 +4,11 @@ import (
 	"slices"
 
 	"github.com/pleat/pleat/internal/record"
+	"github.com/pleat/pleat/internal/token"
 )
 
 // fit writes the layout, and gives up what it must for it to fit: first the
-// raw history before the newest round, then detail in the nodes and the ledger,
+// raw history before the newest round, then detail in the record,
 // then the middles of the largest messages, and last all but the cut's handle.
 func (p *planner) fit(d draft) (draft, Layout) {
 	if len(p.rounds) == 0 {
@@ -39,11 +40,13 @@ func (p *planner) foldAllButNewest(d draft) draft {
 	return p.queueMerges(p.showReadiest(p.merge(d)))
 }
 
-// condense takes excess tokens out of the nodes and the ledger, as far as they go.
+// condense takes excess tokens out of the record, as far as they go.
 func (p *planner) condense(d draft, excess int) draft {
-	tokens := max(sizeOf(d.shown)+d.ledgerTokens-excess-condenseMargin.of(d.free), leastRecord.of(d.free))
-	d.ledgerTokens = min(d.ledgerTokens, tokens/2)
-	d.nodeTokens = tokens - d.ledgerTokens
+	tokens := max(sizeOf(d.shown)+d.ledgerTokens+d.briefTokens-excess-condenseMargin.of(d.free), leastRecord.of(d.free))
+	d.ledgerTokens = min(d.ledgerTokens, maxLedger.of(tokens))
+	d.briefLimit = min(d.briefLimit, condensedBrief.of(tokens))
+	d.briefTokens = token.Count(p.briefText(d))
+	d.nodeTokens = tokens - d.ledgerTokens - d.briefTokens
 	d.free = 0
 	d = p.queueMerges(p.showReadiest(p.merge(d)))
 	if sizeOf(d.shown) <= d.nodeTokens || len(d.shown) == 0 {

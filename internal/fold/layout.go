@@ -39,7 +39,7 @@ type Cut struct {
 	// Nodes cover Folded, and the raw tail follows it.
 	Folded Span      `json:"folded"`
 	Nodes  []CutNode `json:"nodes"`
-	// Intro and Outro frame the nodes. Outro holds the ledger and the cut's handle.
+	// Intro and Outro frame the nodes. Outro holds the brief, the ledger and the cut's handle.
 	Intro string `json:"intro"`
 	Outro string `json:"outro"`
 	// Blocks says that the texts are blocks even where they could be one string.
@@ -52,6 +52,9 @@ type Cut struct {
 	Stable int `json:"stable"`
 	// Ledger has read the history up to Length.
 	Ledger record.Ledger `json:"ledger"`
+	// Brief has read it up to the tail, and BriefTokens is what its text takes of Outro.
+	Brief       record.Brief `json:"brief,omitzero"`
+	BriefTokens int          `json:"brief_tokens,omitzero"`
 
 	beforeTail atomic.Pointer[beforeTail]
 }

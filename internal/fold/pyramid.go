@@ -17,6 +17,7 @@ const exactNodes = 256
 type node struct {
 	store.Node
 	stored bool
+	digest record.Digest
 	// parts are the nodes that this plan merged into it.
 	parts   []*node
 	partial bool
@@ -30,16 +31,17 @@ type node struct {
 
 // A pyramid turns a frontier, the nodes that cover the folded span, into a smaller one.
 type pyramid struct {
-	settings Settings
-	known    map[ident.ID]store.Node
+	settings    Settings
+	summarizing bool
+	known       map[ident.ID]store.Node
 	// merges lists the known merges by their first member.
 	merges map[ident.ID][]store.Node
 	// demand is shortMerges, unless an experiment replaces it.
 	demand func(frontier []*node, tokens int) []Span
 }
 
-func newPyramid(settings Settings, known []store.Node) *pyramid {
-	p := &pyramid{settings: settings, known: map[ident.ID]store.Node{}, merges: map[ident.ID][]store.Node{}}
+func newPyramid(in *Input, known []store.Node) *pyramid {
+	p := &pyramid{settings: in.Settings, summarizing: in.Summarizing, known: map[ident.ID]store.Node{}, merges: map[ident.ID][]store.Node{}}
 	p.demand = p.shortMerges
 	for _, n := range known {
 		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 {
@@ -56,17 +58,19 @@ func newPyramid(settings Settings, known []store.Node) *pyramid {
 }
 
 // node returns the known node with the wanted one's ID, or else a new one with a digest from write.
-func (p *pyramid) node(wanted store.Node, write func(record.Size) string) *node {
+func (p *pyramid) node(wanted store.Node, write func(record.Size) record.Digest) *node {
 	n := &node{Node: wanted}
-	size := record.DigestSize(p.settings.Summary)
+	size := p.digestSize(wanted.Level, wanted.Weight)
 	if known, ok := p.known[wanted.ID]; ok {
 		n.Node, n.stored = known, true
+		n.digest = record.DecodeDigest(known.Digest)
 	} else {
-		n.Digest = write(size)
+		n.digest = write(size)
+		n.Digest = n.digest.Encode()
 	}
 	// Nodes are shared, so a text may have been written for a larger budget.
 	n.summarized = n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
-	n.text = n.Digest
+	n.text = n.digest.String()
 	if n.summarized {
 		n.text = n.Summary
 	}
@@ -77,9 +81,18 @@ func (p *pyramid) node(wanted store.Node, write func(record.Size) string) *node 
 	return n
 }
 
+// digestSize lets a merge's digest grow with its span, unless it only stands in
+// for a summary: then the plan must be the one that holds once the summary is there.
+func (p *pyramid) digestSize(level, weight int) record.Size {
+	if level == 1 || p.summarizing {
+		return record.DigestSize(p.settings.Summary, 1)
+	}
+	return record.DigestSize(p.settings.Summary, float64(weight)/float64(p.settings.Chunk))
+}
+
 // shrunk returns the node with a shorter digest in place of its text.
 func (n node) shrunk(size record.Size) *node {
-	n.text = record.Merge([]string{n.Digest}, size)
+	n.text = record.Merge([]record.Digest{n.digest}, size).String()
 	n.size = token.Estimate(n.text) + record.NodeFrameTokens
 	n.summarized, n.exact = false, false
 	return &n
@@ -87,16 +100,16 @@ func (n node) shrunk(size record.Size) *node {
 
 func (p *pyramid) merge(parts []*node) *node {
 	merged := store.Node{}
-	var digests []string
+	var digests []record.Digest
 	for _, part := range parts {
 		merged.Level = max(merged.Level, part.Level+1)
 		merged.Members = append(merged.Members, part.ID)
 		merged.Length += part.Length
 		merged.Weight += part.Weight
-		digests = append(digests, part.Digest)
+		digests = append(digests, part.digest)
 	}
 	merged.ID = ident.Sum("merge", ident.Pack(merged.Members))
-	n := p.node(merged, func(size record.Size) string { return record.Merge(digests, size) })
+	n := p.node(merged, func(size record.Size) record.Digest { return record.Merge(digests, size) })
 	n.parts = slices.Clone(parts)
 	return n
 }
@@ -109,6 +122,13 @@ func sizeOf(frontier []*node) (tokens int) {
 		tokens += n.size
 	}
 	return tokens
+}
+
+func weightOf(frontier []*node) (weight int) {
+	for _, n := range frontier {
+		weight += n.Weight
+	}
+	return weight
 }
 
 // deepen merges until the frontier keeps within tokens or is one node. It takes
@@ -127,6 +147,11 @@ func (p *pyramid) deepen(frontier []*node, tokens int) []*node {
 			break
 		}
 		frontier = p.apply(frontier, groups, tokens)
+	}
+	if least := p.digestSize(1, 0); len(frontier) == 1 && sizeOf(frontier) > max(tokens, least.UserTokens+record.NodeFrameTokens) && !frontier[0].summarized {
+		// The digest of a long span may be larger than all the nodes' room.
+		room := max(tokens-record.NodeFrameTokens, least.UserTokens)
+		return []*node{frontier[0].shrunk(record.Size{Tokens: max(room*5/6, least.Tokens), UserTokens: room})}
 	}
 	return frontier
 }
@@ -194,7 +219,8 @@ func (p *pyramid) shortMerges(frontier []*node, tokens int) []Span {
 			break
 		}
 		both := sizes[best] + sizes[best+1]
-		size := min(both-record.NodeFrameTokens, max(sizes[best], sizes[best+1], p.settings.Summary+record.NodeFrameTokens))
+		full := p.digestSize(2, weightOf(frontier[groups[best].From:groups[best+1].To])).Tokens + record.NodeFrameTokens
+		size := min(both-record.NodeFrameTokens, max(sizes[best], sizes[best+1], full))
 		sum += size - both
 		groups = slices.Replace(groups, best, best+2, joined(best))
 		sizes = slices.Replace(sizes, best, best+2, size)
@@ -255,7 +281,7 @@ func summariesOf(frontier []*node) (cover []*node, whole bool) {
 }
 
 // stable predicts how many leading nodes will outlast the folding of that much more history.
-func (p *pyramid) stable(frontier []*node, coming, tokens int, summarizing bool) int {
+func (p *pyramid) stable(frontier []*node, coming, tokens int) int {
 	future := slices.Clone(frontier)
 	for ; coming > 0 && len(future) < exactNodes; coming -= p.settings.Chunk {
 		future = append(future, &node{Node: store.Node{Weight: p.settings.Chunk}, size: p.settings.Summary + record.NodeFrameTokens})
@@ -264,7 +290,7 @@ func (p *pyramid) stable(frontier []*node, coming, tokens int, summarizing bool)
 	if groups := p.shortMerges(future, tokens); len(groups) > 0 {
 		stable = min(stable, groups[0].From)
 	}
-	if i := slices.IndexFunc(frontier, func(n *node) bool { return n.partial || summarizing && !n.summarized }); i >= 0 {
+	if i := slices.IndexFunc(frontier, func(n *node) bool { return n.partial || p.summarizing && !n.summarized }); i >= 0 {
 		stable = min(stable, i)
 	}
 	return stable

@@ -13,7 +13,7 @@ var (
 	oversizedRound = ratio{3, 5}  // a newest round over this would crowd out everything else
 	maxEssential   = ratio{1, 7}  // the task, the request and the newest message at this size leave half the view
 	maxCarried     = ratio{1, 4}  // for the latest request, and again for the other carried messages
-	maxLedger      = ratio{1, 10}
+	maxBrief       = ratio{1, 8}  // holds a skill or two at the budgets that agents have
 )
 
 // Shares of the room, which is the budget less the system prompt and tools.
@@ -35,9 +35,16 @@ var (
 
 // Shares of the target, which is the free room up to the low-water mark.
 var (
-	maxRecent         = ratio{2, 5} // leaves most of it to the record
-	maxLedgerOfTarget = ratio{1, 4}
-	leastUncarried    = ratio{2, 3} // carried messages raise the mark sooner than starve the nodes
+	maxRecent        = ratio{2, 5} // leaves most of it to the record
+	maxBriefOfTarget = ratio{1, 3} // matters where the system prompt takes most of the budget
+	leastUncarried   = ratio{2, 3} // carried messages raise the mark sooner than starve the nodes
+)
+
+// Shares of the record.
+var (
+	maxLedger      = ratio{1, 5}  // names are worth less than what was done with them
+	ledgerToRest   = ratio{3, 10} // keeps it under a quarter of the record as it is written, which may be far less than was allowed
+	condensedBrief = ratio{1, 2}  // when room is short, how things stand matters as much as how they came to
 )
 
 func share(tokens int, fraction float64) int { return int(float64(tokens) * fraction) }

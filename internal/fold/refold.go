@@ -42,7 +42,7 @@ func (in *Input) Refold(last Layout) *Refold {
 	} else {
 		r.rounds = h.rounds(0)
 		r.keep.Opening = in.openingLength(r.rounds)
-		r.keep.TaskDue = in.Settings.Head >= 0 && !slices.ContainsFunc(r.keep.opening(), in.typed)
+		r.keep.TaskDue = in.Settings.Head >= 0 && !slices.ContainsFunc(r.keep.opening(), in.speaks)
 		r.start, r.lastTail = r.keep.Opening, r.keep.Opening
 		r.rounds = roundsFrom(r.rounds, r.start)
 	}
@@ -108,6 +108,8 @@ type Stored struct {
 	Nodes []store.Node
 	// History is the ID of the whole history.
 	History ident.ID
+	// Notes, unless empty, is a model's part of the brief.
+	Notes string
 	// Each, unless nil, calls do for 0 to n-1 in any order, so that a caller can digest a backlog in parallel.
 	Each func(n int, do func(i int))
 }
@@ -116,24 +118,29 @@ type Stored struct {
 // work to do. Its other errors are [*TooLargeError], and [store.ErrNotFound] if
 // a node of the last cut is missing.
 func (r *Refold) Plan(s Stored) (*Plan, error) {
-	p, err := r.planner(s, r.in.room())
+	p, err := r.planner(s, false)
 	if err != nil {
 		return nil, err
 	}
 	if r.in.Settings.experimental() {
 		return p.experiment()
 	}
-	return p.ifFits(p.conclude(p.fit(p.draft())))
+	plan := p.conclude(p.fit(p.draft()))
+	if plan.Tokens > plan.Budget {
+		// A user cannot take back a line that pins, so it must not end the conversation.
+		r.in.clipMarked = true
+		plan = p.conclude(p.fit(p.draft()))
+	}
+	return p.ifFits(plan)
 }
 
 // Shadow plans for the shadow budget, and returns only the work. That plan
 // folds deeper than the real one will, so the summaries are there in time.
 func (r *Refold) Shadow(s Stored) (*Plan, error) {
-	p, err := r.planner(s, r.in.shadowRoom())
+	p, err := r.planner(s, true)
 	if err != nil {
 		return nil, err
 	}
-	p.shadow = true
 	draft := p.draft
 	if r.in.Settings.experimental() {
 		draft = p.experimentalDraft
@@ -149,8 +156,11 @@ func (in *Input) shadowRoom() int { return share(in.room(), in.Settings.Shadow) 
 // NearRefold reports whether a view of that size is over the shadow budget.
 func (in *Input) NearRefold(v View) bool { return v.Tokens > in.shadowRoom() }
 
-func (r *Refold) planner(s Stored, room int) (*planner, error) {
-	p := &planner{Refold: r, stored: s, pyramid: newPyramid(r.in.Settings, s.Nodes), room: room}
+func (r *Refold) planner(s Stored, shadow bool) (*planner, error) {
+	p := &planner{Refold: r, stored: s, pyramid: newPyramid(r.in, s.Nodes), room: r.in.room(), shadow: shadow}
+	if shadow {
+		p.room = r.in.shadowRoom()
+	}
 	for _, last := range r.lastNodes {
 		known, ok := p.pyramid.known[last.ID]
 		if !ok {
@@ -159,7 +169,13 @@ func (r *Refold) planner(s Stored, room int) (*planner, error) {
 		p.leaves = append(p.leaves, p.pyramid.node(known, nil))
 	}
 	chunks := make([]*node, len(r.chunks))
-	digest := func(i int) { chunks[i] = p.leaf(r.chunkNodes[i], r.chunks[i]) }
+	events := make([]record.Events, len(r.chunks))
+	digest := func(i int) {
+		if _, known := p.pyramid.known[r.chunkNodes[i].ID]; !known || !shadow {
+			events[i] = r.read(r.chunks[i])
+		}
+		chunks[i] = p.pyramid.node(r.chunkNodes[i], events[i].Digest)
+	}
 	if s.Each != nil {
 		s.Each(len(chunks), digest)
 	} else {
@@ -168,10 +184,10 @@ func (r *Refold) planner(s Stored, room int) (*planner, error) {
 		}
 	}
 	p.leaves = append(p.leaves, chunks...)
+	if !shadow && len(r.rounds) > 0 {
+		p.briefer = p.newBriefer(events)
+	}
 	return p, nil
 }
 
-// leaf returns the level 1 node over a span.
-func (p *planner) leaf(n store.Node, s Span) *node {
-	return p.pyramid.node(n, func(size record.Size) string { return record.Extract(p.in.History.slice(s), size) })
-}
+func (r *Refold) read(s Span) record.Events { return record.Read(r.in.History.slice(s), s.From) }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/record"
+	"github.com/pleat/pleat/internal/token"
 )
 
 // A recordForm says how much of the record is written.
@@ -35,21 +37,24 @@ func (p *planner) write(d draft, form recordForm) Layout {
 	cut.Recall = p.in.Recall
 	cut.Blocks = needsBlocks(h, cut)
 	cut.Nodes = cutNodes(d.shown, h.Lead+p.start, form)
+	cut.Brief = p.briefer.at(cut.Folded.To)
 	l.Cut = cut
 	if form == bareRecord {
-		cut.ID = p.identify(cut, "")
+		cut.ID = p.identify(cut)
 		cut.Intro = record.Bare(cut.ID, cut.Recall)
-		return l
+		return p.in.pointBack(l, 0)
 	}
 	cut.Intro = record.Intro
+	brief := p.briefText(d)
+	cut.BriefTokens = token.Count(brief)
 	names := ""
-	if d.ledgerTokens > 0 {
-		names = d.ledger.Text(d.ledgerTokens, l.visible(h))
+	if tokens := min(d.ledgerTokens, ledgerToRest.of(sizeOf(d.shown)+cut.BriefTokens)); tokens > 0 {
+		names = d.ledger.Text(tokens, l.visible(h, brief, strings.Join(p.briefer.at(h.Len()).Changed, " ")))
 	}
-	cut.ID = p.identify(cut, names)
-	cut.Outro = record.Outro(cut.ID, names, cut.requestPlace(), cut.Recall)
-	cut.Stable = p.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens, p.in.Summarizing)
-	return l
+	cut.ID = p.identify(cut, brief, names)
+	cut.Outro = record.Outro(cut.ID, brief, names, cut.requestPlace(), cut.Recall)
+	cut.Stable = p.pyramid.stable(d.shown, d.free-d.target, d.nodeTokens)
+	return p.in.pointBack(l, 0)
 }
 
 // cutNodes frames the nodes, of which the first begins at the message of that number.
@@ -74,9 +79,9 @@ func needsBlocks(h *History, cut *Cut) bool {
 		h.Format != message.Unknown && !h.Format.Blocks() && slices.ContainsFunc(h.from(cut.Folded.To), marked)
 }
 
-// visible returns what a view under the cut shows, so that the ledger need not repeat it.
-func (l Layout) visible(h *History) []*message.Message {
-	visible := []*message.Message{message.UserText(h.Format, l.Cut.texts()...)}
+// visible returns what a view under the cut shows, with those texts, so that the ledger need not repeat it.
+func (l Layout) visible(h *History, texts ...string) []*message.Message {
+	visible := []*message.Message{message.UserText(h.Format, append(l.Cut.texts(), texts...)...)}
 	for _, i := range append(l.Cut.Kept(), l.tail(h).indexes()...) {
 		if m := l.show(h, i); m != nil && (i >= l.TailStart() || !m.Has(message.Result)) {
 			visible = append(visible, m)
@@ -86,16 +91,21 @@ func (l Layout) visible(h *History) []*message.Message {
 }
 
 // identify hashes all that decides the view under a cut.
-func (p *planner) identify(cut *Cut, names string) ident.ID {
+func (p *planner) identify(cut *Cut, texts ...string) ident.ID {
 	parts := [][]byte{p.stored.History[:], fmt.Append(nil, cut.Blocks, p.in.History.Format, cut.keep, cut.Ahead, cut.Recall)}
 	for _, n := range cut.Nodes {
 		parts = append(parts, n.ID[:], []byte(n.Text))
 	}
-	return ident.Sum("cut", append(parts, []byte(names))...)
+	for _, text := range texts {
+		parts = append(parts, []byte(text))
+	}
+	return ident.Sum("cut", parts...)
 }
 
 func (c *Cut) requestPlace() record.RequestPlace {
 	switch {
+	case c.Ahead > 0 && c.Ahead < len(c.Requests):
+		return record.RequestAround
 	case c.Ahead > 0:
 		return record.RequestAhead
 	case len(c.Requests) > 0:

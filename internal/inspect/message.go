@@ -106,7 +106,7 @@ type reason string
 const (
 	preamble       reason = "preamble"
 	otherPrompt    reason = "prompt"
-	record         reason = "record"
+	theRecord      reason = "record"
 	carried        reason = "carried"
 	clipped        reason = "clipped"
 	stripped       reason = "stripped"

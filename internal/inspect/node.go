@@ -8,6 +8,7 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -35,11 +36,11 @@ func (r *run) tiles(cut *fold.Cut) []node {
 
 // pyramid returns a cut's nodes and all below them, each as it is stored now.
 func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
-	record, err := r.store.Cut(ctx, id)
+	stored, err := r.store.Cut(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	cut, err := engine.DecodeCut(record)
+	cut, err := engine.DecodeCut(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -105,16 +106,16 @@ func (r *run) unfold(ctx context.Context, id ident.ID, from int) (*unfolding, er
 	if err != nil {
 		return nil, err
 	}
-	record := records[0]
-	u := &unfolding{Node: place(records, from)[0], Summary: record.Summary, Digest: record.Digest}
-	if record.Level > 1 {
-		members, err := store.NodesInOrder(ctx, r.store, record.Members)
+	stored := records[0]
+	u := &unfolding{Node: place(records, from)[0], Summary: stored.Summary, Digest: record.DigestText(stored.Digest)}
+	if stored.Level > 1 {
+		members, err := store.NodesInOrder(ctx, r.store, stored.Members)
 		for i, n := range place(members, from) {
-			u.Members = append(u.Members, member{n, catalog.Shorten(cmp.Or(members[i].Summary, members[i].Digest))})
+			u.Members = append(u.Members, member{n, catalog.Shorten(cmp.Or(members[i].Summary, record.DigestText(members[i].Digest)))})
 		}
 		return u, err
 	}
-	for i, id := range record.Members {
+	for i, id := range stored.Members {
 		if r.holds(from+i, id) {
 			u.addOriginal(from + i)
 			continue

@@ -80,7 +80,7 @@ func (r *run) list(v *view, sent *engine.Sent, origins []int) {
 		switch origin, index := origins[n], r.lead()+origins[n]; {
 		case origin < 0 && !recorded && holdsRecord(m, cut):
 			recorded = true
-			v.addOther(m, -1, record)
+			v.addOther(m, -1, theRecord)
 		case origin < 0:
 			v.addOther(m, -1, carried)
 		case r.holds(index, m.ID):

@@ -68,7 +68,7 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 						t.Errorf("step %d shows %+v, and the provider reported %+v", i, got, call.Usage)
 					}
 				}
-				if !reasons[preamble] || !reasons[record] || !reasons[clipped] {
+				if !reasons[preamble] || !reasons[theRecord] || !reasons[clipped] {
 					t.Errorf("the views had only %v", reasons)
 				}
 			})

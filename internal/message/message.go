@@ -51,6 +51,7 @@ const (
 	Unfinished                      // thinking with nothing after it
 	Preamble                        // a request's field in the guise of a message
 	Unrecognized                    // an item with nothing familiar but a type
+	LoadsTools                      // a deferred tool can be called only while this is in view
 )
 
 // A Message is a Chat message, an Anthropic message or a Responses item. It is

@@ -113,12 +113,12 @@ func readChunk(ctx context.Context, s store.Store, n store.Node, inputTokens int
 func readMerge(ctx context.Context, s store.Store, n store.Node, inputTokens int) (string, error) {
 	share := inputTokens/max(len(n.Members), 1) - 1 // a separator is one token
 	if share < memberTokensMin {
-		return n.Digest, nil
+		return record.Redact(record.DigestText(n.Digest)), nil
 	}
 	byID := make(map[ident.ID]string, len(n.Members))
 	if err := eachNode(ctx, s, n.Members, func(member store.Node) {
 		if byID[member.ID] = member.Summary; member.Summary == "" {
-			byID[member.ID] = member.Digest
+			byID[member.ID] = record.Redact(record.DigestText(member.Digest))
 		}
 	}); err != nil {
 		return "", err

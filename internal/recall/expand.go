@@ -150,7 +150,7 @@ func (r *Recall) nodesBelow(ctx context.Context, t *target) ([]Entry, error) {
 }
 
 func nodeEntry(n store.Node) Entry {
-	e := Entry{Handle: n.ID.String(), Kind: "digest", Messages: n.Length, Text: record.Printable(cmp.Or(n.Summary, n.Digest))}
+	e := Entry{Handle: n.ID.String(), Kind: "digest", Messages: n.Length, Text: record.Printable(cmp.Or(n.Summary, record.DigestText(n.Digest)))}
 	if n.Summary != "" {
 		e.Kind = "summary"
 	}

@@ -35,7 +35,7 @@ func BenchmarkExtract(b *testing.B) {
 		all := chunks(messages, benchChunkTokens)
 		for b.Loop() {
 			for _, chunk := range all {
-				Extract(chunk, benchSize)
+				extract(chunk, benchSize)
 			}
 		}
 	})
@@ -43,9 +43,9 @@ func BenchmarkExtract(b *testing.B) {
 
 func BenchmarkMerge(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, messages []*message.Message) {
-		var digests []string
+		var digests []Digest
 		for _, chunk := range chunks(messages, benchChunkTokens) {
-			digests = append(digests, Extract(chunk, benchSize))
+			digests = append(digests, extract(chunk, benchSize))
 		}
 		for b.Loop() {
 			for members := range slices.Chunk(digests, 6) {
@@ -75,7 +75,7 @@ func BenchmarkGiant(b *testing.B) {
 		})
 		b.Run(fmt.Sprint("Extract/", tokens), func(b *testing.B) {
 			for b.Loop() {
-				Extract([]*message.Message{m}, benchSize)
+				extract([]*message.Message{m}, benchSize)
 			}
 		})
 	}

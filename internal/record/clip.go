@@ -90,6 +90,7 @@ func planClip(m *message.Message, tokens int, handle string, terse bool) clipPla
 		plan.sharedHandle, handle = handle, ""
 	}
 	pieces := m.Pieces()
+	byUser := SpeechIn(nil, m).Typed != ""
 	for i := 0; i < len(pieces); i++ {
 		p := pieces[i]
 		if p.Fixed {
@@ -101,7 +102,7 @@ func planClip(m *message.Message, tokens int, handle string, terse bool) clipPla
 			c.text, c.joined = joinTexts(run), len(run)-1
 			i += c.joined
 		}
-		c.byUser = m.Role == message.User && p.Kind == message.TextPiece
+		c.byUser = byUser && p.Kind == message.TextPiece
 		if p.Kind == message.CallPiece {
 			c.text = argumentText(p)
 		}
@@ -220,9 +221,10 @@ func (c clip) within(tokens int) string {
 	more := fitEdge(rest, share(1-endShare-nameShare-highlightShare), wordPrefix)
 	start, middle := c.text[:len(least)+len(more)], rest[len(more):]
 
-	details := c.highlights(middle, share(highlightShare))
+	lifted := Redact(ends(middle, scanBytes))
+	details := c.highlights(lifted, share(highlightShare))
 	const nameLabel = ". Names in it: "
-	if names := hiddenNames(middle, share(nameShare)-token.Count(nameLabel), start, end, details); names != "" {
+	if names := hiddenNames(lifted, share(nameShare)-token.Count(nameLabel), start, end, details); names != "" {
 		details = nameLabel + names + details
 	}
 	// What the details left unused goes to the start.
@@ -263,7 +265,7 @@ func (c clip) highlights(middle string, tokens int) string {
 	var b strings.Builder
 	var words []hash
 	seen := map[string]bool{}
-	for text, misses := ends(middle, scanBytes), 0; text != "" && misses < maxMisses; {
+	for text, misses := middle, 0; text != "" && misses < maxMisses; {
 		var line string
 		if c.byUser {
 			var r reading
@@ -288,13 +290,13 @@ func (c clip) highlights(middle string, tokens int) string {
 	return b.String()
 }
 
-// hiddenNames returns the names that hidden uses most and shown lacks.
-func hiddenNames(hidden string, tokens int, shown ...string) string {
+// hiddenNames returns the names that what is left out uses most and shown lacks.
+func hiddenNames(left string, tokens int, shown ...string) string {
 	if tokens <= 0 {
 		return ""
 	}
 	var t tally
-	scanNames(hidden, func(name string) {
+	scanNames(left, func(name string) {
 		at := t.at(name, 0)
 		t.mentions[at].weight++
 	})

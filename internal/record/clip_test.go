@@ -138,7 +138,7 @@ func TestTranscript(t *testing.T) {
 	s.messages = append(s.messages, messagetest.Reply{Thinking: "private", Signature: "c2ln", Text: "Drawing."}.Messages(s.format)...)
 	s.shell("plot", "data:image/png;base64,"+strings.Repeat("iVBORw0K", 100)+" saved")
 	s.shell("base64 a.png", strings.Repeat(strings.Repeat("iVBO", 19)+"\n", 9)+"all done")
-	want := lines("User: Draw it.", "  In red.", "Agent: Drawing.",
+	want := lines("Harness: x", "User: Draw it.", "  In red.", "Agent: Drawing.",
 		"Agent called bash: command: plot", "Result of bash: data:image/png;base64,[800 bytes of encoded data] saved",
 		"Agent called bash: command: base64 a.png", "Result of bash: [692 bytes of encoded data]", "  all done")
 	if got := Transcript(s.messages, 1000); got != want {

@@ -11,18 +11,20 @@ import (
 type cue uint8
 
 const (
-	binding  cue = 1 << iota // "never", "must": a standing rule
-	advising                 // "remember": binding from a user, but common in what they paste
-	guiding                  // "prefer", "only": perhaps one
-	passing                  // "ok", "continue": of the moment
-	opening                  // the first word of a cue of two
+	binding    cue = 1 << iota // "never", "must": a standing rule
+	advising                   // "remember": binding from a user, but common in what they paste
+	guiding                    // "prefer", "only": perhaps one
+	passing                    // "ok", "continue": of the moment
+	concluding                 // "because", "fixed": the agent has found or done something
+	hedging                    // "might", "wait": it has not yet
+	opening                    // the first word of a cue of two
 )
 
 // cueWords holds the cues of scripts with spaces. A plus joins two words.
 var cueWords = map[cue]string{
 	binding | advising: `remember make+sure be+sure important avoid rules policy whenever don't+forget don't+be don't+hesitate`,
 	binding: `never always must mustn't don't dont do+not should+not shouldn't may+not rule forbidden
-		prohibited not+allowed from+now going+forward under+no constraint
+		prohibited not+allowed no+longer anymore you+may disregard from+now going+forward under+no constraint
 		nie niemals immer stets muss müssen musst darf darfst dürfen regel verboten vermeide
 		jamais toujours doit dois doivent interdit règle évite évitez
 		nunca jamás siempre sempre debe debes deben deve devem devi regla regra regola prohibido proibido vietato evita evite
@@ -32,7 +34,12 @@ var cueWords = map[cue]string{
 	guiding: `should only keep use prefer no not every all any each without instead before after unless except stay stays leave
 		stop want need needs require required requires my our we i'm
 		nicht kein keine nur alle pas ne aucun seulement uniquement solo sólo não non niet geen не только لا אל नहीं`,
-	passing: `ok okay k yes yeah yep yup sure thanks thank thx great good nice cool fine perfect alright hmm hm hi hello
+	concluding: `because cause caused causes reason issue+is problem+is bug confirms confirmed means instead turns+out found works worked working
+		pass passes passed passing fail fails failed failing fixed fixes fix+is solution decided chose recommend resolved reverted changed added removed
+		deleted renamed created updated implemented verified replaced migrated released published committed completed successfully still total
+		doesn't isn't didn't cannot can't does+not is+not did+not weil porque parce потому`,
+	hedging: `might should likely bet maybe perhaps probably possibly wait guess could let+me let's whether`,
+	passing: `wow yo lol wtf omg hey ok okay k yes yeah yep yup sure thanks thank thx great good nice cool fine perfect alright hmm hm hi hello
 		continue proceed next go+on go+ahead carry+on keep+going sounds looks lgtm done again now right got+it never+mind don't+know don't+think
 		don't+understand don't+worry don't+stop no+problem no+worries thank+you keep+at
 		ja danke weiter gut oui merci sí vale gracias sigue continúa obrigado grazie да хорошо спасибо дальше продолжай`,
@@ -46,6 +53,7 @@ var cuePhrases = [...]struct {
 	{binding, strings.Fields(`不要 不得 不准 不许 不能 禁 勿 必须 必須 务必 永远 永遠 始终 总是 一律 千万 绝不 记住 规则 規則 以后 一定要
 		必ず 絶対 常に ないで ないこと 決して ルール 절대 항상 반드시 금지 마세요 ห้าม ต้อง เสมอ`)},
 	{guiding, strings.Fields(`只 请 所有 使用 别 ください こと。 だけ すべて 세요`)},
+	{concluding, strings.Fields(`因为 原因 已经 修复 完成 通过 失败 ため 修正 完了 때문`)},
 	{passing, strings.Fields(`好的 继续 繼續 谢谢 嗯 はい 続け ありがとう 了解 계속 감사`)},
 }
 
@@ -155,7 +163,8 @@ func read(s string, words []hash) (reading, []hash) {
 		previous = c
 		i += size
 	}
-	if r.cues |= last; runsOn {
+	r.cues |= last
+	if runsOn {
 		r.readPhrases(s)
 	}
 	return r, words
@@ -166,7 +175,7 @@ func (r *reading) readPhrases(s string) {
 		for _, phrase := range group.phrases {
 			if strings.Contains(s, phrase) {
 				r.cues |= group.cue
-				r.commands = r.commands || group.cue == binding
+				r.commands = r.commands || group.cue == binding && opensOrEndsClause(s, phrase)
 				if group.cue != passing {
 					break
 				}
@@ -174,6 +183,13 @@ func (r *reading) readPhrases(s string) {
 			}
 		}
 	}
+}
+
+// opensOrEndsClause reports whether a phrase is where a command has it: near the start of a sentence, or at its end.
+func opensOrEndsClause(s, phrase string) bool {
+	const reachBytes = 18
+	before, after, _ := strings.Cut(s, phrase)
+	return len(before) <= reachBytes || len(after) <= reachBytes && !strings.ContainsAny(before, "，,")
 }
 
 // hashWord adds the word that opens s to h, in lower case, and gives its length.

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -9,105 +8,50 @@ import (
 )
 
 const (
-	// never is the score of an entry that is not worth any room.
-	never = -math.MaxFloat64
 	// scoreSteps is how finely scores are told apart.
 	scoreSteps = 1 << 10
 	// briefBytes is the length of a line's short form. All that is kept gets its
 	// short form before any gets its whole text.
 	briefBytes = 120
-	// workShare is the part of Size.Tokens that reports the agent's work when
-	// the user has said far more than fits.
-	workShare = 0.4
-	// staleLoss is taken from a line that tells nothing new: it announces the
-	// next one, has the outcome of a later one, or is a failure that was run again.
-	staleLoss = 3
-	// outlivedLoss is taken from a failure in any member but the newest. If it
-	// still mattered it would have come up again.
-	outlivedLoss = 2
-	// writingGain lifts a command that changes files towards a changed file's worth.
-	writingGain = 2
+	// workShare is the part of Size.Tokens that only the user's rules can take from the agent's work.
+	workShare = 0.6
+	// answerShare is the part of the work's room that answers to the shown requests get first.
+	answerShare = 0.6
 	// maxMisses is how many entries in a row may be too large before the room
 	// counts as full.
 	maxMisses = 8
 )
 
-// worth ranks the agent's work, on the scale of the user's sentences.
-var worth = [kinds]float64{changed: 6, replied: 5, failed: 4.5, prose: 4, noted: 3, ran: 2.5, viewed: 2.5, event: 2}
-
-// writingCommands are how an agent that has only a shell changes files.
-var writingCommands = []string{"sed -i", "cat > ", "cat >> ", "| tee ", "git apply", "git commit", "patch -p", " mv ", " cp "}
-
-// rankWork scores all that is not the user's. The latest of each kind in each
-// member counts most, which gives a mix of kinds from all over the span.
-func (d *draft) rankWork() {
-	var later [kinds]int
-	group, newest := -1, -1
-	for i := range slices.Backward(d.entries) {
-		e := &d.entries[i]
-		if e.kind.byUser() {
-			continue
-		}
-		if e.group != group {
-			group, newest, later = e.group, max(newest, e.group), [kinds]int{}
-		}
-		if e.text == "" || d.repeats(e.kind, e.text) || e.kind == viewed && d.seen[entryKey{changed, e.text}] {
-			e.score = never
-			continue
-		}
-		e.score = worth[e.kind]
-		switch e.kind {
-		case ran, failed:
-			call, outcome, ok := strings.Cut(e.text, arrow)
-			rerun := d.repeats(anyCall, call)
-			switch {
-			case ok && d.repeats(anyOutcome, prefix(outcome, briefBytes/2)), rerun && e.kind == failed:
-				e.score -= staleLoss
-			case e.kind == failed && e.group != newest:
-				e.score -= outlivedLoss
-			case e.kind == ran && hasAny(call, writingCommands...):
-				e.score += writingGain
-			}
-		case noted:
-			if announces(e.text) || len(e.text) <= briefBytes && strings.HasSuffix(e.text, ":") {
-				e.score -= staleLoss
-			}
-		}
-		later[e.kind]++
-		if place := math.Log(float64(later[e.kind])); e.kind == prose {
-			e.score += place / 4 // a summary leads with what matters
-		} else {
-			e.score -= place
-		}
-	}
-}
-
-// fit chooses what to show within size, and renders it.
-func (d *draft) fit(size Size) string {
+// fit chooses what to show within size: the user's rules, the user's other
+// statements, their answers, and then the rest of the work.
+func (d *draft) fit(size Size) Digest {
 	size.UserTokens = max(size.UserTokens, size.Tokens)
 	statements, others := d.rank()
 	work := int(workShare * float64(size.Tokens))
-	p := packing{labelled: make([]bool, d.messages+1)}
-	p.admit(statements, size.UserTokens-d.reserve(statements, work, size.UserTokens))
+	p := packing{labelled: make([]bool, d.groups+1)}
+	p.admit(slices.DeleteFunc(slices.Clone(statements), func(e *entry) bool { return !e.rule }), size.UserTokens)
+	p.admit(statements, size.UserTokens-work)
 	limit := max(size.Tokens, min(p.used+work, size.UserTokens))
+	p.admit(d.shownAnswers(), p.used+int(answerShare*float64(limit-p.used)))
 	p.admit(others, limit)
 	p.lengthen(others, limit)
 	p.admit(statements, size.UserTokens)
 
 	// Costs were summed by the entry, so the whole has the last word.
 	limit = max(limit, p.used)
-	for text := d.render(); text != ""; text = d.render() {
-		excess := token.Estimate(text) - limit
+	for digest := d.chosen(); len(digest.Lines) > 0; digest = d.chosen() {
+		excess := token.Estimate(digest.text) - limit
 		if excess <= 0 {
-			return text
+			return digest
 		}
 		for i := len(d.ranking) - 1; i >= 0 && excess > 0; i-- {
-			if e := d.ranking[i]; e.shown != "" {
-				excess, e.shown = excess-e.cost, ""
+			if e := d.ranking[i]; e.shown {
+				e.shown = false
+				excess -= e.cost
 			}
 		}
 	}
-	return lastResort(d.ranking, size.Tokens)
+	return d.lastResort(size.Tokens)
 }
 
 // rank fills d.ranking with the statements and then the other entries, each
@@ -117,81 +61,73 @@ func (d *draft) rank() (statements, others []*entry) {
 	start := 0
 	for _, statement := range [...]bool{true, false} {
 		// Plain numbers sort several times faster than entries do.
-		keys := d.keys[:0]
+		d.keys = d.keys[:0]
 		for i := range d.entries {
 			if e := &d.entries[i]; e.statement == statement && e.score != never {
-				keys = append(keys, int64(e.score*scoreSteps)<<32|int64(i))
+				d.keys = append(d.keys, int64(e.score*scoreSteps)<<32|int64(i))
 			}
 		}
-		slices.Sort(keys)
-		start, d.keys = len(d.ranking), keys
-		for _, key := range slices.Backward(keys) {
+		slices.Sort(d.keys)
+		start = len(d.ranking)
+		for _, key := range slices.Backward(d.keys) {
 			d.ranking = append(d.ranking, &d.entries[uint32(key)])
 		}
 	}
 	return d.ranking[:start], d.ranking[start:]
 }
 
-// reserve returns how much of room, at most work, the statements must leave to
-// the agent. They leave none unless many must go anyway, and rules never do.
-func (d *draft) reserve(statements []*entry, work, room int) int {
-	const overflowPerToken = 4
-	wanted, rules := 0, 0
-	for _, e := range statements {
-		if wanted > room+overflowPerToken*work {
-			break
-		}
-		if wanted += costOf(e, e.text); e.rule && wanted <= room {
-			rules = wanted
+// shownAnswers returns the answers to the user's words that are shown, best first.
+func (d *draft) shownAnswers() (answers []*entry) {
+	for _, e := range d.ranking {
+		if e.shown && e.answer != nil && e.answer.score != never {
+			answers = append(answers, e.answer)
 		}
 	}
-	if !d.dialogue {
-		work = min(work, max(wanted-room, 0)/overflowPerToken)
-	}
-	return max(min(work, room-rules), 0)
+	return answers
 }
 
 // A packing tracks the room that the shown entries take.
 type packing struct {
 	used     int
-	labelled []bool // by message of the user's: its label is paid for
+	labelled []bool // by group: its label is paid for
 }
 
 // admit shows entries, in order and in their short forms, while they fit limit.
 func (p *packing) admit(entries []*entry, limit int) {
 	misses := 0
 	for _, e := range entries {
-		if e.shown != "" {
+		if e.shown {
 			continue
 		}
-		text := e.brief()
-		cost := costOf(e, text)
-		if e.kind.byUser() && p.labelled[e.group] {
-			cost -= labelTokens[e.kind] - 1
+		cost := e.form(true).cost()
+		if p.labelled[e.group] {
+			cost -= labelTokens[e.Kind] - 1
+		} else if e.Answered {
+			cost++ // some will need the longer label
 		}
 		if p.used+cost > limit {
-			if misses++; misses == maxMisses {
+			misses++
+			if misses == maxMisses {
 				return
 			}
 			continue
 		}
-		e.shown, e.cost, misses = text, cost, 0
+		e.shown, e.short, e.cost = true, true, cost
 		p.used += cost
-		if e.kind.byUser() {
-			p.labelled[e.group] = true
-		}
+		p.labelled[e.group] = true
+		misses = 0
 	}
 }
 
 // lengthen replaces short forms with whole texts while they fit limit.
 func (p *packing) lengthen(entries []*entry, limit int) {
 	for _, e := range entries {
-		if e.shown == "" || e.shown == e.text || limit-p.used < (len(e.text)-len(e.shown))/8 {
-			continue
-		}
-		if cost := costOf(e, e.text); p.used+cost-e.cost <= limit {
-			p.used += cost - e.cost
-			e.shown, e.cost = e.text, cost
+		if short := e.form(true); e.shown && short != e.line {
+			if more := e.line.cost() - short.cost(); p.used+more <= limit {
+				p.used += more
+				e.cost += more
+				e.short = false
+			}
 		}
 	}
 }
@@ -204,36 +140,52 @@ var labelTokens = func() (tokens [kinds]int) {
 	return tokens
 }()
 
-func costOf(e *entry, text string) int {
-	cost := labelTokens[e.kind] + token.Estimate(text)
-	if e.kind == excerpted && !e.opens {
+func (l line) cost() int {
+	cost := labelTokens[l.Kind] + token.Estimate(l.Text)
+	switch {
+	case l.With != "" && l.Kind.byUser():
+		cost += labelTokens[noted] + token.Estimate(l.With)
+	case l.With != "":
+		cost += 1 + token.Estimate(l.With)
+	case l.Kind == excerpted && !l.Opens:
 		cost++ // for the resumption
 	}
 	return cost
 }
 
-// brief returns the short form of an entry. Statements and files have none.
-func (e *entry) brief() string {
-	if e.statement || e.kind.isFiles() || len(e.text) <= briefBytes {
-		return e.text
+// form returns the entry's line, whole or short. Of the agent's prose, only a list has a short form.
+func (e *entry) form(short bool) line {
+	l := e.line
+	switch {
+	case short && l.Kind.isFiles() && !e.again:
+		l.With = ""
+	case !short || e.statement || l.Kind.isFiles() || len(l.Text)+len(l.With) <= briefBytes:
+	case l.Kind.isProse():
+		if end := strings.LastIndex(prefix(l.Text, briefBytes*3/2), "; "); end > briefBytes/2 && len(l.Text) > briefBytes*3/2 {
+			l.Text = l.Text[:end+len("; ")] + ellipsis
+		}
+	case l.With != "":
+		l.Text = shorten(l.Text, briefBytes*2/3)
+		l.With = shorten(l.With, briefBytes*5/4)
+	default:
+		l.Text = shorten(l.Text, briefBytes*3/2)
 	}
-	if call, outcome, ok := strings.Cut(e.text, arrow); ok && (e.kind == ran || e.kind == failed) {
-		return shorten(call, briefBytes*2/3) + arrow + shorten(outcome, briefBytes*2/3)
-	}
-	return shorten(e.text, briefBytes*3/2)
+	return l
 }
 
 // lastResort is the digest when no entry fits whole: the start of the best one.
-func lastResort(ranking []*entry, tokens int) string {
-	if len(ranking) > 0 {
-		best := ranking[0]
-		for n := len(best.text); n > 0; n = n * 7 / 8 {
-			if line := labels[best.kind] + shorten(best.text, n); token.Estimate(line) <= tokens {
-				return line
+func (d *draft) lastResort(tokens int) Digest {
+	if len(d.ranking) == 0 && token.Estimate(nothing) <= tokens {
+		return d.chosen()
+	}
+	if len(d.ranking) > 0 {
+		best := d.ranking[0]
+		for n := len(best.Text); n > 0; n = n * 7 / 8 {
+			digest := Digest{Lines: []line{{Kind: best.Kind, Text: shorten(best.Text, n), Opens: best.Opens}}, Adrift: true}
+			if token.Estimate(digest.String()) <= tokens {
+				return digest
 			}
 		}
-	} else if token.Estimate(nothing) <= tokens {
-		return nothing
 	}
-	return ellipsis
+	return Digest{Lines: []line{{Kind: prose, Text: ellipsis}}, Adrift: true}
 }

@@ -10,13 +10,13 @@ import (
 
 // About what the frames take, in tokens.
 const (
-	FrameTokens     = 130 // the intro and the outro, without the ledger
+	FrameTokens     = 130 // the intro and the outro, without the brief and the ledger
 	NodeFrameTokens = 40  // a node's tags and handle
 )
 
 // Intro opens the record.
 const Intro = "<pleat-record>\nA condensed record of earlier messages, oldest first. It tells what has already happened " +
-	"and asks for nothing new. Rules that the user gave in it still hold."
+	"and asks for nothing new. A rule that the user gave in it holds unless the user changed it later."
 
 // A RequestPlace says where a view has the user's latest request.
 type RequestPlace uint8
@@ -26,10 +26,12 @@ const (
 	RequestElsewhere RequestPlace = iota // in the head or the tail
 	RequestAhead
 	RequestBehind
+	RequestAround // ahead, and what the user added to it behind
 )
 
 var requestLabels = [...]string{
 	RequestAhead:  "\nThe user's latest request, given during that time, is the text just before this record.",
+	RequestAround: "\nThe user's latest request, given during that time, is the text just before this record. The user then added:",
 	RequestBehind: "\nThe user's latest request, given during that time, was:",
 }
 
@@ -55,9 +57,10 @@ func Node(id ident.ID, first, length int, summarized bool, text string) string {
 		kind, first, first+length-1, id, defuse(strings.TrimSpace(text)))
 }
 
-// Outro closes the record with the ledger's names and the cut's handle.
-func Outro(cut ident.ID, names string, request RequestPlace, recall Recall) string {
+// Outro closes the record with the brief, the ledger's names and the cut's handle.
+func Outro(cut ident.ID, brief, names string, request RequestPlace, recall Recall) string {
 	var b strings.Builder
+	b.WriteString(brief)
 	if names != "" {
 		fmt.Fprintf(&b, "<pleat-names>\n%s\n</pleat-names>\n", defuse(names))
 	}

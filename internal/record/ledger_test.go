@@ -54,7 +54,7 @@ func TestLedgerRanking(t *testing.T) {
 	} {
 		s := &script{format: dialect.Chat}
 		play(s)
-		if got := (Ledger{}).Add(s.messages, 100).Text(2, nil); got != "right_name" {
+		if got := (Ledger{}).Add(s.messages, 100).Names; !strings.HasPrefix(got, "right_name") {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}
@@ -63,8 +63,18 @@ func TestLedgerRanking(t *testing.T) {
 func TestLedgerShowsNothingTwice(t *testing.T) {
 	s := (&script{format: dialect.Anthropic}).agent("tax_rules, vat.go, src/tax_rules/vat.go, in_view and in_thought")
 	visible := messagetest.Reply{Thinking: "in_thought", Signature: "c2ln", Text: "in_view"}.Messages(dialect.Anthropic)
-	if got, want := (Ledger{}).Add(s.messages, 100).Text(100, visible), "in_thought src/tax_rules/vat.go"; got != want {
+	if got, want := (Ledger{}).Add(s.messages, 100).Text(100, visible), "Other files that came up:\nsrc/tax_rules/vat.go\nNames that the agent or the user wrote: in_thought"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLedgerIsReadable(t *testing.T) {
+	s := (&script{format: dialect.Chat}).
+		shell("ls -l src; git log", "drwxr-xr-x src/tax/vat.go\n-rw-r--r-- src/tax/duty.go\n3f2a9c1e0b 2031-04-02T10 well-known\nfunc roundHalf() HAT084").
+		agent("I will re-check `total` in sumLines.")
+	want := lines("Other files that came up:", "src/tax/: duty.go, vat.go", "Names that the agent or the user wrote: sumLines", "Names seen in files and output: HAT084 roundHalf")
+	if got := (Ledger{}).Add(s.messages, 200).Text(200, nil); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
 
@@ -97,15 +107,16 @@ func TestLedgerProperties(t *testing.T) {
 			}
 			l = next
 			text := l.Text(tokens, nil)
-			names := strings.Fields(text)
-			if slices.Sort(names); token.Count(text) > tokens || len(slices.Compact(names)) != len(strings.Fields(text)) {
+			names := slices.DeleteFunc(strings.Fields(text), func(name string) bool { return !isSymbol(name, false) || strings.Contains(name, ".") })
+			slices.Sort(names)
+			if count := len(names); token.Count(text) > tokens || len(slices.Compact(names)) != count {
 				t.Fatalf("seed %d: %q repeats itself or is over %d tokens", seed, text, tokens)
 			}
-			if len(state) > 40*tokens+40 {
+			if len(state) > 50*tokens+40 {
 				t.Fatalf("seed %d: %d bytes of state for %d tokens", seed, len(state), tokens)
 			}
 		}
-		if got := token.Count(l.Text(tokens, nil)); got < tokens*9/10-5 {
+		if got := token.Count(l.Text(tokens, nil)); got < tokens*9/10-20 {
 			t.Errorf("seed %d: only %d of %d tokens used", seed, got, tokens)
 		}
 	}

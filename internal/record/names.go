@@ -206,6 +206,29 @@ func isPath(s string) bool {
 	return hasExtension(s) || strings.Count(s, "/") >= 2 && !strings.HasPrefix(s, "//")
 }
 
+// isCodeSymbol reports whether a name is words joined as a program joins them.
+func isCodeSymbol(name string) bool {
+	digits, humped := 0, false
+	for i := range len(name) {
+		if isDigit(name[i]) {
+			digits++
+		}
+		humped = humped || i > 0 && isUpper(name[i]) && isLower(name[i-1])
+	}
+	return digits <= 2 && !strings.ContainsAny(name, "-/.") && (humped || strings.Contains(strings.Trim(name, "_"), "_"))
+}
+
+// isReference reports whether a name is capitals and digits, as an order's or a flight's is.
+func isReference(name string) bool {
+	const maxReferenceBytes = 12
+	return len(name) <= maxReferenceBytes && isUpper(name[0]) && strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") == ""
+}
+
+// isFile reports whether a name is the path of a file of a known kind.
+func isFile(name string) bool {
+	return isPath(name) && extensions[name[strings.LastIndexByte(name, '.')+1:]] && !strings.Contains(name, "://")
+}
+
 func hasExtension(s string) bool {
 	const maxExtensionBytes = 7
 	for i := len(s) - 1; i > 0 && i >= len(s)-1-maxExtensionBytes; i-- {

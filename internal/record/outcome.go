@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +12,8 @@ const (
 	// outputScanBytes is how much is read at each end of a tool's output, which
 	// is where programs say how they fared.
 	outputScanBytes = 1 << 10
+	// deepScanBytes is how much is read there for what must not be missed: the cause of a failure, totals, a commit.
+	deepScanBytes = 16 << 10
 	// lineScanBytes is how much of a line is read to see if it reports an error.
 	lineScanBytes = 200
 )
@@ -19,54 +23,141 @@ var (
 	statusMarks = []string{"<returncode>", "xit code: ", "xit code ", "xited with code ", "xit status ", `"exit_code":`}
 	// Lines of a harness's own around a command's output.
 	frameOpenings = []string{
-		"<returncode>", "<output>", "</output>", "Exit code", "Wall time", "Output:", "Chunk ID:", "Process exited",
+		"<returncode>", "Exit code", "Wall time", "Output:", "Chunk ID:", "Process exited",
 		"Original token count", "(Open file:", "(Current directory:", "bash-$", "[The command completed", "[Current working",
 		"[Python interpreter", "[Command finished", "Command exited",
 	}
-	errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "File not found", "File does not exist"}
+	errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "cat: ", "File not found", "File does not exist"}
 )
 
-func opensWithError(output string) bool { return opensWith(strings.TrimSpace(output), errorOpenings) }
+func opensWithError(output string) bool {
+	status, _ := exitStatus(prefix(output, argumentBytes))
+	return status != 0 || opensWith(strings.TrimSpace(output), errorOpenings)
+}
+
+func opensWith(s string, openings []string) bool {
+	return slices.ContainsFunc(openings, func(opening string) bool { return strings.HasPrefix(s, opening) })
+}
 
 // outcome says in one line what a tool's output came to, and whether it is a
 // failure: by its flag, its exit status or, lacking those, its words.
 func outcome(output string, flagged bool) (text string, wrong bool) {
-	sample := ends(output, outputScanBytes)
-	if before, _, ok := strings.Cut(sample, "<system-reminder>"); ok {
-		sample = before
-	}
-	status, hasStatus := exitStatus(sample)
+	status, hasStatus := exitStatus(output)
 	wrong = flagged || status != 0
+	lines := contentLines(output)
+	if wrong || !hasStatus {
+		worst := worstLine(lines)
+		if wrong && severity(worst) < len(errorMarks) {
+			worst = cmp.Or(worstLine(strings.Split(ends(output, deepScanBytes), "\n")), worst)
+		}
+		if worst != "" {
+			return quoteLine(worst, outcomeBytes), true
+		}
+	}
+	if len(lines) == 0 && status != 0 {
+		// As likely a search that found nothing as a failure.
+		return "no output, exit status " + strconv.Itoa(status), flagged || status != 1
+	}
+	return overview(output, lines), wrong
+}
 
-	var buffer [64]string
-	lines := buffer[:0]
-	for line := range strings.Lines(sample) {
-		if line = strings.TrimSpace(line); line != "" && !opensWith(line, frameOpenings) {
+// contentLines returns the lines at the ends of an output that are the tool's own.
+func contentLines(output string) (lines []string) {
+	for line := range strings.Lines(ends(output, outputScanBytes)) {
+		line = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "<output>"), "</output>")
+		if line != "" && !opensWith(line, frameOpenings) {
 			lines = append(lines, line)
 		}
 	}
-	if wrong || !hasStatus {
-		if line := worstLine(lines); line != "" {
-			return oneLine(line, outcomeBytes), true
+	return lines
+}
+
+// jsonPunctuation takes more tokens than the values that it surrounds.
+var jsonPunctuation = strings.NewReplacer(`": "`, ": ", `":"`, ": ", `": `, ": ", `":`, ": ", `"`, "")
+
+// overview gives a short output whole, and a long one by its ends.
+func overview(output string, lines []string) string {
+	const fewLines = 12
+	if len(lines) == 0 {
+		return "no output"
+	}
+	start := strings.Join(lines[:min(len(lines), fewLines)], " ")
+	if opensWith(start, []string{`{"`, `[{`, `{ "`, `[ {`}) {
+		return oneLine(jsonPunctuation.Replace(quoteLine(start, 2*outcomeBytes)), outcomeBytes)
+	}
+	whole := quoteLine(start, outcomeBytes)
+	count := strings.Count(strings.TrimSpace(output), "\n") + 1
+	if len(lines) == 1 || count == 1 || len(lines) <= fewLines && !strings.HasSuffix(whole, ellipsis) {
+		return whole
+	}
+	first := strings.TrimSuffix(quoteLine(lines[0], outcomeBytes/3), ellipsis)
+	return first + " " + ellipsis + " " + quoteLine(lines[len(lines)-1], outcomeBytes/2) + " (" + strconv.Itoa(count) + " lines)"
+}
+
+var (
+	editMade = strings.Fields(`ok done success successful successfully updated created edited applied wrote written replaced saved modified added
+		deleted removed inserted patched changed appended overwritten`)
+	editNotMade = strings.Fields(`not no cannot can't couldn't didn't doesn't wasn't unable error errors failed failure invalid rejected refused denied declined
+		blocked aborted cancelled canceled interrupted timed false must multiple matches identical since read-only`)
+)
+
+// editStatus goes by the first sentence of an edit's result. One that says neither is unclear, and so no change is claimed.
+func editStatus(output string, flagged bool, files []string) status {
+	if exit, _ := exitStatus(output); flagged || exit != 0 || opensWithError(output) {
+		return wentWrong
+	}
+	lines := contentLines(prefix(output, outputScanBytes))
+	if len(lines) == 0 {
+		return succeeded
+	}
+	sentence, _ := cutSentence(strings.Join(lines[:1], ""))
+	if sentence == "{" {
+		sentence = strings.Join(lines[:min(len(lines), 3)], " ")
+	}
+	for _, file := range files {
+		sentence = strings.ReplaceAll(sentence, file, " ")
+	}
+	result := unclear
+	for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(prefix(sentence, lineScanBytes), `":`, " "))) {
+		word = strings.Trim(word, `.,:;!"()[]{}`)
+		if slices.Contains(editNotMade, word) {
+			return wentWrong
+		}
+		if slices.Contains(editMade, word) {
+			result = succeeded
 		}
 	}
-	switch {
-	case len(lines) == 0 && status != 0:
-		// As likely a search that found nothing as a failure.
-		return "no output, exit status " + strconv.Itoa(status), flagged || status != 1
-	case len(lines) == 0:
-		return "no output", wrong
+	return result
+}
+
+var commitHeading = regexp.MustCompile(`(?m)^\[[^\]\n]+ [0-9a-f]{7,40}\] .*`)
+
+// commitLine returns the line in which git names a new commit.
+func commitLine(command, output string) string {
+	if !strings.Contains(command, "git ") {
+		return ""
 	}
-	whole := oneLine(strings.Join(lines[:min(len(lines), 12)], " "), outcomeBytes)
-	if len(lines) == 1 || len(lines) <= 12 && !strings.HasSuffix(whole, ellipsis) {
-		return whole, wrong
+	return quoteLine(commitHeading.FindString(ends(output, deepScanBytes)), outcomeBytes)
+}
+
+var totalsLine = regexp.MustCompile(`\b\d+ (?:tests? )?(?:passed|failed|passing|failing)\b|^Ran \d+ tests?|^(?:OK|FAILED)(?: \(|$)|^(?:ok|FAIL)\s+\S+\s+[\d(]|` +
+	`^[#ℹ] (?:pass|fail) \d|^Tests run: \d|^\d+ (?:examples?|runs|tests?), \d|(?:Passed|Failed): +\d`)
+
+// testTotals returns the last lines in which a test runner counts its results.
+func testTotals(command, output string) string {
+	const most = 2
+	reach := outputScanBytes / 4
+	if hasAny(prefix(command, callBytes), "test", "spec", "check", "tox") {
+		reach = deepScanBytes
 	}
-	count := strings.Count(strings.TrimSpace(output), "\n") + 1
-	if count == 1 {
-		return whole, wrong
+	var found []string
+	for line := range strings.Lines(suffix(output, reach)) {
+		line = strings.Trim(prefix(line, lineScanBytes), "= \t\r\n")
+		if hasAny(line, "ass", "ail", "AIL", "Ran ", "OK", "ok ") && totalsLine.MatchString(line) && !looksLikeSource(line) {
+			found = append(found, line)
+		}
 	}
-	first := strings.TrimSuffix(oneLine(lines[0], outcomeBytes/2), ellipsis)
-	return first + " " + ellipsis + " " + oneLine(lines[len(lines)-1], outcomeBytes/2) + " (" + strconv.Itoa(count) + " lines)", wrong
+	return quoteLine(strings.Join(found[max(len(found)-most, 0):], " "), outcomeBytes)
 }
 
 // exitStatus finds the status that a harness put at either end of an output.
@@ -89,6 +180,7 @@ func worstLine(lines []string) string {
 	worst, highest := "", 0
 	for _, line := range lines {
 		// A traceback ends with its cause; all else starts with it.
+		line = strings.TrimSpace(line)
 		if s := severity(line); s > highest || s == highest && s > 0 && strings.HasPrefix(worst, "Traceback") {
 			worst, highest = line, s
 		}

@@ -33,8 +33,9 @@ type Saying struct {
 // Sayings tells who said each piece of a message.
 func Sayings(role message.Role, pieces []message.Piece) []Saying {
 	var sayings []Saying
+	var splitter splitter
 	for _, p := range pieces {
-		s := Saying{Piece: p, Speaker: speakerOf(role, p), Echo: isEcho(p)}
+		s := Saying{Piece: p, Speaker: speakerOf(role, p, &splitter), Echo: isEcho(p)}
 		if p.Kind == message.CallPiece {
 			s.Text = strings.Join(appendArguments(nil, p), "\n")
 		}
@@ -50,17 +51,17 @@ func Damaged() []Saying {
 	return []Saying{{Piece: message.Piece{Text: "This message is damaged in the store, and cannot be read."}, Speaker: "unknown", Echo: true}}
 }
 
-func speakerOf(role message.Role, p message.Piece) Speaker {
+func speakerOf(role message.Role, p message.Piece, s *splitter) Speaker {
 	switch {
 	case p.Kind == message.CallPiece:
 		return FromAssistant
 	case p.Kind == message.ResultPiece, p.CallID != "":
 		return FromTool
 	case role == message.User && p.Kind == message.TextPiece:
-		switch typed, output := splitUserText(p.Text); {
-		case typed != "":
+		switch segments := s.split(p); {
+		case textOf(segments, typed) != "":
 			return FromUser
-		case output != "":
+		case textOf(segments, toolOutput) != "":
 			return FromTool
 		}
 		return FromHarness
@@ -70,8 +71,7 @@ func speakerOf(role message.Role, p message.Piece) Speaker {
 
 // UserWords returns what the user typed in a text, less what a harness added.
 func UserWords(text string) string {
-	typed, _ := splitUserText(text)
-	return typed
+	return textOf(new(splitter).split(message.Piece{Text: text}), typed)
 }
 
 // Label says who spoke and how, as the Kind of a Heading.

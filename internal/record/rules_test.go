@@ -75,7 +75,7 @@ func chatter(r *rand.Rand) string {
 
 func TestRulesOutliveTenBudgets(t *testing.T) {
 	const budget = 16000
-	size := Size{Tokens: budget / 40, UserTokens: 2 * budget / 40}
+	size := DigestSize(budget/40, 1)
 	for phrasing, rules := range phrasings {
 		for placement, state := range placements {
 			t.Run(phrasing+"/"+placement, func(t *testing.T) {
@@ -103,18 +103,18 @@ func TestRulesOutliveTenBudgets(t *testing.T) {
 
 // pyramidTop merges the digests of messages, level upon level, into one.
 func pyramidTop(messages []*message.Message, chunkTokens, fanIn int, size Size) string {
-	var level []string
+	var level []Digest
 	for _, chunk := range chunks(messages, chunkTokens) {
-		level = append(level, Extract(chunk, Size{Tokens: size.Tokens}))
+		level = append(level, extract(chunk, Size{Tokens: size.Tokens}))
 	}
 	for len(level) > 1 {
-		var next []string
+		var next []Digest
 		for members := range slices.Chunk(level, fanIn) {
 			next = append(next, Merge(members, size))
 		}
 		level = next
 	}
-	return level[0]
+	return level[0].String()
 }
 
 func TestTypedRulesOutrankPastedAdvice(t *testing.T) {
@@ -139,7 +139,7 @@ func TestTypedRulesOutrankPastedAdvice(t *testing.T) {
 
 func TestARuleIsTheLastThingLeft(t *testing.T) {
 	digest := lines("User: ok", "User: Never commit to main.", "Changed: a.go", "User: What does the parser do with comments?", "Agent: It drops them.")
-	if got, want := Merge([]string{digest}, Size{Tokens: 9}), "User: Never commit to main."; got != want {
+	if got, want := remerge(Size{Tokens: 9}, digest), "User: Never commit to main."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -17,7 +17,7 @@ func TestTheRecordTellsTheTruthAboutTheTools(t *testing.T) {
 		RecallOwn:     {"kept: pleat_search with the handle", "pleat_expand opens"},
 	} {
 		for _, c := range []struct{ text, want, handle string }{
-			{Outro(cut, "", RequestElsewhere, recall), want.outro, cut.String()},
+			{Outro(cut, "", "", RequestElsewhere, recall), want.outro, cut.String()},
 			{string(large.Replace(Clip(large, 200, recall)).Raw), want.clip, large.ID.String()},
 			{string(many.Replace(Clip(many, 500, recall)).Raw), want.clip, many.ID.String()},
 			{Bare(cut, recall), want.clip, cut.String()},

@@ -30,7 +30,7 @@ type part struct {
 
 // Transcript returns messages as text for a summarizer, within maxTokens by
 // token.Estimate. Only a label starts in the first column, so no part can pose
-// as another. The largest parts lose their middles first, and the user's last.
+// as another. Credentials are hidden. The largest parts lose their middles first, and the user's last.
 func Transcript(messages []*message.Message, maxTokens int) string {
 	parts := transcribe(messages)
 	bySize := make([]*part, len(parts))
@@ -44,7 +44,7 @@ func Transcript(messages []*message.Message, maxTokens int) string {
 	room := maxTokens
 	for _, p := range bySize {
 		if share := room * p.claim / claims; p.tokens > share && !p.shrink(share) {
-			return Extract(messages, Size{Tokens: maxTokens})
+			return Redact(Read(messages, 0).Digest(Size{Tokens: maxTokens}).String())
 		}
 		room, claims = room-p.tokens, claims-p.claim
 	}
@@ -55,7 +55,7 @@ func Transcript(messages []*message.Message, maxTokens int) string {
 	if text := strings.Join(lines, "\n"); text != "" && token.Estimate(text) <= maxTokens {
 		return text
 	}
-	return Extract(messages, Size{Tokens: maxTokens})
+	return Redact(Read(messages, 0).Digest(Size{Tokens: maxTokens}).String())
 }
 
 // shrink drops the middle of p, and reports whether that brought it within tokens.
@@ -75,14 +75,16 @@ func (p *part) shrink(tokens int) bool {
 func transcribe(messages []*message.Message) []part {
 	var parts []part
 	add := func(label, text string, claim int) {
-		if text = indented(withoutEncodedData(text)); text != "" {
+		if text = indented(Redact(withoutEncodedData(text))); text != "" {
 			parts = append(parts, part{label: label + ": ", text: text, claim: claim})
 		}
 	}
 	tools := map[string]string{} // by call ID
 	var previous *message.Message
 	for _, m := range messages {
+		splitter := newSplitter(previous, m)
 		for _, p := range m.Pieces() {
+			segments := splitter.split(p)
 			switch {
 			case p.Kind == message.ThinkingPiece:
 				if !p.Fixed {
@@ -101,10 +103,11 @@ func transcribe(messages []*message.Message) []part {
 				add("Agent", p.Text, 2)
 			case p.Kind == message.TextPiece && m.Role == message.System:
 				add("System", p.Text, 1)
-			case p.Kind == message.TextPiece && (message.Typed(previous, m) || m.Role == message.User && !isCaption(p.Text)):
-				words, output := splitUserText(p.Text)
-				add("Result of a tool", output, 1)
-				add("User", words, userClaim)
+			case p.Kind == message.TextPiece && m.Role == message.User:
+				for _, s := range segments {
+					author := authors[s.meaning]
+					add(author.label, s.text, author.claim)
+				}
 			default:
 				add("Attached", p.Text, 1)
 			}
@@ -112,6 +115,17 @@ func transcribe(messages []*message.Message) []part {
 		previous = m
 	}
 	return parts
+}
+
+// authors labels the segments of a user message.
+var authors = map[meaning]part{
+	typed:      {label: "User", claim: userClaim},
+	unsure:     {label: "From the user or a tool", claim: 2},
+	notice:     {label: "Harness", claim: 1},
+	toolOutput: {label: "Result of a tool", claim: 1},
+	ownSummary: {label: "Agent's earlier summary", claim: 2},
+	skill:      {label: "Instructions loaded", claim: 1},
+	guide:      {label: "Instructions loaded", claim: 1},
 }
 
 var indenter = strings.NewReplacer("\r\n", lineGap, "\n", lineGap, "\r", lineGap, "\v", lineGap, "\f", lineGap,

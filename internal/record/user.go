@@ -43,38 +43,30 @@ const (
 	excerptScale = 0.3
 	// asideScore is the most that a sentence gets for following a rule in passing.
 	asideScore = 2.5
+	// replyScore is the least for an answer to the agent's question, however bare.
+	replyScore = 2.0
 	// leastNovelty is what a sentence needs to stand out from a long message.
 	leastNovelty = 0.45
 )
 
-// addUser adds what the user typed in one text.
-func (d *draft) addUser(text string) {
-	k := said
-	if len(text) > shortMessageBytes {
-		k = excerpted
-	}
-	d.addSentences(k, ends(text, scanBytes))
-}
-
-// addSentences adds one message of the user's, unless it is a repeat.
-func (d *draft) addSentences(k kind, text string) {
+// addSentences adds one message of the user's, with the question that it answers if that is needed.
+func (d *draft) addSentences(k kind, text, question string) {
 	text = strings.TrimSpace(text)
-	if d.repeats(k, text) {
-		return
-	}
-	d.messages++
-	opens := true
+	l := line{Kind: k, With: question, Opens: k == excerpted}
 	if rest, ok := strings.CutPrefix(text, resumption); ok && k == excerpted {
-		text, opens = strings.TrimSpace(rest), false
+		text = strings.TrimSpace(rest)
+		l.Opens = false
 	}
-	for gap := ""; text != ""; opens = false {
+	for text != "" {
 		sentence, rest := cutSentence(text)
-		if sentence = verbatim(shorten(sentence, 2*statementBytes)); sentence != "" {
-			d.entries = append(d.entries, entry{kind: k, text: sentence, group: d.messages, gap: gap, opens: opens})
+		if l.Text = verbatim(shorten(sentence, 2*statementBytes)); l.Text != "" {
+			d.addLine(l)
+			l = line{Kind: k, Joined: true}
 		}
 		text = strings.TrimSpace(rest)
-		if gap = rest[:len(rest)-len(text)]; strings.Trim(gap, " ") != "" {
-			gap = lineGap
+		l.Gap = rest[:len(rest)-len(text)]
+		if strings.Trim(l.Gap, " ") != "" {
+			l.Gap = lineGap
 		}
 	}
 }
@@ -130,25 +122,26 @@ func (c *wordCounts) novelty(words []hash, k kind) float64 {
 
 // rankSentences scores the user's sentences, and says which are statements.
 func (d *draft) rankSentences() {
-	if d.messages == 0 {
+	if !slices.ContainsFunc(d.entries, func(e entry) bool { return e.Kind.byUser() }) {
 		return
 	}
 	var counts wordCounts
 	d.words = d.words[:0]
 	d.readings = slices.Grow(d.readings[:0], len(d.entries))[:len(d.entries)]
 	for i := range d.entries {
-		if e, r := &d.entries[i], &d.readings[i]; e.kind.byUser() {
-			r.firstWord, r.repeated = len(d.words), d.repeats(anySentence, e.text)
-			r.reading, d.words = read(e.text, d.words)
+		if e, r := &d.entries[i], &d.readings[i]; e.Kind.byUser() {
+			r.firstWord = len(d.words)
+			r.repeated = d.repeats(anySentence, e.With+e.Text)
+			r.reading, d.words = read(e.Text, d.words)
 			counts.add(d.words[r.firstWord:], i, e.group)
 		}
 	}
 	for start := 0; start < len(d.entries); {
 		end := start + 1
-		for end < len(d.entries) && sameMessage(&d.entries[start], &d.entries[end]) {
+		for end < len(d.entries) && d.entries[start].group == d.entries[end].group {
 			end++
 		}
-		if d.entries[start].kind.byUser() {
+		if d.entries[start].Kind.byUser() {
 			d.rankMessage(d.entries[start:end], d.readings[start:end], &counts)
 		}
 		start = end
@@ -159,15 +152,53 @@ func (d *draft) rankMessage(sentences []entry, readings []sentenceReading, count
 	crowd := crowdLoss * math.Log2(float64(len(sentences)))
 	for i := range sentences {
 		e, r := &sentences[i], &readings[i]
-		r.novelty = counts.novelty(d.words[r.firstWord:][:r.words], e.kind)
-		e.score = r.score(e.text) + noveltyGain*r.novelty - crowd
-		e.statement = r.isSpeech(e.text) && !r.repeated
-		e.rule = e.statement && r.cues&binding != 0 && !isHeading(e.text)
+		r.novelty = counts.novelty(d.words[r.firstWord:][:r.words], e.Kind)
+		e.score = r.score(e.Text) + noveltyGain*r.novelty - crowd + float64(e.Worth)/10
+		e.statement = r.isSpeech(e.Text) && !r.repeated
+		e.rule = e.statement && r.cues&binding != 0 && !isHeading(e.Text)
 	}
-	if sentences[0].kind == excerpted {
+	if sentences[0].Kind == excerpted {
 		rankExcerpt(sentences, readings)
 	}
 	pairUp(sentences, readings)
+	if sentences[0].Kind == said {
+		keepTogether(sentences, readings)
+	}
+	allRepeated := !slices.ContainsFunc(readings, func(r sentenceReading) bool { return !r.repeated })
+	for i := range sentences {
+		switch e, r := &sentences[i], &readings[i]; {
+		case allRepeated:
+			e.score, e.rule = never, false
+		case e.With != "":
+			e.score = max(e.score, replyScore)
+			e.statement = true
+		case !e.rule && (r.isChatter() || len(sentences) == 1 && r.symbols == 0 && !strings.Contains(e.Text, " ") && len(e.Text) < 2*minNameBytes):
+			e.score = never // "wow"
+		}
+	}
+}
+
+// keepTogether gives the new sentences of a terse message the rank of its best,
+// since part of one is easily misread. In a longer one, a word or two is no statement.
+func keepTogether(sentences []entry, readings []sentenceReading) {
+	size, best := 0, never
+	for i, e := range sentences {
+		size += len(e.Text)
+		if e.statement && (readings[i].words > 2 || e.rule) {
+			best = max(best, e.score)
+		}
+	}
+	for i := range sentences {
+		switch e, r := &sentences[i], &readings[i]; {
+		case size > wholeRuleBytes:
+			e.statement = e.statement && (e.rule || r.words > 3)
+		case best == never:
+			e.statement = e.statement && (len(sentences) <= 2 || readings[i].words > 2)
+		case !r.repeated && !r.isChatter() && !opensWith(e.Text, pastedOpenings) && r.novelty >= leastNovelty:
+			e.score = max(e.score, best-companionLoss/2)
+			e.statement = true
+		}
+	}
 }
 
 // rankExcerpt keeps a paste from passing as many statements, and drops what it
@@ -177,7 +208,7 @@ func rankExcerpt(sentences []entry, readings []sentenceReading) {
 	found, lead := 0, 0
 	for i := range sentences {
 		e, r := &sentences[i], &readings[i]
-		if e.statement && !isHeading(e.text) {
+		if e.statement && !isHeading(e.Text) {
 			lead++
 		}
 		atEdge := lead <= plainStatements || i == len(sentences)-1
@@ -190,17 +221,18 @@ func rankExcerpt(sentences []entry, readings []sentenceReading) {
 		if r.cues&advising != 0 && !r.commands {
 			e.score -= bindingGain - guidingGain
 		}
-		e.score = excerptScale*e.score - lengthLoss*float64(len(e.text))/2
-		if e.rule = binds && r.commands; e.rule {
+		e.score = excerptScale*e.score - lengthLoss*float64(len(e.Text))/2
+		e.rule = binds && r.commands
+		if e.rule {
 			e.score += commandGain
 		}
-		if e.opens && e.statement {
+		if e.Opens && e.statement {
 			e.score += openingGain
 		}
 		switch {
 		case r.repeated:
 			e.score = never
-		case !e.statement, binds, isListItem(e.text), len(sentences) <= 2*plainStatements:
+		case !e.statement, binds, isListItem(e.Text), len(sentences) <= 2*plainStatements:
 		case r.novelty < leastNovelty:
 			e.statement = false
 		case !atEdge:
@@ -218,17 +250,17 @@ func rankExcerpt(sentences []entry, readings []sentenceReading) {
 // rule and the short sentence after it. One is often the exception to the
 // other, or says what "it" is.
 func pairUp(sentences []entry, readings []sentenceReading) {
-	opensLine := func(i int) bool { return i == 0 || i == len(sentences) || sentences[i].gap == lineGap }
+	opensLine := func(i int) bool { return i == 0 || i == len(sentences) || sentences[i].Gap == lineGap }
 	for i := 1; i < len(sentences); i++ {
 		a, b, weaker := &sentences[i-1], &sentences[i], &readings[i]
 		alone := len(sentences) == 2 || opensLine(i-1) && !opensLine(i) && opensLine(i+1)
-		if !alone && (!a.rule || opensLine(i) || len(b.text) > briefBytes) {
+		if !alone && (!a.rule || opensLine(i) || len(b.Text) > briefBytes) {
 			continue
 		}
 		if alone && a.score < b.score {
 			a, b, weaker = b, a, &readings[i-1]
 		}
-		if !a.statement || !weaker.isSpeech(b.text) {
+		if !a.statement || !weaker.isSpeech(b.Text) {
 			continue
 		}
 		score := a.score - companionLoss
@@ -259,7 +291,7 @@ func (r sentenceReading) score(text string) float64 {
 			score -= fragmentLoss
 		}
 	}
-	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, "？") {
+	if isQuestion(text) {
 		score -= questionLoss
 	}
 	if isHeading(text) {
@@ -281,8 +313,14 @@ func (r reading) isSpeech(text string) bool {
 
 func (r reading) isChatter() bool { return 2*r.passing >= r.words && r.cues&binding == 0 }
 
+// pastedOpenings begin a shell's prompt, or a file that was dropped on the terminal.
+var pastedOpenings = []string{"➜", "❯", "$ ", ">>> ", "'/"}
+
 // isCode reports whether text looks more like code, data or a log than speech.
 func (r reading) isCode(text string) bool {
+	if opensWith(text, pastedOpenings) {
+		return true
+	}
 	last := text[len(text)-1]
 	if last == '.' || last == '!' || strings.HasSuffix(text, "。") {
 		return 3*r.symbols > len(text)
@@ -297,6 +335,10 @@ func (r reading) isCode(text string) bool {
 // isHeading reports whether text only introduces what follows it.
 func isHeading(text string) bool {
 	return strings.HasSuffix(text, ":") || strings.HasSuffix(text, "：") || strings.HasPrefix(text, "##")
+}
+
+func isQuestion(text string) bool {
+	return strings.HasSuffix(text, "?") || strings.HasSuffix(text, "？")
 }
 
 func isListItem(text string) bool {

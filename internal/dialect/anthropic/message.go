@@ -77,7 +77,13 @@ func (anthropic) ReadBlock(r api.Reading, b jsontree.Value, blockType string, li
 	case "tool_addition", "tool_removal":
 		r.Traits |= message.Lasting
 		r.Other(b, message.InRecord, true)
-	case "fallback", "tool_reference":
+	case "tool_reference":
+		r.Traits |= message.LoadsTools
+		r.Other(b, message.InRecord, true)
+	case "tool_search_tool_result":
+		r.Traits |= message.LoadsTools
+		return readServerBlock(r, b, blockType)
+	case "fallback":
 		r.Other(b, message.InRecord, true)
 	default:
 		return readServerBlock(r, b, blockType)

@@ -70,7 +70,7 @@ var faults = []fault{
 	{"a view is refolded when it is half full", "folds_only_under_pressure", "cache.view_only_grows_between_refolds",
 		in("fold/extend.go", `l.measure(h, room) <= room`, `l.measure(h, room) <= room/2`)},
 	{"pins are folded away", "user_words_kept", "loss.user_rules_outlive_tool_output",
-		in("fold/keep.go", `len(in.Settings.Pins) == 0`, `true`)},
+		in("fold/request.go", `len(in.Settings.Pins) == 0`, `true`)},
 	{"the latest request is not carried", "user_words_kept", "loss.user_rules_outlive_tool_output",
 		in("fold/keep.go", `k.Requests = append(in.supersede(k.Requests, i), i)`, `k.Requests = nil`)},
 	{"a summary can close the record", "record_framed", "summary.framed_as_record",
