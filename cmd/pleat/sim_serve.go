@@ -37,7 +37,7 @@ func (f providerFlags) capturing(run func(capture io.Writer) error) error {
 
 type simServeCmd struct {
 	providerFlags
-	Dialect string `enum:",vllm,llama.cpp,ollama,openrouter,deepseek,gemini" default:"" placeholder:"NAME" help:"Imitate vllm, llama.cpp, ollama, openrouter, deepseek or gemini."`
+	Dialect string `enum:",vllm,llama.cpp,ollama,litellm,openrouter,deepseek,gemini" default:"" placeholder:"NAME" help:"Imitate vllm, llama.cpp, ollama, litellm, openrouter, deepseek or gemini."`
 	Reply   string `default:"OK." help:"What the model says."`
 }
 

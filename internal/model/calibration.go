@@ -143,7 +143,9 @@ func (c *calibration) accepted(call Call) {
 	switch {
 	case understated(now.Counted, now.Reported):
 		// That also casts doubt on its earlier figures, where they were low.
-		c.observe(now.Counted, int(max(c.scale(), 1)*float64(now.Counted)))
+		if c.scale() < 1 {
+			c.observe(now.Counted, now.Counted)
+		}
 	case !now.stalledSince(call.Extends) && !c.mayBeTruncated(now, call.At):
 		c.observe(now.Counted, now.Reported)
 	}

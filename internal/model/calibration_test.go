@@ -182,3 +182,17 @@ func TestATruncatedCountIsForgottenOnceTheWindowIsTold(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestUsageWithoutCachedTokensLeavesTheScaleAlone(t *testing.T) {
+	p := newProcess(t, memory.New(), "host")
+	last := Reading{6000, 10_000}
+	p.report(Reading{}, last)
+	for range 30 {
+		now := Reading{last.Counted + 100, 150}
+		p.report(last, now)
+		last = now
+	}
+	if got := p.sizing().Scaled(1); got != 1.5 {
+		t.Errorf("a scale of 1.5 became %.2f", got)
+	}
+}

@@ -56,7 +56,9 @@ func TestAServerThatTruncatesGetsViewsWithinItsWindow(t *testing.T) {
 	}{{false, 0, "the budget is over the window"}, {true, 4, "truncates them in silence"}} {
 		var log bytes.Buffer
 		p := newProvider(fake.Config{Dialect: fake.Ollama, HideWindow: c.hidden, TokenScale: 1.2})
-		agenttest.NewAgent("ada", fake.Chat, baseURL, newTransport(t, Config{Base: p, Budget: 3 * testWindow, Logger: logTo(&log)})).Run(t, testSteps)
+		a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, newTransport(t, Config{Base: p, Budget: 3 * testWindow, Logger: logTo(&log)}))
+		a.Stream = true
+		a.Run(t, testSteps)
 		truncated := 0
 		for _, call := range p.Calls() {
 			truncated += len(call.Problems)
@@ -64,6 +66,17 @@ func TestAServerThatTruncatesGetsViewsWithinItsWindow(t *testing.T) {
 		if truncated > c.maxTruncated || strings.Count(log.String(), c.warning) != 1 {
 			t.Errorf("%+v: %d truncated, and the log:\n%s", c, truncated, &log)
 		}
+	}
+}
+
+func TestUsageWithoutCachedTokensIsNotTakenForTruncation(t *testing.T) {
+	var log bytes.Buffer
+	p := fake.New(fake.Config{Dialect: fake.LiteLLM, Model: agenttest.Model})
+	a := agenttest.NewAgent("ada", fake.Anthropic, baseURL, newTransport(t, Config{Base: p, Logger: logTo(&log)}))
+	a.Stream, a.ResultLines = true, 100
+	a.Run(t, testSteps/2)
+	if lastCall(p).Usage.CacheRead == 0 || a.Header.Get(ActionHeader) != string(Unchanged) || strings.Contains(log.String(), "WARN") {
+		t.Errorf("%v, and the log:\n%s", a.Header, &log)
 	}
 }
 

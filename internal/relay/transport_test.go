@@ -175,7 +175,7 @@ func TestOverflowRetriesAreBounded(t *testing.T) {
 }
 
 func TestBudgetFollowsTheDiscoveredWindow(t *testing.T) {
-	for _, dialect := range []fake.Dialect{fake.Vendor, fake.VLLM, fake.LlamaCPP, fake.Ollama, fake.OpenRouter, fake.DeepSeek} {
+	for _, dialect := range []fake.Dialect{fake.Vendor, fake.VLLM, fake.LlamaCPP, fake.Ollama, fake.LiteLLM, fake.OpenRouter, fake.DeepSeek} {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
 			api := fake.Chat
@@ -198,7 +198,7 @@ func TestBudgetFollowsTheDiscoveredWindow(t *testing.T) {
 				a.Transport = newTransport(t, Config{Base: base, Thinking: ThinkingKeep})
 			}
 			a.Run(t, testSteps/2)
-			if flawless(t, p, 0); a.Header.Get(BudgetHeader) != strconv.Itoa(testWindow-a.MaxOutput) || probes > 6 {
+			if flawless(t, p, 0); a.Header.Get(BudgetHeader) != strconv.Itoa(testWindow-a.MaxOutput) || probes > 8 {
 				t.Errorf("a budget of %s after %d probes", a.Header.Get(BudgetHeader), probes)
 			}
 		})

@@ -113,6 +113,7 @@ type Call struct {
 	// Cost is the price of the input, in units of one uncached input token.
 	Cost float64
 
+	dialect  Dialect
 	id       string     // makes the reply's ids unique
 	withheld []withheld // stale thinking that the reply reports
 }

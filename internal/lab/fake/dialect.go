@@ -17,13 +17,14 @@ const (
 	VLLM       Dialect = "vllm"       // the output cap counts against the window
 	LlamaCPP   Dialect = "llama.cpp"  // tells its window on /props
 	Ollama     Dialect = "ollama"     // truncates a long history silently
+	LiteLLM    Dialect = "litellm"    // stands in front of llama.cpp
 	OpenRouter Dialect = "openrouter" // the output cap counts against the window
 	DeepSeek   Dialect = "deepseek"   // likewise, and replies must keep their thinking
 	Gemini     Dialect = "gemini"     // calls of the current turn must keep their signatures
 )
 
 // Dialects lists every dialect.
-var Dialects = []Dialect{Vendor, VLLM, LlamaCPP, Ollama, OpenRouter, DeepSeek, Gemini}
+var Dialects = []Dialect{Vendor, VLLM, LlamaCPP, Ollama, LiteLLM, OpenRouter, DeepSeek, Gemini}
 
 func (p *Provider) checkWindow(c *Call) {
 	d, limit, needed := p.cfg.Dialect, p.window(c.Model), c.Usage.Input
@@ -34,7 +35,9 @@ func (p *Provider) checkWindow(c *Call) {
 		return
 	}
 	problem := d.overflow(c.Request, c.Usage.Input, limit)
-	if d == Ollama || c.params.Truncation == "auto" {
+	if d == Ollama {
+		problem.Tolerated, c.Usage.Input = true, p.truncated(c, limit)
+	} else if c.params.Truncation == "auto" {
 		problem.Tolerated, c.Usage.Input = true, limit
 	}
 	c.note(problem)
@@ -52,6 +55,8 @@ func (d Dialect) overflow(r *Request, tokens, limit int) *Problem {
 	case d == LlamaCPP:
 		p = refuse(Overflow, "request (%d tokens) exceeds the available context size (%d tokens), try increasing it", tokens, limit).
 			as(badRequest, llamaOverflow, "400")
+	case d == LiteLLM:
+		p = relayed(r.Model, LlamaCPP.overflow(r, tokens, limit))
 	case d == Ollama:
 		p = refuse(Overflow, "the prompt is longer than the context length currently available to the model; shorten the prompt")
 	case d == OpenRouter:
@@ -161,6 +166,9 @@ type wireModel struct {
 	MaxModelLen    int    `json:"max_model_len,omitzero"`
 	ContextLength  int    `json:"context_length,omitzero"`
 	ContextWindow  int    `json:"context_window,omitzero"`
+	Meta           struct {
+		Context int `json:"n_ctx"`
+	} `json:"meta,omitzero"`
 }
 
 type wireModels struct {
@@ -195,7 +203,17 @@ func (p *Provider) discover(r *http.Request) any {
 		return nil
 	case d == LlamaCPP && r.URL.Path == "/props":
 		list.Settings.Context = p.cfg.Window
+	case d == LiteLLM && r.URL.Path == "/v1/model/info":
+		var deployments wireDeployments
+		for _, name := range names {
+			deployments.Data = append(deployments.Data, wireDeployment{name, wireModel{MaxInputTokens: p.window(name)}})
+		}
+		return deployments
 	case d == Ollama && r.URL.Path == "/api/ps":
+		list.Loaded = []wireModel{}
+		if !p.loaded.Load() {
+			break
+		}
 		for _, name := range names {
 			list.Loaded = append(list.Loaded, wireModel{Name: name, Model: name, ContextLength: p.window(name)})
 		}
@@ -211,6 +229,8 @@ func (p *Provider) describe(r *http.Request, name string) wireModel {
 	case p.cfg.HideWindow:
 	case d == Vendor && r.Header.Get("Anthropic-Version") != "":
 		m = wireModel{ID: name, Type: "model", MaxInputTokens: window, MaxTokens: modelOutputTokens}
+	case d == LlamaCPP:
+		m.Meta.Context = window
 	case d == VLLM:
 		m.MaxModelLen = window
 	case d == OpenRouter:

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -69,6 +70,8 @@ type Config struct {
 // It is safe for concurrent use.
 type Provider struct {
 	cfg Config
+	// loaded is set by the first call, for which Ollama loads the model.
+	loaded atomic.Bool
 
 	mu     sync.Mutex
 	n      int
@@ -110,7 +113,8 @@ func (p *Provider) scale(tokens int) int { return int(math.Ceil(float64(tokens) 
 
 // call answers a request to one of the APIs. unread is why its body is missing, if it is.
 func (p *Provider) call(r *Request, body []byte, unread *Problem) answer {
-	c := &Call{Request: r, Time: p.cfg.Now(), Verdict: Accepted}
+	c := &Call{Request: r, Time: p.cfg.Now(), Verdict: Accepted, dialect: p.cfg.Dialect}
+	p.loaded.Store(true)
 	c.note(p.authorize(r))
 	c.note(unread)
 	prompt := p.judge(c, body)

@@ -125,6 +125,7 @@ func (r *wireReply) addEvent(data []byte) (done bool, err error) {
 		part.Signature, part.Input = extend(part.Signature, delta.Signature), append(part.Input, delta.PartialJSON...)
 	case "message_delta":
 		if r.Usage != nil && e.Usage != nil {
+			r.Usage.Input = cmp.Or(e.Usage.Input, r.Usage.Input)
 			r.Usage.Output = e.Usage.Output
 		}
 	}

@@ -30,7 +30,7 @@ func responseID(c *Call) string { return "resp_" + c.id }
 
 // wholeReply returns the reply as it is when not streamed.
 func wholeReply(c *Call) wireReply {
-	u, calls := c.Usage, c.Reply.has(ToolCall)
+	u, calls := c.reported(), c.Reply.has(ToolCall)
 	r := wireReply{Model: c.Model, Transformations: transformations(c)}
 	details := &cacheDetails{u.CacheRead, u.CacheWrite}
 	switch c.API {
@@ -83,8 +83,11 @@ func transformations(c *Call) (list []transformation) {
 func refusalAnswer(c *Call, p *Problem) answer {
 	// OpenAI measures a streamed response's input after it has sent the status.
 	if c.API == Responses && c.Stream && p.code == "context_length_exceeded" {
-		s := beginResponse(wireReply{ID: responseID(c), Object: "response", CreatedAt: c.Time.Unix(), Model: c.Model})
+		s := beginResponse(c.dialect, wireReply{ID: responseID(c), Object: "response", CreatedAt: c.Time.Unix(), Model: c.Model})
 		return s.fail(p)
+	}
+	if p.Verdict == Overflow && (c.dialect == LlamaCPP || c.dialect == LiteLLM) {
+		return errorAnswer(Chat, p) // on every API
 	}
 	return errorAnswer(c.API, p)
 }

@@ -49,8 +49,7 @@ func streamAnthropic(c *Call, reply wireReply) answer {
 	start.Content, start.StopReason = []wirePart{}, ""
 	var final *wireUsage
 	if reply.Usage != nil {
-		start.Usage, final = new(*reply.Usage), &wireUsage{Output: reply.Usage.Output}
-		start.Usage.Output = new(1)
+		start.Usage, final = c.dialect.streamUsage(reply.Usage)
 	}
 	s.event(wireEvent{Type: "message_start", Message: &start})
 	s.event(wireEvent{Type: "ping"})
@@ -127,13 +126,14 @@ func streamChat(c *Call, reply wireReply) answer {
 // A responseStream numbers the events of the Responses API.
 type responseStream struct {
 	eventStream
+	dialect  Dialect
 	sequence int
 	begun    wireReply
 }
 
-func beginResponse(reply wireReply) *responseStream {
+func beginResponse(d Dialect, reply wireReply) *responseStream {
 	reply.Status, reply.Output, reply.Usage = "in_progress", []wireItem{}, nil
-	s := &responseStream{begun: reply}
+	s := &responseStream{dialect: d, begun: reply}
 	s.send("response.created", wireEvent{Response: &reply})
 	s.send("response.in_progress", wireEvent{Response: &reply})
 	return s
@@ -141,6 +141,9 @@ func beginResponse(reply wireReply) *responseStream {
 
 func (s *responseStream) send(eventType string, e wireEvent) {
 	e.Type, e.Sequence = eventType, &s.sequence
+	if !s.dialect.numbersEvents() {
+		e.Sequence, e.OutputIndex, e.ContentIndex, e.SummaryIndex = nil, nil, nil, nil
+	}
 	s.event(e)
 	s.sequence++
 }
@@ -153,7 +156,7 @@ func (s *responseStream) fail(p *Problem) answer {
 }
 
 func streamResponses(c *Call, reply wireReply) answer {
-	s := beginResponse(reply)
+	s := beginResponse(c.dialect, reply)
 	if c.Fault == StreamError {
 		return s.fail(overloaded(Responses))
 	}
