@@ -23,16 +23,8 @@ func testParser(t *testing.T) *kong.Kong {
 			_ = os.Unsetenv(name)
 		}
 	}
+	t.Setenv("PLEAT_CONFIG", os.DevNull)
 	return newParser(t.Context(), &console{out: io.Discard, err: io.Discard})
-}
-
-// commands returns a command and all those under it.
-func commands(n *kong.Node) []*kong.Node {
-	all := []*kong.Node{n}
-	for _, child := range n.Children {
-		all = append(all, commands(child)...)
-	}
-	return all
 }
 
 func TestCommandLine(t *testing.T) {

@@ -38,15 +38,18 @@ type cli struct {
 	Check checkCmd `cmd:"" group:"Test and measure" help:"Audit an agent's captured requests."`
 	Bench benchCmd `cmd:"" group:"Test and measure" help:"Measure pleat."`
 
-	Rank    rankCmd    `cmd:"" group:"Other" help:"Say which of a few candidates to inspect first."`
-	Version versionCmd `cmd:"" group:"Other" help:"Print the version, and those of the stored formats."`
+	Rank       rankCmd       `cmd:"" group:"Other" help:"Say which of a few candidates to inspect first."`
+	Completion completionCmd `cmd:"" group:"Other" help:"Print the script that completes pleat's commands in a shell."`
+	Version    versionCmd    `cmd:"" group:"Other" help:"Print the version, and those of the stored formats."`
 
+	Config string `type:"path" placeholder:"FILE" help:"A TOML file of flags. The default is pleat/config.toml in your config folder."`
 	// PLEAT_VERSION is how a container file chooses its download.
 	ShowVersion versionFlag `name:"version" env:"-" help:"Print the version."`
 }
 
 func (*cli) Help() string {
-	return `Each flag has a variable, such as PLEAT_BUDGET for --budget.
+	return `Each flag has a variable, such as PLEAT_BUDGET for --budget, and a key in the
+config file, such as budget = 64000. A flag outranks its variable, and that the file.
 
 Examples:
 
@@ -90,6 +93,11 @@ func run(ctx context.Context, args []string, con *console) int {
 		parser.Stdout, parser.Exit = con.err, func(int) {}
 		_, _ = parser.Parse([]string{"--help"}) // its error is the missing command
 		return exitUsage
+	} else if args[0] == completeWord {
+		for _, word := range completions(parser.Model.Node, args[1:]) {
+			fmt.Fprintln(con.out, word)
+		}
+		return 0
 	} else if args[0] == "help" {
 		args = append(args[1:], "--help")
 	}
