@@ -26,7 +26,7 @@ var layers = []string{
 
 	"internal/resident internal/wrap",
 	".",
-	"internal/proxy internal/inspect internal/launch internal/archive",
+	"internal/proxy internal/inspect internal/stats internal/launch internal/archive",
 	"internal/core",
 	"internal/relay internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",

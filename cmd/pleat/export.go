@@ -12,7 +12,7 @@ import (
 
 type exportCmd struct {
 	// A pointer, so that an empty shell variable does not export everything.
-	Conversation *string `arg:"" optional:"" help:"A conversation's name or handle, or the handle of a cut in one of its views."`
+	Conversation *string `arg:"" optional:"" help:"A conversation's name, or the handle of anything in it."`
 	storeFlags
 }
 
@@ -28,7 +28,7 @@ Examples:
 func (c *exportCmd) Run(ctx context.Context, con *console) error {
 	if c.Conversation != nil {
 		return c.withCatalog(ctx, func(_ store.Store, all *catalog.Catalog) error {
-			found, err := all.FindExactly(ctx, *c.Conversation)
+			found, err := all.FindAny(ctx, *c.Conversation)
 			if err != nil {
 				return err
 			}

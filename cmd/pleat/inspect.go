@@ -21,7 +21,7 @@ import (
 )
 
 type inspectCmd struct {
-	Conversation string `arg:"" optional:"" help:"The name or handle of the one to open. The default is the latest used."`
+	Conversation string `arg:"" optional:"" help:"The name of the one to open, or the handle of anything in it. The default is the latest used."`
 	Port         uint16 `env:"PLEAT_INSPECT_PORT" placeholder:"N" help:"The port to listen on, at 127.0.0.1. The default is any that is free."`
 	storeFlags
 	priceFlags
@@ -46,7 +46,7 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 		handler := inspect.NewHandler(s, prices)
 		page := url.URL{Scheme: "http", Path: handler.Path()}
 		if c.Conversation != "" {
-			found, err := all.FindExactly(ctx, c.Conversation)
+			found, err := all.FindAny(ctx, c.Conversation)
 			if err != nil {
 				return err
 			}

@@ -1,9 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strconv"
 	"text/tabwriter"
 	"time"
 
@@ -16,14 +20,17 @@ import (
 )
 
 type listCmd struct {
-	JSON bool `help:"Print a line for each, with handle, name, messages, format, used and opening."`
+	JSON bool `help:"Print a line for each, with handle, name, messages, format, used, opening, project, model and side."`
+	All  bool `help:"Show an agent's one-off side requests too, such as those for titles, as --json does."`
+	filterFlags
 	storeFlags
 }
 
 func (*listCmd) Help() string {
 	return `The latest used comes first. Each branch of a conversation is listed by itself.
 
-Example:
+Examples:
+  pleat list --project . --since 7d
   pleat list --json | head -1`
 }
 
@@ -34,6 +41,9 @@ type listing struct {
 	Format   string    `json:"format,omitzero"`
 	Used     time.Time `json:"used"`
 	Opening  string    `json:"opening"`
+	Project  string    `json:"project,omitzero"`
+	Model    string    `json:"model,omitzero"`
+	Side     bool      `json:"side,omitzero"`
 }
 
 func (c *listCmd) Run(ctx context.Context, con *console) error {
@@ -41,38 +51,83 @@ func (c *listCmd) Run(ctx context.Context, con *console) error {
 		if len(all.Conversations) == 0 {
 			return explainEmpty(ctx, s, c.Tenant, con)
 		}
-		lines, table := jsontext.NewEncoder(con.out, jsontext.AllowInvalidUTF8(true)), tabwriter.NewWriter(con.out, 0, 0, 2, ' ', 0)
-		if !c.JSON {
-			fmt.Fprintln(table, "HANDLE\tNAME\tMESSAGES\tLAST USED\tOPENING")
+		listings, hidden, err := c.listings(ctx, all)
+		switch {
+		case err != nil:
+		case len(listings)+hidden == 0:
+			fmt.Fprintln(con.err, "No conversation matches --since and --project.")
+		case c.JSON:
+			err = printLines(con.out, listings)
+		default:
+			err = printListings(con.out, listings)
 		}
-		for _, v := range all.Conversations {
-			l := listing{Handle: v.History, Name: v.Name, Messages: len(v.Lead) + v.Length, Format: v.Format, Used: v.Used}
-			var err error
-			switch l.Opening, err = all.Opening(ctx, v); {
-			case errors.Is(err, store.ErrNotFound):
-				continue // It has just been forgotten.
-			case err == nil && c.JSON:
-				err = json.MarshalEncode(lines, l)
-			case err == nil:
-				_, err = fmt.Fprintln(table, l.row())
-			}
-			if err != nil {
-				return err
-			}
+		if hidden > 0 {
+			fmt.Fprintf(con.err, "Left out %s, such as for a title. --all shows everything.\n", plural(hidden, "side request", "side requests"))
 		}
-		return table.Flush()
+		return err
 	})
 }
 
-func (l *listing) row() string {
-	handle, name := "-", "-"
-	if !l.Handle.IsZero() {
-		handle = l.Handle.String()
+// listings returns what is to be shown, and the number of side requests that are not.
+func (c *listCmd) listings(ctx context.Context, all *catalog.Catalog) (listings []listing, hidden int, err error) {
+	entries, err := all.Entries(ctx)
+	if err != nil {
+		return nil, 0, err
 	}
-	if l.Name != "" {
-		name = catalog.Shorten(l.Name)
+	for _, e := range c.filter().Choose(entries) {
+		if e.Side && !c.JSON && !c.All {
+			hidden++
+			continue
+		}
+		opening, err := all.Opening(ctx, e.Conversation)
+		if errors.Is(err, store.ErrNotFound) {
+			continue // It has just been forgotten.
+		} else if err != nil && !errors.Is(err, store.ErrDamaged) {
+			return nil, 0, err
+		}
+		listings = append(listings, listing{
+			Handle: e.History, Name: e.Name, Messages: len(e.Lead) + e.Length, Format: e.Format, Used: e.Used,
+			Opening: opening, Project: e.Project, Model: e.Model, Side: e.Side,
+		})
 	}
-	return fmt.Sprintf("%s\t%s\t%d\t%s\t%s", handle, name, l.Messages, l.Used.Local().Format("2006-01-02 15:04"), l.Opening)
+	return listings, hidden, nil
+}
+
+// printLines prints a line of JSON for each value.
+func printLines[T any](out io.Writer, values []T) error {
+	lines := jsontext.NewEncoder(out, jsontext.AllowInvalidUTF8(true))
+	for i := range values {
+		if err := json.MarshalEncode(lines, &values[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// printListings has columns for the folder and the model only if it knows one of them.
+func printListings(out io.Writer, listings []listing) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	known := slices.ContainsFunc(listings, func(l listing) bool { return l.Project != "" || l.Model != "" })
+	row := func(handle, name, messages, used, folder, model, opening string) {
+		cells := []string{handle, name, messages, used}
+		if known {
+			cells = append(cells, folder, model)
+		}
+		for _, cell := range cells {
+			fmt.Fprint(table, cmp.Or(cell, "-"), "\t")
+		}
+		fmt.Fprintln(table, opening)
+	}
+	row("HANDLE", "NAME", "MESSAGES", "LAST USED", "FOLDER", "MODEL", "OPENING")
+	for _, l := range listings {
+		handle := ""
+		if !l.Handle.IsZero() {
+			handle = l.Handle.String()
+		}
+		row(handle, catalog.Shorten(l.Name), strconv.Itoa(l.Messages), l.Used.Local().Format(minuteLayout),
+			shortFolder(l.Project), catalog.Shorten(l.Model), l.Opening)
+	}
+	return table.Flush()
 }
 
 func explainEmpty(ctx context.Context, s store.Store, tenant string, con *console) error {

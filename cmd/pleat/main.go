@@ -30,9 +30,10 @@ type cli struct {
 	Inspect inspectCmd `cmd:"" group:"Get something back" help:"See in a browser what the model saw."`
 
 	List   listCmd   `cmd:"" group:"Look after the store" help:"List the stored conversations."`
+	Stats  statsCmd  `cmd:"" group:"Look after the store" help:"Sum up what pleat sent, and what that cost."`
 	Forget forgetCmd `cmd:"" group:"Look after the store" help:"Remove conversations from the store for good."`
 	Export exportCmd `cmd:"" group:"Look after the store" help:"Print a conversation, or an archive of the store."`
-	Import importCmd `cmd:"" group:"Look after the store" help:"Add an exported archive to the store."`
+	Import importCmd `cmd:"" group:"Look after the store" help:"Add an exported archive, or an agent's log, to the store."`
 
 	Sim   simCmd   `cmd:"" group:"Test and measure" help:"Test pleat, or any agent, against a strict fake provider."`
 	Check checkCmd `cmd:"" group:"Test and measure" help:"Audit an agent's captured requests."`
@@ -89,16 +90,17 @@ func newParser(ctx context.Context, con *console) *kong.Kong {
 
 func run(ctx context.Context, args []string, con *console) int {
 	parser := newParser(ctx, con)
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		parser.Stdout, parser.Exit = con.err, func(int) {}
 		_, _ = parser.Parse([]string{"--help"}) // its error is the missing command
 		return exitUsage
-	} else if args[0] == completeWord {
+	case args[0] == completeWord:
 		for _, word := range completions(parser.Model.Node, args[1:]) {
 			fmt.Fprintln(con.out, word)
 		}
 		return 0
-	} else if args[0] == "help" {
+	case args[0] == "help":
 		args = append(args[1:], "--help")
 	}
 	command, err := parser.Parse(args)

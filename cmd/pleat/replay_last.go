@@ -72,7 +72,7 @@ func explain(w io.Writer, c *conversation, r *replay.Report) {
 	say("  pleat inspect %s", r.Handle)
 	say("      shows in a browser what the model would have read")
 	say("  pleat search WORDS")
-	say("      finds anything that was said; the session is now in pleat's store, until you \"pleat forget\" it")
+	say("      searches the session, which is now in pleat's store, until you \"pleat forget\" it")
 	say("  pleat wrap --budget %s %s", fmt.Sprint(r.Budget), log.Agent.Command)
 	say("      runs your agent behind pleat")
 }

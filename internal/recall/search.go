@@ -55,6 +55,8 @@ type Query struct {
 	Handle string
 	// Conversation keeps the search to the conversation of that name.
 	Conversation string
+	// Among, unless empty, keeps a search that has neither to those messages.
+	Among []ident.ID
 	// Limit is the most hits to return. 0 means DefaultLimit.
 	Limit int
 }
@@ -119,6 +121,8 @@ func (s *search) prepare(ctx context.Context, q Query) (err error) {
 		t, err = s.resolve(ctx, q.Handle)
 	case q.Conversation != "":
 		t, err = s.findNamed(ctx, q.Conversation)
+	case len(q.Among) > 0:
+		s.scope = newScope(&target{}, q.Among)
 	}
 	if t != nil && err == nil {
 		s.indexed = t.whole()
