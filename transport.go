@@ -23,6 +23,11 @@ type TransportOptions struct {
 	// KeepThinking is for a provider that needs its reasoning back, under a
 	// name that does not show it to be DeepSeek or Gemini.
 	KeepThinking bool
+	// Recall lets the model get folded text back. Once a history is folded, its
+	// requests gain two tools that the transport answers itself, unseen by the
+	// caller, so one reply may take up to four requests. A request that cannot
+	// be given tools gets the passages that match the user's newest message.
+	Recall bool
 }
 
 // Transport returns an HTTP transport that replaces the history in each request
@@ -44,6 +49,9 @@ func (e *Engine) Transport(o TransportOptions) http.RoundTripper {
 	if o.SummarizerModel != "" {
 		client, _ := summarize.New(summarize.Config{Model: o.SummarizerModel}) // only a URL can be wrong
 		c.Summarizer = client.For
+	}
+	if o.Recall {
+		c.Recall = e.core.Recall
 	}
 	if o.KeepThinking {
 		c.Thinking = relay.ThinkingKeep

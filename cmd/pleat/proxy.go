@@ -48,6 +48,7 @@ func (f *upstreamFlags) upstreams() (unnamed *url.URL, named proxy.Upstreams, er
 // proxyFlags configure a proxy, wherever it listens.
 type proxyFlags struct {
 	Budget        int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
+	Recall        string     `enum:"auto,off" default:"auto" help:"Whether the model can search and open folded messages, with tools that pleat answers itself: auto or off."`
 	Thinking      string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
 	MaxBodyMB     int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
 	MaxInFlightMB int        `name:"max-in-flight-mb" placeholder:"N" help:"How many MiB of requests are held at once. Others queue. The default is an eighth of the memory."`
@@ -100,6 +101,7 @@ func (f *proxyFlags) start(ctx context.Context, c proxy.Config) (*runningProxy, 
 		return nil, usageError{errors.New("--max-in-flight-mb must be a positive number of MiB, such as 512")}
 	}
 	c.Engine, c.Retain = f.config(), time.Duration(f.Retain)
+	c.Recall = f.Recall != "off"
 	summarizers, err := f.client()
 	if err != nil {
 		return nil, err

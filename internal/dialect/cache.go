@@ -107,17 +107,11 @@ func MarkStable(d *api.Document, view []*message.Message, index, block int) []*m
 	if len(style) == 0 || len(marks) >= maxBreakpoints {
 		return view
 	}
-	member := `"cache_control":{"type":"ephemeral"}`
-	for _, m := range marks {
-		// A longer life may not follow a shorter one.
-		if m.hour && (m.message > index || m.message == index && m.block > block) {
-			member = `"cache_control":{"type":"ephemeral","ttl":"1h"}`
-		}
-	}
-	if style[0].openAI {
-		member = `"prompt_cache_breakpoint":{"mode":"explicit"}`
-	}
-	raw := markBlock(d.Format, view[index], block, member)
+	// A longer life may not follow a shorter one.
+	hour := slices.ContainsFunc(marks, func(m breakpoint) bool {
+		return m.hour && (m.message > index || m.message == index && m.block > block)
+	})
+	raw := markBlock(d.Format, view[index], block, breakpoint{openAI: style[0].openAI, hour: hour}.member())
 	if raw == nil {
 		return view
 	}
@@ -166,4 +160,34 @@ func markBlock(format message.Format, m *message.Message, block int, member stri
 		return nil
 	}
 	return slices.Concat(m.Raw[:end-1], []byte(","+member), m.Raw[end-1:])
+}
+
+// Continue returns the messages of a request with more at their end. A cache mark
+// on the request's newest turn moves to the new end, if that can take it.
+func Continue(d *api.Document, view, more []*message.Message) []*message.Message {
+	all := slices.Concat(view, more)
+	marks := slices.DeleteFunc(breakpoints(d, view), func(b breakpoint) bool { return b.message < 0 || b.message == len(view) })
+	if len(marks) == 0 {
+		return all
+	}
+	last, end := marks[len(marks)-1], all[len(all)-1]
+	if slices.ContainsFunc(view[last.message+1:], func(m *message.Message) bool { return m.Role == message.Assistant }) {
+		return all
+	}
+	marked, err := Parse(markBlock(d.Format, end, end.Blocks()-1, last.member()))
+	if err == nil {
+		all[last.message], all[len(all)-1] = view[last.message].Unmarked(), marked
+	}
+	return all
+}
+
+// member returns the JSON that makes such a mark.
+func (b breakpoint) member() string {
+	switch {
+	case b.openAI:
+		return `"prompt_cache_breakpoint":{"mode":"explicit"}`
+	case b.hour:
+		return `"cache_control":{"type":"ephemeral","ttl":"1h"}`
+	}
+	return `"cache_control":{"type":"ephemeral"}`
 }

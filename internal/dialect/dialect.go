@@ -74,6 +74,9 @@ func OfRequest(r *http.Request) api.Dialect {
 // ReadRequest reads the settings of a request to a route.
 func ReadRequest(route api.Route, d *api.Document) api.Request {
 	r := Of(route.Format).ReadRequest(d)
+	if r.Tools == nil {
+		r.ToolUse = api.NoRounds
+	}
 	r.Compacts = r.Compacts || route.Purpose == api.Compact
 	return r
 }

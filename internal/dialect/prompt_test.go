@@ -17,7 +17,7 @@ func TestPromptNamesItsCapAsTheServerWants(t *testing.T) {
 		{Model: "alias", OutputCap: 9, CapField: "max_completion_tokens"}: "max_completion_tokens",
 	} {
 		got := dialect.ReadRequest(api.Route{Format: dialect.Chat}, document(t, dialect.Chat, string(dialect.Of(dialect.Chat).WritePrompt(p))))
-		if got != (api.Request{OutputCap: 9, CapField: want}) {
+		if got.OutputCap != 9 || got.CapField != want || got.Stream {
 			t.Errorf("%+v: got %+v, want %s", p, got, want)
 		}
 	}

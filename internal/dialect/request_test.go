@@ -1,6 +1,7 @@
 package dialect_test
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
@@ -37,7 +38,9 @@ func TestReadRequest(t *testing.T) {
 		{dialect.Responses, `"input":[{"type":"compaction_trigger"}]`, api.Request{Compacts: true}},
 		{dialect.Responses, `"input":` + hello + `,"context_management":[{"type":"compaction"}]`, api.Request{Compacts: true}},
 	} {
-		if got := dialect.ReadRequest(api.Route{Format: c.format}, document(t, c.format, "{"+c.fields+"}")); got != c.want {
+		got := dialect.ReadRequest(api.Route{Format: c.format}, document(t, c.format, "{"+c.fields+"}"))
+		got.ToolUse, got.MinOutputCap = 0, 0 // the relay's tests have those
+		if !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", c.fields, got, c.want)
 		}
 	}

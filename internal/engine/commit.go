@@ -59,7 +59,7 @@ func (w *writer) commitStep(ctx context.Context, d decision) (store.StepKey, err
 	return step.StepKey, w.commit(ctx, batch)
 }
 
-// addLayout points a step to its cut and its clips, and adds the new ones to batch.
+// addLayout points a step to its cut, clips and asides, and adds the new ones to batch.
 func (w *writer) addLayout(batch *store.Batch, step *store.Step, l fold.Layout) error {
 	for _, clip := range clipsInOrder(l) {
 		step.Blobs = append(step.Blobs, clip.ID)
@@ -71,6 +71,9 @@ func (w *writer) addLayout(batch *store.Batch, step *store.Step, l fold.Layout) 
 			return err
 		}
 		batch.Blobs = append(batch.Blobs, store.Blob{ID: clip.ID, Data: data})
+	}
+	if err := w.addAsides(batch, step, l); err != nil {
+		return err
 	}
 	step.Cut = cutID(l)
 	if l.Cut == nil || step.Cut == cutID(w.past.layout) {
@@ -90,6 +93,7 @@ func (w *writer) stepData(d decision) *StepData {
 		Project: strings.ToValidUTF8(w.Project, "\uFFFD"),
 		Notes:   w.past.notes, Changed: w.past.changed,
 	}
+	data.Asides, data.Tools, data.UntriedTools = len(v.Layout.Asides), v.Layout.Tools != nil, v.UntriedTools
 	switch {
 	case v.Refolded:
 		data.Plan, data.Queued = v.Explain(), d.work.demands

@@ -68,6 +68,8 @@ type Engine struct {
 	producer *produce.Producer
 	reader   *dialect.Reader
 
+	// calls tells apart those that are recorded at one time.
+	calls         atomic.Int64
 	lastEpoch     atomic.Int64
 	claiming      sync.Mutex
 	caches        *lru.Cache[cacheKey, *historyCache]

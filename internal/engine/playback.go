@@ -52,6 +52,9 @@ func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
 	if sent.Preamble, err = p.cached(p.preamble)(ctx, step.Blobs[:step.Preamble]); err != nil {
 		return nil, err
 	}
+	if l.Tools != nil {
+		sent.Preamble = append(sent.Preamble, l.Tools)
+	}
 	for i, m := range sent.Lead {
 		sent.Lead[i] = m.In(sent.History.Format)
 	}

@@ -64,7 +64,11 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 			layout, fits = layout.Strip(s.history, 0), false
 		}
 	}
-	if fits || s.Hold {
+	if fits && !s.changesTools(layout, budget) || s.Hold {
+		layout, err := s.withPassages(ctx, fx, layout, budget)
+		if err != nil {
+			return decision{}, err
+		}
 		shown := layout.Render(s.history)
 		d, err := anticipate(ctx, s, fx, in, layout, shown)
 		d.view = s.view(in, layout, shown)
@@ -73,18 +77,32 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	if s.history.Len() == 0 {
 		return decision{}, &fold.TooLargeError{Needed: in.Fixed, Fixed: in.Fixed, Budget: in.Budget}
 	}
-	bare := s.withoutNotes(in, layout)
-	plan, err := p.refold(ctx, s, fx, bare, layout)
-	if _, tooLarge := errors.AsType[*fold.TooLargeError](err); tooLarge && bare.Fixed > in.Fixed {
-		plan, err = p.refold(ctx, s, fx, in, layout) // which can clip the notes
-	}
+	plan, err := p.refoldFitting(ctx, s, fx, in, layout)
 	if err != nil {
 		return decision{}, err
 	}
+	if layout, err = s.withPassages(ctx, fx, plan.Layout, budget); err != nil {
+		return decision{}, err
+	}
 	s.cache.shadowed = 0
-	v := s.view(in, plan.Layout, plan.Layout.Render(s.history))
+	v := s.view(in, layout, layout.Render(s.history))
 	v.Refolded, v.Plan = true, plan
 	return decision{view: v, work: workOf(plan, in)}, nil
+}
+
+// refoldFitting gives up what is not the agent's own, the room for recall and then that for notes, before it refuses.
+func (p pyramid) refoldFitting(ctx context.Context, s *situation, fx effects, last *fold.Input, l fold.Layout) (*fold.Plan, error) {
+	in, layout := s.atRefold(last, l, true)
+	least, leastLayout := s.atRefold(last, l, false)
+	tried := s.withoutNotes(in, layout)
+	plan, err := p.refold(ctx, s, fx, tried, layout)
+	for _, next := range []*fold.Input{s.withoutNotes(least, leastLayout), least} {
+		if _, tooLarge := errors.AsType[*fold.TooLargeError](err); tooLarge && next.Fixed < tried.Fixed {
+			tried = next
+			plan, err = p.refold(ctx, s, fx, next, leastLayout)
+		}
+	}
+	return plan, err
 }
 
 func thinks(m *message.Message) bool { return m.Has(message.Thinking) }

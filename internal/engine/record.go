@@ -38,10 +38,14 @@ type StepData struct {
 	Tokens        int `json:"tokens"`
 	HistoryTokens int `json:"whole"`
 	Counted       int `json:"counted"`
-	// Preamble is how many of the step's blobs are the preamble. The others are clips.
+	// Preamble is how many of the step's blobs are the preamble. Its clips come next.
 	Preamble int         `json:"preamble,omitzero"`
 	Stale    []fold.Span `json:"stale,omitempty"`
 	Sent     fold.Sent   `json:"sent"`
+	// Asides counts the blobs after the clips. If Tools is set, the last blob defines pleat's.
+	Asides       int  `json:"asides,omitzero"`
+	Tools        bool `json:"tools,omitzero"`
+	UntriedTools bool `json:"untried_tools,omitzero"`
 	// Unfolded is the whole history as Counted would have it. It is nearer than
 	// HistoryTokens, because it keeps the counts of messages since folded.
 	Unfolded int `json:"unfolded,omitzero"`
@@ -68,7 +72,7 @@ func DecodeStep(s store.Step) (*Step, error) {
 	if err := json.Unmarshal(s.Data, &step.StepData); err != nil {
 		return nil, fmt.Errorf("the step at %s is %w: %w", s.History, store.ErrDamaged, err)
 	}
-	if step.Preamble < 0 || step.Preamble > len(s.Blobs) {
+	if min(step.Preamble, step.Asides) < 0 || step.Preamble+step.added() > len(s.Blobs) {
 		return nil, fmt.Errorf("the step at %s is %w: it lacks its system prompt or tools", s.History, store.ErrDamaged)
 	}
 	return step, nil
@@ -173,7 +177,12 @@ func loadLayout(ctx context.Context, s store.Store, step *Step, known fold.Layou
 		}
 	}
 
-	ids := step.Blobs[step.Preamble:]
+	l, err := loadAdded(ctx, s, step, l, known)
+	if err != nil {
+		return l, err
+	}
+
+	ids := step.Blobs[step.Preamble : len(step.Blobs)-step.added()]
 	if slices.EqualFunc(ids, clipsInOrder(known), func(id ident.ID, c *fold.Clip) bool { return id == c.ID }) {
 		l.Clips = known.Clips
 		return l, nil

@@ -46,6 +46,7 @@ type Request struct {
 	RestoreThinking bool
 	// Summarizer may be nil, and then digests serve.
 	Summarizer produce.Summarizer
+	Recall     Recall
 	Mode       Mode
 	// Hold applies the cut in force but makes no new one, even if the view is
 	// then over the budget. It is for requests that ask the server to compact.
@@ -92,6 +93,10 @@ type View struct {
 	Stable fold.Position
 	// Layout is what made the view.
 	Layout fold.Layout
+	// Spare is what the budget has left, in uncalibrated tokens, and Tail the number of the raw tail's first message.
+	Spare, Tail int
+	// UntriedTools is set if the layout's tools are new, and HasAsides if this history may have drawn a reply with an aside before.
+	UntriedTools, HasAsides bool
 	// Step is zero if none was stored.
 	Step store.StepKey
 

@@ -59,7 +59,7 @@ func (e *Engine) profileOf(r Request) ident.ID {
 	return ident.Sum("profile", []byte(r.Model), e.settings, fmt.Append(nil, budget, waits), []byte(kind+e.strategy.profile()))
 }
 
-// step runs the stages of a step: locate the last step, size the
+// step runs the stages of a step: locate the last step, put its aside back, size the
 // budget, decide on a view, commit it, and demand its summaries.
 func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 	past, err := e.locate(ctx, a)
@@ -68,6 +68,9 @@ func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 	}
 	if a.replaced != nil {
 		past.written = a.replaced.disown(a, past)
+	}
+	if past.layout, err = withAside(ctx, e.store, a, past); err != nil {
+		return nil, err
 	}
 	sizing, err := e.sizing(ctx, a, past.step)
 	if err != nil {
@@ -169,10 +172,15 @@ func (s *situation) input(budget int) *fold.Input {
 	for nominal/2 > max(budget, 1) {
 		nominal /= 2
 	}
+	previous := s.previous()
+	if s.Recall.Tools == nil {
+		previous = s.withTools(previous, nil)
+	}
 	return &fold.Input{
-		Settings: s.settings.Resolve(nominal), History: s.history, Budget: budget, Fixed: count(s.Preamble, s.lead),
-		Preamble: s.preamble, Previous: s.previous(), Seen: s.past.seen, Written: s.past.written,
-		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil,
+		Settings: s.settings.Resolve(nominal), History: s.history, Budget: budget,
+		Fixed:    count(s.Preamble, s.lead) + s.reserved(budget, previous.Tools, previous.Cut != nil),
+		Preamble: s.preamble, Previous: previous, Seen: s.past.seen, Written: s.past.written,
+		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil, Recall: s.wording(previous.Tools),
 	}
 }
 
@@ -208,7 +216,11 @@ func (s *situation) stripChanged(l fold.Layout) fold.Layout {
 
 // view puts the leading system messages back before what a layout shows, and sizes the whole.
 func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *View {
-	counted, whole := in.Fixed+shown.Tokens, in.Fixed+shown.Whole
+	fixed := count(s.Preamble, s.lead)
+	counted, whole := fixed+shown.Tokens, fixed+shown.Whole
+	if layout.Tools != nil {
+		counted += layout.Tools.Tokens()
+	}
 	v := &View{
 		Messages: shown.Messages, Stable: shown.Stable, Clipped: shown.Clipped, Stripped: shown.Stripped,
 		Tokens: s.sizing.Tokens(counted), Budget: s.sizing.Budget, HistoryTokens: s.sizing.Tokens(whole),
@@ -216,6 +228,10 @@ func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *V
 		Unchanged: layout.Raw() && shown.Stripped == 0, model: s.Model, counted: counted, whole: whole,
 		Cap: s.sizing.Cap, upstream: s.Upstream, before: lastCall(s.past.step).Reading(),
 	}
+	v.Spare, v.Tail = in.Budget-counted, len(s.lead)+layout.TailStart()
+	resent := s.past.step != nil && s.past.replyAt == s.history.Len()
+	v.HasAsides = resent && (s.past.step.HasAsides || s.past.step.Generation > 1 && layout.Tools != nil)
+	v.UntriedTools = layout.Tools != nil && (s.past.layout.Tools == nil || resent && s.past.step.UntriedTools)
 	if len(s.lead) > 0 {
 		v.Messages = slices.Concat(s.lead, v.Messages)
 		if v.Stable.Message >= 0 {

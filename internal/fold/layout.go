@@ -19,6 +19,10 @@ type Layout struct {
 	Clips map[int]*Clip
 	// Stale lists, in order, the spans whose thinking is left out.
 	Stale []Span
+	// Asides are in order.
+	Asides []*Aside
+	// Tools, unless nil, defines those that pleat adds to the agent's. The caller counts them as fixed.
+	Tools *message.Message
 }
 
 // A Cut is what a refold decided. It holds its texts as they were sent, so
@@ -119,8 +123,10 @@ func (c *Clip) apply(m *message.Message) *message.Message {
 	return clipped
 }
 
-// Raw reports whether the layout neither folds nor clips.
-func (l Layout) Raw() bool { return l.Cut == nil && len(l.Clips) == 0 }
+// Raw reports whether the layout neither folds, clips nor adds.
+func (l Layout) Raw() bool {
+	return l.Cut == nil && len(l.Clips) == 0 && len(l.Asides) == 0 && l.Tools == nil
+}
 
 // TailStart returns the index of the first message of the raw tail.
 func (l Layout) TailStart() int {
@@ -140,6 +146,13 @@ func (l Layout) show(h *History, i int) *message.Message {
 			m = clip.apply(m)
 		}
 	}
+	switch a := l.asideAt(i); {
+	case a == nil:
+	case i < a.end():
+		return nil
+	case a.joins(h):
+		return a.join(h.Format, m)
+	}
 	if m.Role == message.Assistant && l.stale(i) {
 		return m.WithoutThinking()
 	}
@@ -147,10 +160,11 @@ func (l Layout) show(h *History, i int) *message.Message {
 }
 
 func (l Layout) tokens(h *History, i int) int {
+	tokens := total(l.inserted(h, i))
 	if m := l.show(h, i); m != nil {
-		return m.Tokens()
+		tokens += m.Tokens()
 	}
-	return 0
+	return tokens
 }
 
 func (l Layout) spanTokens(h *History, s Span) (tokens int) {

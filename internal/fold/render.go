@@ -51,27 +51,7 @@ func (l Layout) Render(h *History) View {
 		v.Whole = l.Cut.weight(h)
 		late, joined = f.late, f.joined
 	}
-	for n, original := range h.from(start) {
-		m := l.show(h, start+n)
-		v.Whole += original.Tokens()
-		if original.Has(message.Compaction) {
-			v.Tokens = 0
-		}
-		if original.Has(message.Thinking) && l.stale(start+n) {
-			v.Stripped++
-		}
-		if m == nil {
-			// The reply was all thinking, and the system messages before it need another.
-			for last := len(v.Messages) - 1; h.Format.Placement().SystemBeforeReply && last >= 0 && isSystem(v.Messages[last]); last-- {
-				late = append([]*message.Message{v.Messages[last]}, late...)
-				v.Messages = v.Messages[:last]
-			}
-			continue
-		}
-		v.Tokens += m.Tokens()
-		if n < joined {
-			continue
-		}
+	add := func(m *message.Message) {
 		switch {
 		case len(late) == 0 || m.Role == message.User:
 			v.Messages = append(v.Messages, m)
@@ -82,6 +62,33 @@ func (l Layout) Render(h *History) View {
 			v.Messages = append(v.Messages, late...)
 			v.Messages = append(v.Messages, m)
 			late = nil
+		}
+	}
+	for n, original := range h.from(start) {
+		i := start + n
+		v.Whole += original.Tokens()
+		if original.Has(message.Compaction) {
+			v.Tokens = 0
+		}
+		if l.thinks(h, i) && l.stale(i) {
+			v.Stripped++
+		}
+		for _, m := range l.inserted(h, i) {
+			v.Tokens += m.Tokens()
+			add(m)
+		}
+		m := l.show(h, i)
+		if m == nil {
+			// The reply was all thinking, and the system messages before it need another.
+			for last := len(v.Messages) - 1; h.Format.Placement().SystemBeforeReply && last >= 0 && isSystem(v.Messages[last]); last-- {
+				late = append([]*message.Message{v.Messages[last]}, late...)
+				v.Messages = v.Messages[:last]
+			}
+			continue
+		}
+		v.Tokens += m.Tokens()
+		if n >= joined {
+			add(m)
 		}
 	}
 	v.Messages = append(v.Messages, late...)

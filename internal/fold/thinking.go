@@ -22,11 +22,11 @@ type Sent struct {
 // Sent describes the view of the whole history, under that system prompt and tools.
 func (l Layout) Sent(h *History, preamble ident.ID) Sent {
 	kept, _ := l.lastThinking(h, h.Len())
-	return Sent{l.basis(h.Len(), preamble), kept}
+	return Sent{l.basis(h.Len(), h.Len(), preamble), kept}
 }
 
-// basis identifies what the layout makes of the messages before an index.
-func (l Layout) basis(before int, preamble ident.ID) ident.ID {
+// basis identifies what the layout makes of the messages before an index, for a reply that starts at another.
+func (l Layout) basis(reply, before int, preamble ident.ID) ident.ID {
 	var ids []ident.ID
 	if l.Cut != nil {
 		ids = append(ids, l.Cut.ID)
@@ -35,6 +35,14 @@ func (l Layout) basis(before int, preamble ident.ID) ident.ID {
 		if i < before {
 			ids = append(ids, l.Clips[i].ID)
 		}
+	}
+	for _, a := range l.Asides {
+		if a.Index < reply {
+			ids = append(ids, a.ID)
+		}
+	}
+	if l.Tools != nil {
+		ids = append(ids, l.Tools.ID)
 	}
 	if ids == nil {
 		return ident.ID{}
@@ -47,7 +55,7 @@ func (l Layout) basis(before int, preamble ident.ID) ident.ID {
 func (l Layout) lastThinking(h *History, before int) (kept, written int) {
 	written = -1
 	for i := before - 1; i >= l.TailStart(); i-- {
-		if h.At(i).Has(message.Thinking) {
+		if l.thinks(h, i) {
 			written = max(written, i)
 			if !l.stale(i) {
 				return i, written
@@ -65,7 +73,7 @@ func (l Layout) stale(i int) bool {
 // Strip returns the layout without the thinking from an index to the end of the
 // history. Thinking that comes later is judged by itself.
 func (l Layout) Strip(h *History, from int) Layout {
-	found := slices.ContainsFunc(h.from(max(from, l.TailStart())), thinks)
+	found := l.thinksFrom(h, max(from, l.TailStart()))
 	if l.Cut != nil && from == 0 {
 		found = found || slices.ContainsFunc(l.Cut.Kept(), func(i int) bool { return thinks(h.At(i)) })
 	}
@@ -88,7 +96,7 @@ func withSpan(spans []Span, s Span) []Span {
 func (in *Input) dropStale(l Layout) Layout {
 	h := in.History
 	from := max(in.Seen, l.TailStart())
-	if in.KeepThinking || !slices.ContainsFunc(h.from(from), thinks) {
+	if in.KeepThinking || !l.thinksFrom(h, from) {
 		return l
 	}
 	// continues reports whether message i follows the one before it with no request between.
@@ -98,7 +106,7 @@ func (in *Input) dropStale(l Layout) Layout {
 	}
 	kept, written := l.lastThinking(h, from)
 	for i := from; i < h.Len(); i++ {
-		if !thinks(h.At(i)) {
+		if !l.thinks(h, i) {
 			continue
 		}
 		start, last := i, i
@@ -106,7 +114,7 @@ func (in *Input) dropStale(l Layout) Layout {
 			start--
 		}
 		for ; sameReply(i + 1); i++ {
-			if thinks(h.At(i + 1)) {
+			if l.thinks(h, i+1) {
 				last = i + 1
 			}
 		}
@@ -114,7 +122,7 @@ func (in *Input) dropStale(l Layout) Layout {
 			kept = last
 		} else {
 			// Some clients put each result behind its call, so later calls can belong to this reasoning.
-			for continues(i+1) && h.At(i+1).Role != message.User && !thinks(h.At(i+1)) {
+			for continues(i+1) && h.At(i+1).Role != message.User && !l.thinks(h, i+1) {
 				i++
 			}
 			l.Stale = withSpan(l.Stale, Span{start, i + 1})
@@ -134,7 +142,7 @@ func (in *Input) stillBound(l Layout, start, last, kept, written int) bool {
 	if len(views) == 0 {
 		views = []Sent{{LastThinking: written}}
 	}
-	basis := l.basis(last+1, in.Preamble)
+	basis := l.basis(start, last+1, in.Preamble)
 	return !slices.ContainsFunc(views, func(s Sent) bool {
 		return s.Basis != basis || kept >= 0 && s.LastThinking != kept
 	})

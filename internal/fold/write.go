@@ -24,6 +24,7 @@ const (
 func (p *planner) write(d draft, form recordForm) Layout {
 	h, l := p.in.History, d.layout
 	kept := l.Cut.Kept()
+	l = l.WithoutAsides(func(a *Aside) bool { return a.Index < l.TailStart() })
 	l.Clips = maps.Clone(l.Clips)
 	maps.DeleteFunc(l.Clips, func(i int, _ *Clip) bool { return i < l.TailStart() && !slices.Contains(kept, i) })
 	if len(d.shown) == 0 && p.keep.Anchor == (Span{}) {
@@ -117,7 +118,8 @@ func (c *Cut) requestPlace() record.RequestPlace {
 // unfolded returns the last layout with other clips. Thinking before the first change stays.
 func (p *planner) unfolded(clips map[int]*Clip) Layout {
 	in := p.in
-	l := Layout{Cut: p.base.Cut, Clips: clips, Stale: p.base.Stale}
+	l := p.base
+	l.Clips = clips
 	for _, i := range slices.Sorted(maps.Keys(clips)) {
 		if clips[i] != p.base.Clips[i] && !in.KeepThinking {
 			l = l.Strip(in.History, i)

@@ -21,7 +21,7 @@ func Decode[T any](data []byte) (value T) {
 
 // Encode writes a value that holds only strings, numbers and valid JSON.
 func Encode(value any) []byte {
-	data, err := json.Marshal(value, Lenient)
+	data, err := json.Marshal(value, Lenient, json.Deterministic(true))
 	if err != nil {
 		panic(err)
 	}

@@ -72,3 +72,24 @@ func With(object []byte, name string, value []byte) []byte {
 	}
 	return slices.Concat(object[:end], member, object[end:])
 }
+
+// Array returns values as one array.
+func Array[Raw ~[]byte](values ...Raw) []byte {
+	array := []byte("[")
+	for i, value := range values {
+		if i > 0 {
+			array = append(array, ',')
+		}
+		array = append(array, value...)
+	}
+	return append(array, ']')
+}
+
+// Without returns an object without the members of those names.
+func Without(object []byte, names ...string) []byte {
+	return Edit(object, func(root Value, e Edits) {
+		for _, name := range names {
+			e.Set(root, name, nil)
+		}
+	})
+}

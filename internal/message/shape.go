@@ -46,6 +46,8 @@ const (
 	ResultBlock
 	// QuotedObject is a string that must hold a JSON object.
 	QuotedObject
+	// Sealed is a signature, or encrypted text.
+	Sealed
 )
 
 // A Part is a piece that has not been decoded, and the place where it lies.

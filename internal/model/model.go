@@ -55,6 +55,8 @@ type Quirks struct {
 	// MaxOutput, unless 0, is the largest output cap that leaves room for the input.
 	MaxOutput     int
 	NeedsThinking bool
+	// RefusesTools is set if it takes a request only without pleat's tools.
+	RefusesTools bool
 }
 
 // A QuirkCache remembers Quirks for a while. It is safe for concurrent use.

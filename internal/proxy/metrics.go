@@ -43,6 +43,8 @@ type tenantMetrics struct {
 	tally                                     *tally
 	factory                                   promauto.Factory
 	requests, retries, used, spent, summaries *prometheus.CounterVec
+	recalls, continued                        *prometheus.CounterVec
+	rounds, recalledTokens                    prometheus.Counter
 	refolds                                   prometheus.Counter
 	viewTokens, historyTokens, addedLatency   prometheus.Histogram
 }
@@ -56,17 +58,21 @@ func (m *metrics) forTenant(name string) *tenantMetrics {
 		return f.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(first, 2, 15)})
 	}
 	t := &tenantMetrics{
-		tally:         &m.tally,
-		factory:       f,
-		requests:      counters("pleat_requests_total", "Requests, by API, what was done with them and status (0 if none came).", "api", "action", "status"),
-		retries:       counters("pleat_retries_total", "Views sent again after the provider refused one, by cause.", "cause"),
-		used:          counters("pleat_provider_tokens_total", "Tokens that the provider reported. Input includes cache_read and cache_write.", "kind"),
-		spent:         counters("pleat_summary_tokens_total", "Tokens that summaries cost. Input includes cache_read and cache_write.", "kind"),
-		summaries:     counters("pleat_summaries_total", "Attempts to give a node its summary, by outcome.", "outcome"),
-		refolds:       f.NewCounter(prometheus.CounterOpts{Name: "pleat_refolds_total", Help: "Views with a new cut."}),
-		viewTokens:    histogram("pleat_view_tokens", "The size of the views sent.", 1000),
-		historyTokens: histogram("pleat_history_tokens", "The size of the histories that they stood for.", 1000),
-		addedLatency:  histogram("pleat_added_latency_seconds", "Time from having a request to sending its view.", 0.00025),
+		tally:          &m.tally,
+		factory:        f,
+		requests:       counters("pleat_requests_total", "Requests, by API, what was done with them and status (0 if none came).", "api", "action", "status"),
+		retries:        counters("pleat_retries_total", "Views sent again after the provider refused one, by cause.", "cause"),
+		used:           counters("pleat_provider_tokens_total", "Tokens that the provider reported. Input includes cache_read and cache_write.", "kind"),
+		spent:          counters("pleat_summary_tokens_total", "Tokens that summaries cost. Input includes cache_read and cache_write.", "kind"),
+		summaries:      counters("pleat_summaries_total", "Attempts to give a node its summary, by outcome.", "outcome"),
+		recalls:        counters("pleat_recalls_total", "Calls of pleat's tools that were answered or failed, and messages that got passages.", "kind"),
+		continued:      counters("pleat_recall_provider_tokens_total", "The part of the provider's tokens that went to going on with a reply after a recall.", "kind"),
+		rounds:         f.NewCounter(prometheus.CounterOpts{Name: "pleat_recall_rounds_total", Help: "Further requests that went on with a reply after a recall."}),
+		recalledTokens: f.NewCounter(prometheus.CounterOpts{Name: "pleat_recalled_tokens_total", Help: "The size of the results and passages that models were given."}),
+		refolds:        f.NewCounter(prometheus.CounterOpts{Name: "pleat_refolds_total", Help: "Views with a new cut."}),
+		viewTokens:     histogram("pleat_view_tokens", "The size of the views sent.", 1000),
+		historyTokens:  histogram("pleat_history_tokens", "The size of the histories that they stood for.", 1000),
+		addedLatency:   histogram("pleat_added_latency_seconds", "Time from having a request to sending its view.", 0.00025),
 	}
 	// A series that starts at its first event hides that event from rate().
 	for _, cause := range relay.Recoveries {
@@ -75,6 +81,8 @@ func (m *metrics) forTenant(name string) *tenantMetrics {
 	t.summaries.WithLabelValues(string(produce.Failed))
 	t.Used(api.Usage{})
 	t.Spent(api.Usage{})
+	t.Recalled(relay.Recalled{})
+	addUsage(t.continued, api.Usage{})
 	return t
 }
 
@@ -106,6 +114,19 @@ func (t *tenantMetrics) Sent(v *engine.View, took time.Duration) {
 func (t *tenantMetrics) Recovered(r relay.Recovery) { t.retries.WithLabelValues(string(r)).Inc() }
 func (t *tenantMetrics) Used(u api.Usage)           { addUsage(t.used, u) }
 func (t *tenantMetrics) Spent(u api.Usage)          { addUsage(t.spent, u) }
+
+func (t *tenantMetrics) Recalled(r relay.Recalled) {
+	t.recalls.WithLabelValues("answered").Add(float64(r.Calls - r.Failed))
+	t.recalls.WithLabelValues("failed").Add(float64(r.Failed))
+	t.recalls.WithLabelValues("passages").Add(float64(r.Passages))
+	t.tally.add(func(all *Totals) { all.Recalls += r.Calls + r.Passages })
+	t.recalledTokens.Add(float64(r.Tokens))
+}
+
+func (t *tenantMetrics) Continued(u api.Usage) {
+	t.rounds.Inc()
+	addUsage(t.continued, u)
+}
 
 func (t *tenantMetrics) summarized(e produce.Event) {
 	t.summaries.WithLabelValues(string(e.Outcome)).Inc()

@@ -55,6 +55,8 @@ type Config struct {
 	Relay  relay.Config
 	// Project is the folder of the one agent that it serves, or empty.
 	Project string
+	// Recall offers models the tools that get folded text back.
+	Recall bool
 	// Retain, unless 0, is how long a conversation is kept after its last use.
 	Retain time.Duration
 	// Logger, if nil, logs nothing.
@@ -171,6 +173,9 @@ func (s *Server) addTenant(name string, records store.Store, log *slog.Logger) e
 	c, err := core.Start(records, engineConfig)
 	if err != nil {
 		return fmt.Errorf("start the engine: %w", err)
+	}
+	if s.config.Recall {
+		relayConfig.Recall = c.Recall
 	}
 	metrics.watchQueue(c.Pending)
 	s.tenants[name] = &tenant{

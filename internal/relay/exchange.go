@@ -3,7 +3,6 @@ package relay
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -20,6 +19,7 @@ import (
 	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
+	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
 )
@@ -53,6 +53,7 @@ type exchange struct {
 	// These describe the latest attempt.
 	view      *engine.View
 	sentBytes int
+	status    int
 	action    Action
 }
 
@@ -145,7 +146,7 @@ func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 	r := engine.Request{
 		Format: x.route.Format, Model: d.Model, Preamble: d.Preamble, Messages: d.Messages,
 		Budget: fit.Budget, Discovered: c.Budget == 0, Window: fit.Window, Upstream: fit.Upstream,
-		Hold: x.settings.Compacts, StoreWait: storeWait,
+		Hold: x.settings.Compacts, StoreWait: storeWait, Recall: x.recall(quirks),
 		KeepThinking: c.Thinking == ThinkingKeep ||
 			c.Thinking != ThinkingStrip && (quirks.NeedsThinking || api.KeepsThinking(x.request.URL.Hostname(), d.Model)),
 	}
@@ -166,24 +167,31 @@ func (x *exchange) modelKey() model.Key {
 	return model.Key{Host: x.request.URL.Host, Route: api.Route{Format: x.route.Format, Base: x.route.Base}, Name: x.document.Model}
 }
 
-// outgoing returns the request that carries a view.
-func (x *exchange) outgoing(view *engine.View, quirks model.Quirks) *http.Request {
+func (x *exchange) dialect() api.Dialect { return dialect.Of(x.route.Format) }
+
+// outgoing returns the request that carries a view, and its body if that is not the one that arrived.
+func (x *exchange) outgoing(view *engine.View, quirks model.Quirks) (*http.Request, []byte) {
 	lowered := quirks.MaxOutput > 0 && x.settings.OutputCap > quirks.MaxOutput
 	if view.Unchanged && !lowered {
 		x.lent = true
-		return withBody(x.request, x.arrived.Bytes())
+		return withBody(x.request, x.arrived.Bytes()), nil
 	}
-	body := x.document.Render(dialect.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block))
+	var body []byte
+	if messages := dialect.MarkStable(x.document, view.Messages, view.Stable.Message, view.Stable.Block); view.Layout.Tools == nil {
+		body = x.document.Render(messages)
+	} else {
+		body = x.dialect().Offer(x.document, messages, listed(view.Layout.Tools))
+	}
 	if lowered {
 		body = x.settings.WithOutputCap(body, quirks.MaxOutput)
 	}
 	out := withBody(x.request, body)
 	out.Header.Del("Content-Encoding")
-	return out
+	return out, body
 }
 
 // send folds the request and sends its view.
-func (x *exchange) send(began time.Time) (*http.Response, error) {
+func (x *exchange) send(began time.Time) (*call, error) {
 	ctx := x.request.Context()
 	view, err := x.t.folder.Fold(ctx, x.lessons.apply(x.fold))
 	if err != nil {
@@ -195,14 +203,8 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 		x.t.warnOnce(warning, slog.Any("api", x.route.Format))
 	}
 
-	out := x.outgoing(view, x.lessons.quirks)
+	out, body := x.outgoing(view, x.lessons.quirks)
 	x.sentBytes = int(out.ContentLength)
-	// The reply has to be read, so the base transport picks an encoding that it can undo.
-	out.Header.Del("Accept-Encoding")
-	if x.settings.Stream {
-		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
-	}
-
 	if x.route.Purpose != api.Count {
 		took := time.Since(began)
 		x.t.config.Observer.Sent(view, took)
@@ -214,7 +216,15 @@ func (x *exchange) send(began time.Time) (*http.Response, error) {
 			"history_tokens", view.HistoryTokens, "view_tokens", view.Tokens, "budget", view.Budget,
 			"clipped", view.Clipped, "stripped", view.Stripped, "cut", cutName(view), "took", took.Round(time.Microsecond))
 	}
-	return x.t.config.Base.RoundTrip(out)
+	c := &call{x: x, view: view, purpose: store.Reply}
+	if view.Layout.Tools != nil {
+		c.body = body
+	}
+	if err := c.send(out); err != nil {
+		return nil, err
+	}
+	x.status = c.response.StatusCode
+	return c, nil
 }
 
 func cutName(v *engine.View) string {
@@ -255,23 +265,6 @@ func (x *exchange) explain(err error) error {
 	}}
 }
 
-// report records what a reply said of its request.
-func (x *exchange) report(view *engine.View, usage api.Usage, unbound int) {
-	if unbound > 0 {
-		x.t.config.Logger.Warn("the provider found thinking bound to another prefix, and answered all the same", "model", x.fold.Model, "blocks", unbound)
-	}
-	if usage == (api.Usage{}) || x.route.Purpose != api.Generate {
-		return
-	}
-	x.t.config.Observer.Used(usage)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)
-	defer cancel()
-	err := x.t.folder.Report(ctx, view, engine.Usage{Input: usage.Input, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, Output: usage.Output})
-	if err != nil {
-		x.t.config.Logger.Error("the store could not record a reply's usage", "error", err)
-	}
-}
-
 // release gives up the request's body once no further attempt can need it.
 // A reply may stream for minutes after that.
 func (x *exchange) release() {
@@ -280,5 +273,6 @@ func (x *exchange) release() {
 	}
 	recycle(x.text)
 	x.claim.Release()
+	x.settings.Tools = nil
 	x.arrived, x.text, x.document, x.fold.Messages, x.fold.Summarizer = nil, nil, nil, nil, nil
 }

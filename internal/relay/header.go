@@ -47,10 +47,11 @@ const (
 	FromBulk            Recovery = "bulk"
 	FromStaleThinking   Recovery = "stale-thinking"
 	FromMissingThinking Recovery = "missing-thinking"
+	FromRefusedTools    Recovery = "refused-tools"
 )
 
 // Recoveries lists them all.
-var Recoveries = []Recovery{FromOverflow, FromOutputCap, FromBulk, FromStaleThinking, FromMissingThinking}
+var Recoveries = []Recovery{FromOverflow, FromOutputCap, FromBulk, FromStaleThinking, FromMissingThinking, FromRefusedTools}
 
 func actionOf(v *engine.View) Action {
 	switch {

@@ -48,6 +48,8 @@ func (l lessons) apply(r engine.Request) engine.Request {
 			r.KeepThinking = false
 		case FromMissingThinking:
 			r.KeepThinking, r.RestoreThinking = true, true
+		case FromRefusedTools:
+			r.Recall.Tools = nil
 		case FromOutputCap:
 		}
 	}
@@ -93,7 +95,9 @@ func (x *exchange) learn(l lessons, failure *api.Failure) (lessons, error) {
 		return x.dropThinking(ctx, l)
 	case api.MissingThinking:
 		return x.restoreThinking(l), nil
-	case api.OtherCause, api.OutOfCredit, api.RateLimit:
+	case api.OtherCause:
+		return x.withdrawTools(l, failure), nil
+	case api.OutOfCredit, api.RateLimit:
 	}
 	return l, nil
 }

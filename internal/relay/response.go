@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
-	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/jsontree"
 )
 
 // holdTime is how long a 200 may be held back while it has said nothing of the
@@ -23,183 +23,69 @@ const holdTime = 250 * time.Millisecond
 // maxHeldBytes ends the hold sooner if the opening is this long.
 const maxHeldBytes = 4 << 20
 
-// An attempt is one view, and the provider's reply to it.
-type attempt struct {
-	view     *engine.View
-	response *http.Response
-	// reply is nil if the response is in an encoding that cannot be read.
-	reply *api.Reply
-	// arriving, unless nil, will have the result of a read that outlasted the hold.
-	arriving chan arrival
-}
-
-// An arrival is the result of reading one frame.
-type arrival struct {
-	api.Frame
-	err     error
-	usage   api.Usage
-	unbound int
-}
-
-func (x *exchange) attempt(began time.Time) (*attempt, error) {
-	response, err := x.send(began) //nolint:bodyclose // the attempt owns it
-	if err != nil {
-		return nil, err
-	}
-	a := &attempt{view: x.view, response: response}
-	readable, err := plain(response)
-	if err != nil {
-		a.close()
-		return nil, fmt.Errorf("decompress the reply: %w", err)
-	}
-	if readable {
-		a.reply = api.NewReply(dialect.Of(x.route.Format), response, x.settings.Stream)
-	}
-	return a, nil
-}
-
-func (a *attempt) close() { _ = a.response.Body.Close() }
-
-func (a *attempt) read() arrival {
-	frame, err := a.reply.Next()
-	return arrival{frame, err, a.reply.Usage(), a.reply.Unbound()}
-}
-
-// next returns the next frame, unless the deadline comes first. A nil one never does.
-func (a *attempt) next(deadline <-chan time.Time) (arrival, bool) {
-	if a.arriving == nil {
-		if deadline == nil {
-			return a.read(), true
-		}
-		arriving := make(chan arrival, 1)
-		go func() { arriving <- a.read() }()
-		a.arriving = arriving
-	}
-	select {
-	case arrived := <-a.arriving:
-		a.arriving = nil
-		return arrived, true
-	case <-deadline:
-		return arrival{}, false
-	}
-}
-
 // respond sends views until the provider takes one, or no other would help.
 func (x *exchange) respond(began time.Time) (*http.Response, error) {
 	for ; ; began = time.Now() {
-		a, err := x.attempt(began)
+		c, err := x.send(began)
 		if err != nil {
 			return nil, err
 		}
-		if a.reply != nil {
-			body := &replyBody{x: x, streamed: a.reply.Streamed(), attempt: a}
-			retry, err := body.hold()
-			if retry || err != nil {
-				a.close()
-				if err != nil {
-					return nil, err
-				}
-				continue
-			}
-			// The attempt keeps the body that it reads from.
-			response := *a.response
-			if response.Body = body; !body.answered {
-				forgetLength(&response)
-			}
-			x.describe(response.Header)
-			return &response, nil
+		if c.reply == nil {
+			c.record(nil)
+			x.release()
+			x.describe(c.response.Header)
+			return c.response, nil
 		}
-		x.release()
-		x.describe(a.response.Header)
-		return a.response, nil
+		first := &firstReply{x: x, streamed: c.reply.Streamed(), call: c}
+		retry, err := first.hold()
+		if !retry && err == nil {
+			return x.answer(first), nil
+		}
+		_ = c.close()
+		if err != nil {
+			return nil, err
+		}
 	}
 }
 
-// A replyBody passes a reply on frame by frame, and reports its usage before
-// the frame that ends it.
+// answer returns the client's response to the view that the provider took.
+func (x *exchange) answer(first *firstReply) *http.Response {
+	// The call keeps the body that it reads from.
+	response := *first.call.response
+	body := &replyBody{source: first}
+	if mayRecall := first.call.body != nil || !first.answered && x.fold.Recall.Tools != nil; mayRecall && x.route.Purpose == api.Generate && response.StatusCode == http.StatusOK {
+		recalling := newRecalling(first)
+		body.source = recalling
+		if first.streamed || !first.answered {
+			forgetLength(&response)
+		} else {
+			response, body = recalling.whole(response)
+		}
+	} else if !first.answered {
+		forgetLength(&response)
+	}
+	if body.err == nil && len(first.held) > 0 {
+		body.ready, body.err = body.source.more()
+	}
+	response.Body = body
+	x.describe(response.Header)
+	return &response
+}
+
+// A replyBody is the client's end of a reply.
 type replyBody struct {
-	x        *exchange
-	streamed bool
+	source
 	// ready is what the client has yet to read, and err is what follows it.
 	ready []byte
 	err   error
-	// answered is set by the first frame beyond the opening. Until then another
-	// attempt can take this one's place.
-	answered bool
-	// opener is the attempt whose opening the client has. It gets no second one.
-	opener  *attempt
-	opening api.Frame
-
-	mu       sync.Mutex // guards the rest against a Close during a Read
-	attempt  *attempt
-	usage    api.Usage
-	unbound  int
-	reported bool
-	closed   bool
 }
 
-// hold reads the opening of the reply, and reports whether to try again.
-func (b *replyBody) hold() (retry bool, err error) {
-	var deadline <-chan time.Time
-	if r := b.attempt.response; r.StatusCode == http.StatusOK && (b.streamed || r.ContentLength < 0) {
-		deadline = b.x.t.config.After(holdTime)
-	}
-	var held []byte
-	for !b.answered && len(held) < maxHeldBytes {
-		arrived, ok := b.attempt.next(deadline)
-		if !ok {
-			break
-		}
-		if retry, err := b.x.recover(arrived.Failure); retry || err != nil {
-			return retry, err
-		}
-		if arrived.err != nil && !errors.Is(arrived.err, io.EOF) {
-			return false, fmt.Errorf("read the reply: %w", arrived.err)
-		}
-		b.accept(arrived)
-		held = append(held, arrived.Raw...)
-		if arrived.Stage == api.Opening && !b.x.route.Format.Placement().ItemReplies {
-			break // only on that API does a refusal follow an opening as a rule
-		}
-	}
-	b.ready = held
-	return false, nil
-}
-
-// accept makes a frame ready for the client.
-func (b *replyBody) accept(arrived arrival) {
-	b.ready, b.err = arrived.Raw, arrived.err
-	switch spliced := b.opener != nil && b.opener != b.attempt; {
-	case spliced && arrived.Stage == api.Opening:
-		b.ready = nil
-	case spliced:
-		if arrived.ID != "" {
-			arrived.ID = b.opening.ID
-		}
-		b.ready = dialect.Of(b.x.route.Format).NewEncoder().Write(nil, arrived.Frame)
-	case arrived.Stage == api.Opening:
-		b.opener, b.opening = b.attempt, arrived.Frame
-	}
-	if !b.answered && (arrived.Stage > api.Opening || arrived.err != nil) {
-		b.answered = true
-		b.x.release()
-	}
-	b.mu.Lock()
-	b.usage, b.unbound = arrived.usage, arrived.unbound
-	b.mu.Unlock()
-	if arrived.Stage == api.Final || arrived.Stage == api.Failed || arrived.err != nil {
-		b.report()
-	}
-}
-
-func (b *replyBody) report() {
-	b.mu.Lock()
-	view, usage, unbound, reported := b.attempt.view, b.usage, b.unbound, b.reported
-	b.reported = true
-	b.mu.Unlock()
-	if !reported {
-		b.x.report(view, usage, unbound)
-	}
+// A source makes a reply's bytes. It records the usage before it gives the frame that ends the reply.
+type source interface {
+	// more returns the next bytes, which may be none. They last until it is called again.
+	more() ([]byte, error)
+	// Close may be called during more.
+	Close() error
 }
 
 func (b *replyBody) Read(p []byte) (int, error) {
@@ -207,57 +93,147 @@ func (b *replyBody) Read(p []byte) (int, error) {
 		if b.err != nil {
 			return 0, b.err
 		}
-		arrived, _ := b.attempt.next(nil)
-		if !b.answered {
-			retry, err := b.x.recover(arrived.Failure)
-			if retry {
-				if err = b.splice(); err == nil {
-					continue
-				}
-			}
-			arrived = b.reshape(arrived, err)
-		}
-		b.accept(arrived)
+		b.ready, b.err = b.more()
 	}
 	n := copy(p, b.ready)
 	b.ready = b.ready[n:]
 	return n, nil
 }
 
-// splice puts a new attempt in the place of one that failed after the hold.
-func (b *replyBody) splice() error {
-	b.attempt.close()
-	a, err := b.x.attempt(time.Now())
+// A firstReply is the provider's reply to a view. If that turns out to be a refusal, it goes on with the reply to another.
+type firstReply struct {
+	x        *exchange
+	streamed bool
+	// held is what arrived during the hold.
+	held []arrival
+	// answered is set by the first frame beyond the opening. Until then another
+	// call can take this one's place.
+	answered bool
+	// opener is the call whose opening the client has, under that id. It gets no second one.
+	opener *call
+	id     string
+
+	mu     sync.Mutex // guards the rest against a Close during a Read
+	call   *call
+	closed bool
+}
+
+// hold reads the opening of the reply, and reports whether to try again.
+func (r *firstReply) hold() (retry bool, err error) {
+	var deadline <-chan time.Time
+	if response := r.call.response; response.StatusCode == http.StatusOK && (r.streamed || response.ContentLength < 0) {
+		deadline = r.x.t.config.After(holdTime)
+	}
+	for size := 0; !r.answered && size < maxHeldBytes; {
+		arrived, ok := r.call.next(deadline)
+		if !ok {
+			break
+		}
+		if retry, err := r.x.recover(arrived.Failure); retry || err != nil {
+			return retry, err
+		}
+		if arrived.err != nil && !errors.Is(arrived.err, io.EOF) {
+			return false, fmt.Errorf("read the reply: %w", arrived.err)
+		}
+		arrived = r.accept(arrived)
+		if !r.answered {
+			arrived.Raw = slices.Clone(arrived.Raw)
+		}
+		r.held = append(r.held, arrived)
+		size += len(arrived.Raw)
+		if arrived.Stage == api.Opening && !r.x.route.Format.Placement().ItemReplies {
+			break // only on that API does a refusal follow an opening as a rule
+		}
+	}
+	return false, nil
+}
+
+// accept fits a frame to the opening that the client has.
+func (r *firstReply) accept(arrived arrival) arrival {
+	switch replaced := r.opener != nil && r.opener != r.call; {
+	case replaced && arrived.Stage == api.Opening:
+		arrived.Frame = api.Frame{}
+	case replaced && arrived.Stage == api.Content && arrived.ID != "":
+		// SDKs drop a chunk whose id is not that of the first.
+		arrived.Raw = api.AppendEvent(nil, arrived.Name, jsontree.With(arrived.Data, "id", jsontree.Encode(r.id)))
+	case arrived.Stage == api.Opening:
+		r.opener, r.id = r.call, arrived.ID
+	}
+	if !r.answered && (arrived.Stage > api.Opening || arrived.err != nil) {
+		r.answered = true
+		r.x.taken(arrived.Stage != api.Failed)
+	}
+	return arrived
+}
+
+// next returns the next frame for the client.
+func (r *firstReply) next() arrival {
+	if len(r.held) > 0 {
+		arrived := r.held[0]
+		r.held = r.held[1:]
+		return arrived
+	}
+	for {
+		arrived, _ := r.call.next(nil)
+		if r.answered {
+			return r.accept(arrived)
+		}
+		retry, err := r.x.recover(arrived.Failure)
+		if retry {
+			if err = r.replace(); err == nil {
+				continue
+			}
+		}
+		return r.accept(r.x.reshape(r.call, arrived, r.streamed, err))
+	}
+}
+
+func (r *firstReply) more() ([]byte, error) {
+	arrived := r.next()
+	if arrived.ends() {
+		r.call.record(nil)
+	}
+	return arrived.Raw, arrived.err
+}
+
+// replace puts a new call in the place of one that failed after the hold.
+func (r *firstReply) replace() error {
+	_ = r.call.close()
+	c, err := r.x.send(time.Now())
 	if err != nil {
 		return err
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case b.closed:
-		err = http.ErrBodyReadAfterClose
-	case a.reply == nil:
-		err = errUnknownEncoding
-	default:
-		b.attempt = a
-		return nil
+	return r.follow(c)
+}
+
+// follow makes a call the one that is read and closed.
+func (r *firstReply) follow(c *call) error {
+	r.mu.Lock()
+	closed := r.closed
+	if !closed && c.reply != nil {
+		r.call = c
 	}
-	a.close()
-	return err
+	r.mu.Unlock()
+	switch {
+	case closed:
+		return errors.Join(http.ErrBodyReadAfterClose, c.close())
+	case c.reply == nil:
+		return errors.Join(errUnknownEncoding, c.close())
+	}
+	return nil
 }
 
 // reshape fits a failure that comes after the client has had its 200 into the
 // kind of body that it is reading. The error is pleat's own, or nil.
-func (b *replyBody) reshape(arrived arrival, err error) arrival {
-	provider := dialect.Of(b.x.route.Format)
+func (x *exchange) reshape(c *call, arrived arrival, streamed bool, err error) arrival {
 	r, refused := errors.AsType[refusal](err)
-	switch status := b.attempt.response.StatusCode; {
-	case refused && !b.streamed:
-		return arrival{Frame: api.Frame{Raw: provider.WriteProblem(r.Problem), Stage: api.Failed}, err: io.EOF}
+	switch status := c.response.StatusCode; {
+	case refused && !streamed:
+		return arrival{api.Frame{Raw: x.dialect().WriteProblem(r.Problem), Stage: api.Failed}, io.EOF}
 	case refused:
 	case err != nil:
 		return arrival{err: err}
-	case b.streamed && !b.attempt.reply.Streamed() && arrived.Failure != nil:
+	case streamed && !c.reply.Streamed() && arrived.Failure != nil:
 		r.Problem = api.Problem{
 			Status: status, Code: "pleat_retry_refused",
 			Message: fmt.Sprintf("the provider answered a retry with %d: %s", status, cmp.Or(arrived.Failure.Message, "no message")),
@@ -265,15 +241,14 @@ func (b *replyBody) reshape(arrived arrival, err error) arrival {
 	default:
 		return arrived
 	}
-	return arrival{Frame: api.Frame{Raw: provider.WriteProblemEvent(r.Problem), Stage: api.Failed}, err: io.EOF}
+	return arrival{api.Frame{Raw: x.dialect().WriteProblemEvent(r.Problem), Stage: api.Failed}, io.EOF}
 }
 
-// Close ends the call to the provider, and reports what usage it had given.
-func (b *replyBody) Close() error {
-	b.mu.Lock()
-	b.closed = true
-	err := b.attempt.response.Body.Close()
-	b.mu.Unlock()
-	b.report()
-	return err
+// Close ends the call to the provider, and records what usage it had given.
+func (r *firstReply) Close() error {
+	r.mu.Lock()
+	r.closed = true
+	c := r.call
+	r.mu.Unlock()
+	return c.close()
 }

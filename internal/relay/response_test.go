@@ -26,7 +26,11 @@ func (r *recorder) Fold(_ context.Context, request engine.Request) (*engine.View
 
 func (r *recorder) Overflowed(context.Context, *engine.View, int, int) error { return nil }
 
-func (r *recorder) Report(_ context.Context, _ *engine.View, u engine.Usage) error {
+func (r *recorder) Record(_ context.Context, _ *engine.View, c engine.Call) error {
+	u := c.Usage
+	if u == (engine.Usage{}) {
+		return nil
+	}
 	r.reports = append(r.reports, u)
 	return nil
 }

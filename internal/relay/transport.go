@@ -22,6 +22,7 @@ import (
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/summarize"
 )
 
@@ -33,7 +34,7 @@ const DefaultMaxBodyBytes = 256 << 20
 type Folder interface {
 	Reader() *dialect.Reader
 	Fold(ctx context.Context, r engine.Request) (*engine.View, error)
-	Report(ctx context.Context, v *engine.View, u engine.Usage) error
+	Record(ctx context.Context, v *engine.View, c engine.Call) error
 	Overflowed(ctx context.Context, v *engine.View, tokens, limit int) error
 	Unbind(ctx context.Context, v *engine.View) error
 }
@@ -63,6 +64,8 @@ type Config struct {
 	Thinking   ThinkingPolicy
 	// Project is the folder that the agent works in. If empty, it is taken from a known agent's prompt.
 	Project string
+	// Recall, unless nil, answers the tools that are then offered to the model, and finds passages.
+	Recall *recall.Recall
 	// MaxBodyBytes bounds a request that is folded, after decompression.
 	// Zero means DefaultMaxBodyBytes.
 	MaxBodyBytes int64
@@ -89,6 +92,18 @@ type Observer interface {
 	// Used is called with a reply's usage, and Spent with a summary's.
 	Used(u api.Usage)
 	Spent(u api.Usage)
+	// Recalled is called for each round of pleat's tools, and each message that gets passages.
+	Recalled(r Recalled)
+	// Continued is called, beside Used, with the usage of each call after a reply's first.
+	Continued(u api.Usage)
+}
+
+// Recalled counts what a model got back.
+type Recalled struct {
+	// Calls includes those that Failed.
+	Calls, Failed, Passages int
+	// Tokens is the size of it all.
+	Tokens int
 }
 
 type unobserved struct{}
@@ -97,6 +112,8 @@ func (unobserved) Answered(message.Format, Action, int) {}
 func (unobserved) Sent(*engine.View, time.Duration)     {}
 func (unobserved) Recovered(Recovery)                   {}
 func (unobserved) Used(api.Usage)                       {}
+func (unobserved) Recalled(Recalled)                    {}
+func (unobserved) Continued(api.Usage)                  {}
 func (unobserved) Spent(api.Usage)                      {}
 
 // A Transport folds the conversations in the requests that it sends, and passes

@@ -82,6 +82,15 @@ func (anthropic) ReadRequest(d *api.Document) api.Request {
 		Edits []api.Typed `json:"edits"`
 	}](d.Field("context_management"))
 	r.Compacts = jsontree.Present(d.Field("compaction")) || api.Compacts(management.Edits)
+	if api.Formatted(d.Field("output_format")) || api.Formatted(api.FormatIn(d.Field("output_config"))) {
+		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+	}
+	if jsontree.Present(d.Field("thread")) {
+		r.ToolUse = api.NoRounds // the server keeps each reply, to be continued from
+	}
+	r.MinOutputCap = 1 + jsontree.Decode[struct {
+		Budget int `json:"budget_tokens"`
+	}](d.Field("thinking")).Budget
 	return r
 }
 
@@ -99,6 +108,8 @@ var errorTypes = map[int]string{
 	http.StatusForbidden:             "permission_error",
 	http.StatusNotFound:              "not_found_error",
 	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusTooManyRequests:       "rate_limit_error",
+	529:                              "overloaded_error",
 }
 
 func (anthropic) WriteProblem(p api.Problem) []byte {
@@ -106,10 +117,11 @@ func (anthropic) WriteProblem(p api.Problem) []byte {
 		Type    string `json:"type"`
 		Message string `json:"message"`
 	}
-	kind := cmp.Or(errorTypes[p.Status], "invalid_request_error")
+	kind := "invalid_request_error"
 	if p.Retryable() {
 		kind = "api_error"
 	}
+	kind = cmp.Or(errorTypes[p.Status], kind)
 	return jsontree.Encode(struct {
 		Type  string `json:"type"`
 		Error detail `json:"error"`

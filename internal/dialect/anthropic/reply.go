@@ -44,6 +44,7 @@ type event struct {
 
 type block struct {
 	Type string `json:"type"`
+	ID   string `json:"id"`
 	Name string `json:"name"`
 }
 
@@ -137,15 +138,4 @@ func (anthropic) ReadAnswer(body []byte) (a api.Answer) {
 	}](body)
 	a.Add(whole.Content)
 	return a.Stopped(stops[whole.StopReason])
-}
-
-type encoder struct{}
-
-func (anthropic) NewEncoder() api.Encoder { return encoder{} }
-
-func (encoder) Write(dst []byte, f api.Frame) []byte {
-	if len(f.Events) == 0 || f.Events[0].Kind == message.Stops {
-		return append(dst, f.Raw...)
-	}
-	return api.AppendEvent(dst, f.Name, jsontree.With(f.Data, "index", jsontree.Encode(f.Events[0].Block)))
 }

@@ -17,6 +17,7 @@ type Dialect interface {
 	Messages
 	Requests
 	Replies
+	Rounds
 }
 
 // Routes says how an API is reached.
@@ -70,6 +71,24 @@ type Replies interface {
 	WriteProblemEvent(p Problem) []byte
 }
 
+// Rounds lets pleat answer some of a reply's calls itself, and go on with the reply.
+type Rounds interface {
+	// Offer returns the body of a request, with tools after the agent's own.
+	Offer(d *Document, view []*message.Message, tools []Tool) []byte
+	// Unannounce returns a reply or an event without those tools, if it repeats its request's.
+	Unannounce(data []byte, tools []string) []byte
+	// ReadBlocks reads a reply that was not streamed, and Assemble the frames of one that was.
+	ReadBlocks(body []byte) ([]Block, message.Stop)
+	Assemble(frames []Frame) []Block
+	// WriteSaid returns the messages that put a reply into a history, and WriteResults those that answer its calls.
+	WriteSaid(blocks []Block) [][]byte
+	WriteResults(results []Result) [][]byte
+	// WriteWhole returns a reply that was not streamed, with other blocks and another ending.
+	WriteWhole(body []byte, blocks []Block, end Ending) []byte
+	// TextBlock returns a block of pleat's own words.
+	TextBlock(r Remark) Block
+}
+
 // A Decoder reads one reply.
 type Decoder interface {
 	// Event fills in a frame from its Name and Data. Its stage is Content until then.
@@ -83,4 +102,8 @@ type Encoder interface {
 	// Write appends a frame as its fields now describe it, without the events
 	// that were taken from it. What pleat does not read of it stays as it came.
 	Write(dst []byte, f Frame) []byte
+	// Say appends a text block of pleat's own, under that number.
+	Say(dst []byte, block int, r Remark) []byte
+	// KeepAlive appends what tells a client that the stream goes on.
+	KeepAlive(dst []byte) []byte
 }

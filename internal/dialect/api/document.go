@@ -51,3 +51,12 @@ func (d *Document) Append(dst []byte, messages []*message.Message) []byte {
 	dst = append(message.Grow(dst, messages, len(before)+len(after)), before...)
 	return append(message.AppendArray(dst, messages), after...)
 }
+
+// RenderInserting is Render for a request body, with bytes added at an offset outside its messages.
+func (d *Document) RenderInserting(messages []*message.Message, at int, text []byte) []byte {
+	body := d.Append(message.Grow(nil, messages, len(d.Data)-(d.List.End-d.List.Start)+len(text)), messages)
+	if at >= d.List.End {
+		at += len(body) - len(d.Data)
+	}
+	return slices.Insert(body, at, text...)
+}

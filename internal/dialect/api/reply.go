@@ -44,6 +44,8 @@ type Frame struct {
 	ID string
 	// Events is what happens in it.
 	Events []message.Event
+	// Ending, unless nil, is what an Encoder writes in place of the frame's own.
+	Ending *Ending
 }
 
 // AppendEvent appends a server-sent event, whose name may be empty.

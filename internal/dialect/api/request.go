@@ -21,11 +21,16 @@ type Request struct {
 	HeldBy string
 	// Compacts is set when the server is asked to compact the history.
 	Compacts bool
+	// Tools is the JSON that defines the agent's own, or nil.
+	Tools   []byte
+	ToolUse ToolUse
+	// MinOutputCap is the least cap that the request's other settings allow.
+	MinOutputCap int
 }
 
-// ReadSettings reads whether a body asks for a stream, and its output cap under any of its names.
+// ReadSettings reads what the APIs say alike: a stream, tools, and an output cap under any of its names.
 func ReadSettings(d *Document) Request {
-	r := Request{Stream: jsontree.Decode[bool](d.Field("stream"))}
+	r := Request{Stream: jsontree.Decode[bool](d.Field("stream")), Tools: Listed(d.Field("tools")), ToolUse: ReadToolChoice(d)}
 	for _, field := range []string{"max_output_tokens", "max_completion_tokens", "max_tokens"} {
 		if tokens := CountOrZero(jsontree.Decode[int](d.Field(field))); tokens > 0 {
 			r.OutputCap, r.CapField = tokens, field

@@ -21,8 +21,9 @@ func conceal(v jsontree.Value) (tokens int) {
 		name := inner[0].Name
 		switch sealed := sealedText(inner); {
 		case inner.Is(message.Mark) || string(name) == clientMetadata:
-		case sealed != nil:
-			tokens += max(1, (base64.StdEncoding.DecodedLen(len(sealed))-envelopeBytes)/sealedBytesPerToken)
+		case sealed.Kind() == '"':
+			sealed[0].Flags |= message.Sealed
+			tokens += max(1, (base64.StdEncoding.DecodedLen(len(sealed.Bytes()))-envelopeBytes)/sealedBytesPerToken)
 		case inner.Get("source").Get("type").Str() == "base64":
 			_, price, _ := appraise(inner)
 			tokens += price
@@ -39,12 +40,12 @@ func conceal(v jsontree.Value) (tokens int) {
 }
 
 // sealedText returns the text that only the provider can read, if v is nothing else.
-func sealedText(v jsontree.Value) []byte {
+func sealedText(v jsontree.Value) jsontree.Value {
 	if kind := v.Get("type").Bytes(); string(kind) == "redacted_thinking" || string(kind) == "reasoning.encrypted" {
-		return v.Get("data").Bytes()
+		return v.Get("data")
 	}
 	if name := v[0].Name; !v.Empty() && (string(name) == "signature" || bytes.HasPrefix(name, []byte("encrypted_"))) {
-		return v.Bytes()
+		return v
 	}
 	return nil
 }

@@ -45,7 +45,16 @@ func (chat) ClaimsBody(d *api.Document) bool {
 		slices.ContainsFunc(jsontree.Decode[[]tool](d.Field("tools")), func(t tool) bool { return t.Function != nil })
 }
 
-func (chat) ReadRequest(d *api.Document) api.Request { return api.ReadSettings(d) }
+func (chat) ReadRequest(d *api.Document) api.Request {
+	r := api.ReadSettings(d)
+	if api.Formatted(d.Field("response_format")) {
+		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+	}
+	if jsontree.Decode[int](d.Field("n")) > 1 || jsontree.Present(d.Field("audio")) {
+		r.ToolUse = api.NoRounds
+	}
+	return r
+}
 
 const completionCapField = "max_completion_tokens"
 

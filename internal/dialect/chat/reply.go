@@ -25,7 +25,9 @@ type completion struct {
 // said is a message or a delta. Servers give reasoning many names.
 type said map[string]jsontext.Value
 
-func (s said) has(name string) bool { return jsontree.Present(s[name]) && string(s[name]) != `""` }
+func (s said) has(name string) bool {
+	return jsontree.Present(s[name]) && string(s[name]) != `""` && string(s[name]) != "[]"
+}
 
 // speaks reports whether there is more than a role and calls.
 func (s said) speaks() bool {
@@ -41,7 +43,8 @@ type call struct {
 	Index    int    `json:"index"`
 	ID       string `json:"id"`
 	Function struct {
-		Name string `json:"name"`
+		Name      string         `json:"name"`
+		Arguments jsontext.Value `json:"arguments"`
 	} `json:"function"`
 }
 
@@ -128,16 +131,4 @@ func (chat) ReadAnswer(body []byte) (a api.Answer) {
 	a.Reasoned = m.has("reasoning") || m.has("reasoning_content") || u.CompletionDetails.Reasoning > 0 || u.Total > u.Prompt+u.Completion
 	a.Add(m["content"])
 	return a.Stopped(stops[whole.Choices[0].Finish])
-}
-
-type encoder struct{}
-
-func (chat) NewEncoder() api.Encoder { return encoder{} }
-
-// Write gives each chunk the frame's ID. SDKs drop a chunk whose id is not that of the first.
-func (encoder) Write(dst []byte, f api.Frame) []byte {
-	if f.ID == "" {
-		return append(dst, f.Raw...)
-	}
-	return api.AppendEvent(dst, "", jsontree.With(f.Data, "id", jsontree.Encode(f.ID)))
 }

@@ -13,6 +13,7 @@ import (
 // A response is a whole reply, or as much of one as an event holds.
 type response struct {
 	api.Remarks
+	ID         string `json:"id"`
 	Status     string `json:"status"`
 	Incomplete struct {
 		Reason string `json:"reason"`
@@ -37,10 +38,21 @@ func (r *response) stop() message.Stop {
 }
 
 type item struct {
-	Type    string         `json:"type"`
-	Name    string         `json:"name"`
-	CallID  string         `json:"call_id"`
-	Content jsontext.Value `json:"content"`
+	Type      string         `json:"type"`
+	ID        string         `json:"id"`
+	Name      string         `json:"name"`
+	Namespace string         `json:"namespace"`
+	Arguments string         `json:"arguments"`
+	CallID    string         `json:"call_id"`
+	Content   jsontext.Value `json:"content"`
+}
+
+// tool returns a call's name, with its namespace unless that is the one of plain functions.
+func (i item) tool() string {
+	if i.Namespace == "" || i.Namespace == "functions" {
+		return i.Name
+	}
+	return i.Namespace + "." + i.Name
 }
 
 func (i item) kind() message.Kind {
@@ -59,20 +71,28 @@ type event struct {
 	Type     string   `json:"type"`
 	Response response `json:"response"`
 	Index    *int     `json:"output_index"`
+	ItemID   string   `json:"item_id"`
 	Item     item     `json:"item"`
 }
 
-type decoder struct{ *api.Meter }
+type decoder struct {
+	*api.Meter
+	// items numbers them by their ids, since llama.cpp gives no index.
+	items map[string]int
+	next  int
+}
 
-func (responses) NewDecoder(m *api.Meter) api.Decoder { return decoder{m} }
+func (responses) NewDecoder(m *api.Meter) api.Decoder {
+	return &decoder{Meter: m, items: map[string]int{}}
+}
 
-func (d decoder) Whole(body []byte) { d.read(new(jsontree.Decode[response](body))) }
+func (d *decoder) Whole(body []byte) { d.read(new(jsontree.Decode[response](body))) }
 
-func (d decoder) Event(f *api.Frame) {
+func (d *decoder) Event(f *api.Frame) {
 	e := jsontree.Decode[event](f.Data)
 	d.read(&e.Response)
-	f.Name = cmp.Or(e.Type, f.Name)
-	block := *cmp.Or(e.Index, new(0))
+	f.Name, f.ID = cmp.Or(e.Type, f.Name), e.Response.ID
+	block, numbered := d.number(f.Name, &e)
 	switch f.Name {
 	case "response.created", "response.queued", "response.in_progress":
 		f.Stage = api.Opening
@@ -81,17 +101,33 @@ func (d decoder) Event(f *api.Frame) {
 	case "response.completed", "response.incomplete":
 		f.Stage, f.Events = api.Final, []message.Event{{Kind: message.Stops, Stop: e.Response.stop()}}
 	case "response.output_item.added":
-		f.Events = []message.Event{{Kind: message.BlockStarts, Block: block, Holds: e.Item.kind(), Name: e.Item.Name}}
+		f.Events = []message.Event{{Kind: message.BlockStarts, Block: block, Holds: e.Item.kind(), Name: e.Item.tool()}}
 	case "response.output_item.done":
 		f.Events = []message.Event{{Kind: message.BlockEnds, Block: block}}
 	default:
-		if e.Index != nil {
+		if numbered {
 			f.Events = []message.Event{{Kind: message.BlockGrows, Block: block}}
 		}
 	}
 }
 
-func (d decoder) read(r *response) {
+// number returns the index of the item that an event is about, if it is about one.
+func (d *decoder) number(name string, e *event) (int, bool) {
+	if e.Index != nil {
+		return *e.Index, true
+	}
+	id := cmp.Or(e.ItemID, e.Item.ID, e.Item.CallID)
+	if name == "response.output_item.added" {
+		d.items[id], d.items[e.Item.CallID] = d.next, d.next
+		d.next++
+	}
+	if index, ok := d.items[id]; ok && id != "" {
+		return index, true
+	}
+	return d.next - 1, id != ""
+}
+
+func (d *decoder) read(r *response) {
 	d.Read(&r.Remarks)
 	for _, i := range r.Output {
 		switch i.Type {
@@ -120,15 +156,4 @@ func (responses) ReadAnswer(body []byte) (a api.Answer) {
 		}
 	}
 	return a.Stopped(whole.stop())
-}
-
-type encoder struct{}
-
-func (responses) NewEncoder() api.Encoder { return encoder{} }
-
-func (encoder) Write(dst []byte, f api.Frame) []byte {
-	if len(f.Events) == 0 || f.Events[0].Kind == message.Stops {
-		return append(dst, f.Raw...)
-	}
-	return api.AppendEvent(dst, f.Name, jsontree.With(f.Data, "output_index", jsontree.Encode(f.Events[0].Block)))
 }

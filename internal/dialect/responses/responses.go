@@ -59,8 +59,22 @@ func (responses) ReadRequest(d *api.Document) api.Request {
 		r.HeldBy = "item_reference"
 	}
 	r.Compacts = api.Compacts(jsontree.Decode[[]api.Typed](d.Field("context_management"))) || endsInTrigger(d.Messages)
+	if r.Tools == nil {
+		if at := toolsItem(d.Messages); at >= 0 {
+			r.Tools = d.Messages[at].Raw
+		}
+	}
+	if api.Formatted(api.FormatIn(d.Field("text"))) {
+		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+	}
+	if string(d.Field("store")) != "false" {
+		r.ToolUse = api.NoRounds // a stored response that ends in pleat's call could not be chained from
+	}
+	r.MinOutputCap = minOutputCap
 	return r
 }
+
+const minOutputCap = 16
 
 func endsInTrigger(items []*message.Message) bool {
 	const trigger = "compaction_trigger"

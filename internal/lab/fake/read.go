@@ -127,6 +127,9 @@ func (r *wireReply) addEvent(data []byte) (done bool, err error) {
 		if r.Usage != nil && e.Usage != nil {
 			r.Usage.Input = cmp.Or(e.Usage.Input, r.Usage.Input)
 			r.Usage.Output = e.Usage.Output
+			if e.Usage.Input != nil && e.Usage.CacheRead != nil {
+				r.Usage = e.Usage // what is stated again overwrites
+			}
 		}
 	}
 	return e.Type == "message_stop", nil

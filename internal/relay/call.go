@@ -1,0 +1,140 @@
+package relay
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/pleat/pleat/internal/dialect/api"
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/store"
+)
+
+// A call is one request to the provider, and its reply.
+type call struct {
+	x       *exchange
+	view    *engine.View
+	purpose store.Purpose
+	// body is what was sent, if pleat may have to go on from it.
+	body     []byte
+	response *http.Response
+	// reply is nil if the response is in an encoding that cannot be read.
+	reply *api.Reply
+	// arriving, unless nil, will have the result of a read that outlasted the hold.
+	arriving chan arrival
+
+	mu       sync.Mutex // guards the rest against a Close during a Read
+	usage    api.Usage
+	unbound  int
+	recorded bool
+}
+
+// An arrival is the result of reading one frame.
+type arrival struct {
+	api.Frame
+	err error
+}
+
+// ends reports whether the reply's usage is complete.
+func (a arrival) ends() bool { return a.Stage == api.Final || a.Stage == api.Failed || a.err != nil }
+
+// send makes the call. One that gets no response is recorded at once.
+func (c *call) send(out *http.Request) (err error) {
+	// The reply has to be read, so the base transport picks an encoding that it can undo.
+	out.Header.Del("Accept-Encoding")
+	if c.x.settings.Stream {
+		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
+	}
+	if c.response, err = c.x.t.config.Base.RoundTrip(out); err != nil { //nolint:bodyclose // the call owns it
+		c.record(nil)
+		return err
+	}
+	readable, err := plain(c.response)
+	if err != nil {
+		_ = c.close()
+		return fmt.Errorf("decompress the reply: %w", err)
+	}
+	if readable {
+		c.reply = api.NewReply(c.x.dialect(), c.response, c.x.settings.Stream)
+	}
+	return nil
+}
+
+// close ends the call, and records what usage it had given.
+func (c *call) close() error {
+	err := c.response.Body.Close()
+	c.record(nil)
+	return err
+}
+
+func (c *call) read() arrival {
+	frame, err := c.reply.Next()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.usage, c.unbound = c.reply.Usage(), c.reply.Unbound()
+	return arrival{frame, err}
+}
+
+// next returns the next frame, unless the deadline comes first. A nil one never does.
+func (c *call) next(deadline <-chan time.Time) (arrival, bool) {
+	return await(&c.arriving, deadline, c.read)
+}
+
+// await returns what work gives, unless the deadline comes first. Then the work
+// goes on, and the next await on the same channel takes its result.
+func await[T any](pending *chan T, deadline <-chan time.Time, work func() T) (result T, ok bool) {
+	if *pending == nil {
+		if deadline == nil {
+			return work(), true
+		}
+		done := make(chan T, 1)
+		go func() { done <- work() }()
+		*pending = done
+	}
+	select {
+	case result = <-*pending:
+		*pending = nil
+		return result, true
+	case <-deadline:
+		return result, false
+	}
+}
+
+func (c *call) used() api.Usage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.usage
+}
+
+// record stores what came of the call, once, with the reply's aside so far, which may be nil.
+func (c *call) record(aside *engine.Aside) {
+	c.mu.Lock()
+	usage, unbound, again := c.usage, c.unbound, c.recorded
+	c.recorded = true
+	c.mu.Unlock()
+	x, config := c.x, &c.x.t.config
+	if again && aside == nil || x.route.Purpose != api.Generate {
+		return
+	}
+	outcome := engine.Call{Purpose: c.purpose, Aside: aside}
+	if c.response != nil {
+		outcome.Status = c.response.StatusCode
+	}
+	if !again && usage != (api.Usage{}) {
+		outcome.Usage = engine.Usage(usage)
+		config.Observer.Used(usage)
+	}
+	if !again && c.purpose == store.Recall {
+		config.Observer.Continued(usage)
+	}
+	if !again && unbound > 0 {
+		config.Logger.Warn("the provider found thinking bound to another prefix, and answered all the same", "model", x.fold.Model, "blocks", unbound)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)
+	defer cancel()
+	if err := x.t.folder.Record(ctx, c.view, outcome); err != nil {
+		config.Logger.Error("the store could not record a reply", "error", err)
+	}
+}
