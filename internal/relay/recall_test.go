@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/lab/agenttest"
@@ -319,4 +321,38 @@ func TestAChatGetsPassages(t *testing.T) {
 		}
 		r.goesOn()
 	})
+}
+
+func TestKeepAlivesWhileTheReplyGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRecaller(t, fake.Anthropic, true, fake.Config{})
+		r.script = []fake.Reply{says("One.", search), says("Two.")}
+		slow := agenttest.Transport(func(request *http.Request) (*http.Response, error) {
+			if len(r.script) == 1 {
+				time.Sleep(3*keepAliveTime + time.Second)
+			}
+			return r.provider.RoundTrip(request)
+		})
+		request, _ := r.NewRequest(t.Context(), r.History)
+		got := do(t, New(newEngine(t, r.store, engine.Config{}), Config{Base: slow, Budget: recallBudget, Recall: recall.New(r.store)}), request).body
+		_, waiting, _ := strings.Cut(got, "One.")
+		waiting, _, _ = strings.Cut(waiting, "Two.")
+		if strings.Count(waiting, "event: ping") != 3 || strings.Count(got, "event: message_start") != 1 || strings.Count(got, "event: message_stop") != 1 {
+			t.Errorf("got %s", got)
+		}
+	})
+}
+
+func TestResumingASplicedReply(t *testing.T) {
+	r := newRecaller(t, fake.Anthropic, true, fake.Config{})
+	r.ask(says("One.", search), says("Two.", read))
+	// Behind a pleat that has forgotten the conversation, and has no need to fold it.
+	r.Transport = newTransport(t, Config{Base: r.provider, Budget: 2 * recallBudget})
+	if r.Run(t, 1); r.Header.Get(RecoveredHeader) != string(FromStaleThinking) {
+		t.Errorf("recovered from %q", r.Header.Get(RecoveredHeader))
+	}
+	r.Transport = r.provider
+	if err := r.Step(t.Context()); err == nil || !strings.Contains(err.Error(), "thinking") {
+		t.Errorf("without pleat the provider says %v", err)
+	}
 }
