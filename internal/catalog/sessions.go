@@ -27,7 +27,6 @@ const (
 	heirsPerLineage = 3
 	// A request without a reply is looked for in the histories begun this soon after it.
 	maxFirstReplyTime = time.Hour
-	maxOpeningLength  = 16
 	// openEndPage is how many messages are read at a time, back to a history's last reply.
 	openEndPage = 4
 
@@ -42,8 +41,6 @@ type linker struct {
 	histories map[ident.ID]*store.History
 	// lineages holds each tip after its bases.
 	lineages map[ident.ID][]*store.History
-	// openers counts the tips that begin with each message.
-	openers map[ident.ID]int
 
 	messages    *simplelru.LRU[ident.ID, *message.Message]
 	transcripts *simplelru.LRU[ident.ID, []ident.ID]
@@ -75,7 +72,7 @@ func successors(ctx context.Context, s store.Store, conversations []store.Conver
 	}
 	l := &linker{
 		ctx: ctx, store: s,
-		histories: map[ident.ID]*store.History{}, lineages: map[ident.ID][]*store.History{}, openers: map[ident.ID]int{},
+		histories: map[ident.ID]*store.History{}, lineages: map[ident.ID][]*store.History{},
 	}
 	l.messages, _ = simplelru.NewLRU[ident.ID, *message.Message](cachedMessages, nil) // fails only for a size below 1
 	l.transcripts, _ = simplelru.NewLRU[ident.ID, []ident.ID](cachedTranscripts, nil)
@@ -85,11 +82,8 @@ func successors(ctx context.Context, s store.Store, conversations []store.Conver
 		}
 	}
 	var tips []tip
-	for id, lineage := range l.lineages {
+	for id := range l.lineages {
 		h := l.histories[id]
-		if h.Length > maxOpeningLength && l.openers[lineage[0].Appended[0]] == 1 {
-			continue
-		}
 		last, err := l.lastReply(h)
 		if unexpected(err) {
 			return nil, err
@@ -113,7 +107,7 @@ func compareHistories(a, b *store.History) int {
 
 func (l *linker) readLineage(id ident.ID) error {
 	lineage, err := l.store.Lineage(l.ctx, id)
-	if err != nil || len(lineage[0].Appended) == 0 {
+	if err != nil {
 		return err
 	}
 	for _, h := range lineage {
@@ -122,7 +116,6 @@ func (l *linker) readLineage(id ident.ID) error {
 		}
 		l.lineages[id] = append(l.lineages[id], l.histories[h.ID])
 	}
-	l.openers[lineage[0].Appended[0]]++
 	return nil
 }
 

@@ -111,6 +111,18 @@ func TestASessionIsListedOnceAndForgottenWhole(t *testing.T) {
 	}
 }
 
+func TestANoteOnTheFirstMessageMakesNoOtherSession(t *testing.T) {
+	for _, s := range []store.Store{unindexed{memory.New()}, memory.New()} {
+		p := &player{Fixture: &storetest.Fixture{TB: t, Store: s}, client: messagetest.NoteOnTheRequest, random: rand.New(rand.NewPCG(1, 2))}
+		history, _ := p.work([]*message.Message{messagetest.User(dialect.Chat, "Start on the importer.")}, 12, "secret")
+		history = append(history, messagetest.Assistant(dialect.Chat, "Done."), messagetest.User(dialect.Chat, "Go on."))
+		p.send(history)
+		_, last := p.work(history, 3, "secret")
+		p.forget(last)
+		p.Equal(p.stored(""), 0)
+	}
+}
+
 func TestABranchIsNoNote(t *testing.T) {
 	asIs := func(_ message.Format, h []*message.Message, _ int) []*message.Message { return h }
 	p := &player{Fixture: &storetest.Fixture{TB: t, Store: memory.New()}, client: asIs, random: rand.New(rand.NewPCG(1, 2))}

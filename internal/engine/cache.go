@@ -33,6 +33,8 @@ type historyCache struct {
 	// key is the history's line.Key, for the open end that starts at end.
 	key ident.ID
 	end int
+	// opening is the line.Opening of the first message.
+	opening ident.ID
 	// previous is the history that the cache was for before this request.
 	previous transcript
 	// compacted is set for a history that hooks made, which must not pass for a rewriting of its original.
@@ -65,7 +67,7 @@ func (c *historyCache) grow(body []*message.Message) {
 
 // keyAt returns the key of the histories whose last reply is that of body just before end.
 func (c *historyCache) keyAt(body []*message.Message, end int) ident.ID {
-	key := line.Key(body, end)
+	key := line.Key(c.opening, body, end)
 	if c.compacted {
 		return ident.Sum("compacted", key[:])
 	}
@@ -75,6 +77,7 @@ func (c *historyCache) keyAt(body []*message.Message, end int) ident.ID {
 // takeCache returns the cache for a history, built on that of its last step if it can be found.
 func (e *Engine) takeCache(body []*message.Message, compacted bool) *historyCache {
 	c := &historyCache{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
+	c.opening = e.openingOf(body)
 	tried := 0
 	for end := range line.OpenEnds(body) {
 		tried++
@@ -92,6 +95,19 @@ func (e *Engine) takeCache(body []*message.Message, compacted bool) *historyCach
 	}
 	c.grow(body)
 	return c
+}
+
+// openingOf spares each step reading the first message, which may be long.
+func (e *Engine) openingOf(body []*message.Message) ident.ID {
+	if len(body) == 0 {
+		return ident.ID{}
+	}
+	opening, known := e.openings.Get(body[0].ID)
+	if !known {
+		opening = line.Opening(body[0])
+		e.openings.Add(body[0].ID, opening)
+	}
+	return opening
 }
 
 type cacheKey struct{ first, lastReply ident.ID }

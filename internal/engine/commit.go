@@ -94,6 +94,14 @@ func (w *writer) stepData(d decision) *StepData {
 		Notes:   w.past.notes, Changed: w.past.changed,
 	}
 	data.Asides, data.Tools, data.UntriedTools = len(v.Layout.Asides), v.Layout.Tools != nil, v.UntriedTools
+	if cut := v.Layout.Cut; cut != nil && w.past.changed {
+		for _, i := range cut.Kept() {
+			data.KeptIDs = append(data.KeptIDs, w.history.At(i).ID)
+		}
+		if slices.Equal(data.KeptIDs, cut.KeptIDs) {
+			data.KeptIDs = nil
+		}
+	}
 	switch {
 	case v.Refolded:
 		data.Plan, data.Queued = v.Explain(), d.work.demands
@@ -123,7 +131,7 @@ func unfolded(a *attempt, p *past, v *View) int {
 // shared sizes the start that a view has in common with that of the last step.
 func shared(a *attempt, p *past, v *View) int {
 	last := p.step
-	if last == nil || p.lost != nil || last.preambleID() != a.preamble {
+	if last == nil || p.lost != nil || p.edited == 0 || last.preambleID() != a.preamble {
 		return 0
 	}
 	if !v.Refolded && p.edited < 0 && slices.Equal(last.Stale, v.Layout.Stale) {

@@ -252,7 +252,7 @@ func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout 
 		messages, err := loadMessages(ctx, e.store, ids)
 		return unmarked(messages), err
 	}
-	if c.history, err = loadHistory(ctx, e.store, c.named.History, layout.Cut, load); err != nil {
+	if c.history, err = loadHistory(ctx, e.store, c.named.History, step, layout.Cut, load); err != nil {
 		return err
 	}
 	step = cmp.Or(step, &Step{})

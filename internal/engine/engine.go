@@ -24,6 +24,7 @@ import (
 	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/store"
@@ -73,6 +74,7 @@ type Engine struct {
 	lastEpoch     atomic.Int64
 	claiming      sync.Mutex
 	caches        *lru.Cache[cacheKey, *historyCache]
+	openings      *lru.Cache[ident.ID, ident.ID]
 	conversations *lru.Cache[string, *conversation]
 }
 
@@ -98,6 +100,7 @@ func New(s store.Store, c Config) (*Engine, error) {
 		producer:      produce.New(s, c.Produce),
 		reader:        dialect.NewReader(int(min(maxReaderBytes, bounded.Memory()/8))),
 		caches:        newCache[cacheKey, *historyCache](maxHistories),
+		openings:      newCache[ident.ID, ident.ID](maxHistories),
 		conversations: newCache[string, *conversation](maxConversations),
 		models:        model.NewCalibrations(s),
 	}, nil

@@ -155,54 +155,52 @@ func (p *past) adopt(ctx context.Context, s store.Store, a *attempt, f *forerunn
 	} else if err != nil {
 		return true, err
 	}
-	if holds, err := cutHolds(ctx, s, a.history, l.Cut, f); !holds || err != nil {
-		return true, err
+	shown, holds := shownChanges(a.history, l.Cut, c)
+	if !holds {
+		return true, nil
 	}
 
 	p.take(step, c.ReplyAt, l)
 	if c.Older < len(c.Rewritten) {
 		p.seen = min(p.seen, c.Rewritten[c.Older])
 	}
-	// What has changed under the nodes does not show.
-	shown, _ := slices.BinarySearch(c.Rewritten, l.TailStart())
-	if shown < len(c.Rewritten) {
-		p.edited = c.Rewritten[shown]
+	if len(shown) > 0 {
+		p.edited = shown[0]
+	}
+	if 0 < p.edited && p.edited < l.TailStart() {
+		p.edited = 0 // what a cut keeps is not in the history's order
 	}
 	p.layout.Clips = maps.Clone(l.Clips)
-	maps.DeleteFunc(p.layout.Clips, func(i int, _ *fold.Clip) bool { return i >= c.ReplyAt || slices.Contains(c.Rewritten[shown:], i) })
+	maps.DeleteFunc(p.layout.Clips, func(i int, _ *fold.Clip) bool { return i >= c.ReplyAt || slices.Contains(shown, i) })
 	return true, nil
 }
 
-// cutHolds reports whether a forerunner's cut, which may be nil, serves the history.
-// Its nodes go on standing for the messages that have been shortened under them.
-func cutHolds(ctx context.Context, s store.Store, h *fold.History, cut *fold.Cut, f *forerunner) (bool, error) {
+// shownChanges returns the changed messages that a cut, which may be nil, leaves in view, and whether
+// it still serves the history. Its nodes go on standing for the messages that were shortened under them.
+func shownChanges(h *fold.History, cut *fold.Cut, c *line.Change) (shown []int, holds bool) {
 	if cut == nil {
-		return true, nil
+		return c.Rewritten, true
 	}
-	c, tail := f.change, cut.Folded.To
-	if tail > c.ReplyAt || tail >= h.Len() || cut.Length > h.Len() || c.Notes > 0 && cut.Length > c.ReplyAt && lacksRequest(h, cut) {
-		return false, nil
+	tail := cut.Folded.To
+	sawNotes := c.Notes > 0 && cut.Length > c.ReplyAt
+	if tail > c.ReplyAt || tail >= h.Len() || cut.Length > h.Len() || sawNotes && lacksRequest(h, cut) {
+		return nil, false
 	}
 	kept := cut.Kept()
-	folded, _ := slices.BinarySearch(c.Rewritten, tail)
-	for _, i := range c.Rewritten[:folded] {
-		if _, shortened := slices.BinarySearch(c.Shortened, i); !shortened {
-			return false, nil
-		}
-		if !slices.Contains(kept, i) {
+	for _, i := range c.Rewritten {
+		_, shortened := slices.BinarySearch(c.Shortened, i)
+		switch {
+		case i >= tail:
+		case !shortened:
+			return nil, false
+		case !slices.Contains(kept, i):
 			continue
+		case !h.At(i).Has(message.Text) || h.At(i).Role != message.User:
+			return nil, false // it was kept for what it no longer is
 		}
-		// Of a request that came beside results, the view shows only the words.
-		words := h.At(i).UserWords()
-		if words == nil || !slices.Contains(cut.Requests, i) {
-			return false, nil
-		}
-		was, err := loadMessages(ctx, s, f.ids[i:i+1])
-		if err != nil || was[0].UserWords().ID != words.ID {
-			return false, err
-		}
+		shown = append(shown, i)
 	}
-	return true, nil
+	return shown, true
 }
 
 // lacksRequest reports whether the user's latest request is under a cut's nodes

@@ -135,6 +135,25 @@ func TestResultsThatTheClientClears(t *testing.T) {
 	})
 }
 
+func TestANoteOnTheLatestRequestKeepsTheCut(t *testing.T) {
+	forEachClient(t, map[string]messagetest.Client{"": messagetest.NoteOnTheRequest}, func(t *testing.T, s *session) {
+		for range 60 {
+			if s.request().Refolded {
+				s.refolds++
+			}
+			s.answer(200)
+		}
+		if tips := len(must(s.store.Conversations(t.Context()))); s.refolds > 7 || tips != 1 {
+			t.Errorf("%d refolds in %d conversations", s.refolds, tips)
+		}
+		found := must(s.store.Find(t.Context(), []ident.ID{s.last.History}))
+		sent := must(NewPlayback(s.store).Sent(t.Context(), must(DecodeStep(found.Steps[s.last.History][0]))))
+		if textOf(sent.Messages) != textOf(s.last.Messages) {
+			t.Error("the last view is played back with another note")
+		}
+	})
+}
+
 func TestClearingUnderTheNodesKeepsTheViewAndItsThinking(t *testing.T) {
 	a := newAgent(newRig(t, dialect.Anthropic, window, Config{}))
 	a.workUntilRefold()

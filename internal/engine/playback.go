@@ -43,7 +43,7 @@ func (p *Playback) Sent(ctx context.Context, step *Step) (*Sent, error) {
 	}
 	p.layout = l
 	sent := &Sent{Layout: l}
-	if sent.History, err = loadHistory(ctx, p.store, step.History, l.Cut, p.cached(p.messages)); err != nil {
+	if sent.History, err = loadHistory(ctx, p.store, step.History, step, l.Cut, p.cached(p.messages)); err != nil {
 		return nil, err
 	}
 	if sent.Lead, err = p.cached(p.messages)(ctx, step.Lead); err != nil {

@@ -59,6 +59,8 @@ type StepData struct {
 	Notes  Notes      `json:"notes,omitzero"`
 	// Changed is set once the client has changed what it sent earlier.
 	Changed bool `json:"changed,omitzero"`
+	// KeptIDs stands for the cut's, where the client has since changed one of those messages.
+	KeptIDs []ident.ID `json:"kept_ids,omitempty"`
 	// Tiered is the decision of that strategy.
 	Tiered *tiered.Decision `json:"tiered,omitempty"`
 	// Compacted, unless zero, is the history that hooks put in this one's stead.
@@ -225,8 +227,8 @@ func loadMessages(ctx context.Context, s store.Store, ids []ident.ID) ([]*messag
 	return messages, nil
 }
 
-// loadHistory loads as much of a stored history as views under cut need. The cut may be nil.
-func loadHistory(ctx context.Context, s store.Store, id ident.ID, cut *fold.Cut, load loader) (*fold.History, error) {
+// loadHistory loads as much of a stored history as views under a step's cut need. Both may be nil.
+func loadHistory(ctx context.Context, s store.Store, id ident.ID, step *Step, cut *fold.Cut, load loader) (*fold.History, error) {
 	h := &fold.History{}
 	if id.IsZero() {
 		return h, nil
@@ -242,7 +244,11 @@ func loadHistory(ctx context.Context, s store.Store, id ident.ID, cut *fold.Cut,
 		return nil, err
 	}
 	if cut != nil {
-		kept, err := load(ctx, cut.KeptIDs)
+		keptIDs := cut.KeptIDs
+		if len(step.KeptIDs) == len(keptIDs) {
+			keptIDs = step.KeptIDs
+		}
+		kept, err := load(ctx, keptIDs)
 		if err != nil {
 			return nil, err
 		}

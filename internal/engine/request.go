@@ -153,6 +153,7 @@ func (e *Engine) Play(ctx context.Context, r Request, lengths []int) iter.Seq2[*
 		cache := &historyCache{chain: make([]ident.ID, 1)}
 		for _, length := range lengths {
 			lead, body := splitLead(r.Messages[:length])
+			cache.opening = e.openingOf(body)
 			cache.last = cache.length()
 			cache.grow(body)
 			if !yield(e.fold(ctx, r, lead, body, cache)) {

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
@@ -44,15 +45,21 @@ func OpenEnd(messages []*message.Message) int {
 
 func isReply(m *message.Message) bool { return m.Role == message.Assistant }
 
-// Key is the same for all histories that begin like this one and have their last
-// reply where it has one, just before end. It leaves out what clients change:
-// results, arguments, thinking and, until there is a reply, the first message.
+// Opening is the same for a first message with and without a note behind it. Keys are made of it.
+func Opening(first *message.Message) ident.ID {
+	start, _, _ := strings.Cut(strings.TrimSpace(textOf(first)), "\n")
+	return ident.Sum("opening", []byte(start))
+}
+
+// Key is the same for all histories with that Opening that have their last
+// reply where this one has one, just before end. It leaves out what clients change:
+// results, arguments, thinking and, until there is a reply, the opening.
 // Keys are stored, so this may never change.
-func Key(messages []*message.Message, end int) ident.ID {
+func Key(opening ident.ID, messages []*message.Message, end int) ident.ID {
 	if end == 0 {
 		return ident.Sum("last reply")
 	}
-	parts := [][]byte{messages[0].ID[:], strconv.AppendInt(nil, int64(end), 10)}
+	parts := [][]byte{opening[:], strconv.AppendInt(nil, int64(end), 10)}
 	for _, p := range messages[end-1].Pieces() {
 		if p.Kind == message.TextPiece || p.Kind == message.CallPiece {
 			parts = append(parts, []byte(p.CallID))
@@ -98,7 +105,7 @@ type Change struct {
 	Answered bool
 	// Rewritten lists every index at which the two have different messages.
 	Rewritten []int
-	// Shortened lists those at which the next has what is left of the old message.
+	// Shortened lists those at which the next has what is left of the old message, or that with another note.
 	Shortened []int
 	// Older counts the changes before the open end. Edits counts those of them that are not Shortened.
 	Older, Edits int
@@ -174,7 +181,7 @@ func (c *Change) matchOpenEnds(was, is []*message.Message, noted bool) bool {
 	for _, m := range was {
 		left := other
 		if len(rest) > 0 {
-			left = leftOf(m, rest[0])
+			left = c.leftOf(m, rest[0])
 		}
 		switch {
 		case left == whole:
@@ -206,6 +213,15 @@ func (c *Change) matchOpenEnds(was, is []*message.Message, noted bool) bool {
 	return noted || !reworded
 }
 
+// leftOf takes a message with another note for what is left of it, once a reply shows that the session went on.
+func (c *Change) leftOf(was, is *message.Message) remainder {
+	left := leftOf(was, is)
+	if left == other && c.Answered && renoted(was, is) {
+		return part
+	}
+	return left
+}
+
 // compareOlder sorts the changes before the open end.
 func (c *Change) compareOlder(old, next History) error {
 	indexes := c.Rewritten[:c.Older]
@@ -219,7 +235,7 @@ func (c *Change) compareOlder(old, next History) error {
 	}
 	var shortened []int
 	for n, i := range indexes {
-		if leftOf(was[n], is[n]) == other {
+		if c.leftOf(was[n], is[n]) == other {
 			c.Edits++
 		} else {
 			shortened = append(shortened, i)

@@ -125,22 +125,41 @@ func textOf(m *message.Message) string {
 	for _, p := range m.Pieces() {
 		text.WriteString(p.CallID)
 		text.WriteString(p.Text)
+		text.WriteByte('\n')
 	}
 	return text.String()
 }
 
-// alike reports whether two messages differ only in one short stretch, as in a time or a count.
-func alike(a, b *message.Message) bool {
-	x, y := textOf(a), textOf(b)
-	longer := max(len(x), len(y))
-	for x != "" && y != "" && x[0] == y[0] {
-		x, y = x[1:], y[1:]
+// difference returns what is left of two texts without their common start and end, and that start's length.
+func difference(x, y string) (restX, restY string, start int) {
+	for start < min(len(x), len(y)) && x[start] == y[start] {
+		start++
 	}
+	x, y = x[start:], y[start:]
 	for x != "" && y != "" && x[len(x)-1] == y[len(y)-1] {
 		x, y = x[:len(x)-1], y[:len(y)-1]
 	}
-	varying := max(len(x), len(y))
-	return a.Role == b.Role && varying <= min(maxVaryingBytes, longer/2)
+	return x, y, start
+}
+
+// alike reports whether two messages differ only in one short stretch, as in a time or a count.
+func alike(a, b *message.Message) bool {
+	textA, textB := textOf(a), textOf(b)
+	x, y, _ := difference(textA, textB)
+	return a.Role == b.Role && max(len(x), len(y)) <= min(maxVaryingBytes, max(len(textA), len(textB))/2)
+}
+
+// renoted reports whether a message of the user's differs only in a note behind its words, which some
+// clients keep there through a whole turn. A note is told by its tag, or by varying only in figures.
+func renoted(was, is *message.Message) bool {
+	if was.Role != message.User || !CanBeNote(was) || !CanBeNote(is) || !alike(was, is) {
+		return false
+	}
+	text := textOf(is)
+	x, y, start := difference(textOf(was), text)
+	words, note, _ := strings.Cut(text[:start], "\n")
+	tagged := strings.Contains(note, "<") && strings.HasSuffix(strings.TrimSpace(text), ">")
+	return len(words) < start && (tagged || !strings.ContainsFunc(x+y, unicode.IsLetter))
 }
 
 // Mark is the same for the notes of one client, which begin alike.

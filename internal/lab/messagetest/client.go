@@ -37,6 +37,18 @@ var Noting = map[string]Client{
 	},
 }
 
+// NoteOnTheRequest is a Client that keeps a changing note on the user's latest message, wherever that is.
+func NoteOnTheRequest(_ message.Format, h []*message.Message, step int) []*message.Message {
+	request := slices.Clone(h)
+	for i, m := range slices.Backward(h) {
+		if m.Role == message.User && !m.Has(message.Result) {
+			request[i] = m.Replace(map[int]string{0: m.Pieces()[0].Text + "\n" + timeNote(step)})
+			break
+		}
+	}
+	return request
+}
+
 // Clearing holds the clients that clear or trim old results.
 var Clearing = map[string]Client{
 	"clears all but three": func(_ message.Format, h []*message.Message, _ int) []*message.Message {
