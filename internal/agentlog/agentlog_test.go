@@ -103,6 +103,7 @@ func TestStatedFolder(t *testing.T) {
 		`{"role":"system","content":"Current working directory: /src/shop"}`:                                                   "/src/shop",
 		`{"role":"user","content":"- **Workspace Directories:**\n  - /src/shop\n  - /src/other\n"}`:                            "/src/shop",
 		`{"role":"system","content":"Working directory: the one that you start in"}`:                                           "",
+		`{"role":"assistant","content":"Hi"},{"role":"system","content":"Primary working directory: /src/shop"}`:               "/src/shop",
 		`{"role":"assistant","content":"Hi"},{"role":"user","content":"<cwd>/src/pasted</cwd>"}`:                               "",
 	} {
 		d, err := dialect.ReadDocument([]byte("[" + messages + "]"))

@@ -30,9 +30,12 @@ var absolutePath = regexp.MustCompile(`^(/|\\/|[A-Za-z]:|\\\\\\\\)([^"\\<]|\\[^n
 
 // StatedFolder returns the working directory that a known agent tells its model in a request, or nothing.
 func StatedFolder(d *api.Document) string {
+	replied := false
 	for _, m := range slices.Concat(d.Preamble, d.Messages[:min(len(d.Messages), openingMessages)]) {
-		if m.Role == message.Assistant {
-			break
+		// A compaction may keep a reply ahead of it. Any other text that late could be a file's.
+		replied = replied || m.Role == message.Assistant
+		if replied && m.Role != message.System {
+			continue
 		}
 		for _, label := range folderLabels {
 			_, rest, _ := bytes.Cut(m.Raw, label)
