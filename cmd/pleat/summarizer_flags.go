@@ -11,6 +11,9 @@ import (
 // summarizerKeyVariable has no flag, since other users can read a command line.
 const summarizerKeyVariable = "PLEAT_SUMMARIZER_KEY"
 
+// noSummarizer is the --summarizer-model that turns summaries off where they are the default.
+const noSummarizer = "none"
+
 // summarizerFlags choose the model that writes summaries.
 type summarizerFlags struct {
 	SummarizerModel string `placeholder:"MODEL" help:"The model that writes summaries, or \"same\" for the conversation's own. Without one, extracted digests serve."`
@@ -19,6 +22,9 @@ type summarizerFlags struct {
 
 // client returns nil if no model is named.
 func (f *summarizerFlags) client() (*summarize.Client, error) {
+	if f.SummarizerModel == noSummarizer {
+		return nil, nil
+	}
 	client, err := summarize.New(summarize.Config{Model: f.SummarizerModel, URL: f.SummarizerURL, Key: os.Getenv(summarizerKeyVariable)})
 	if err != nil {
 		return nil, usageError{err}

@@ -18,9 +18,6 @@ import (
 	"github.com/pleat/pleat/internal/wrap"
 )
 
-// noSummarizer is the --summarizer-model that turns summaries off.
-const noSummarizer = "none"
-
 type wrapCmd struct {
 	Agent []string `arg:"" passthrough:"partial" help:"claude, codex, opencode, pi, gemini or any other agent, by name or path, and its arguments."`
 
@@ -100,14 +97,12 @@ func (c *wrapCmd) session(folder string) (*wrap.Session, error) {
 
 // chooseSummarizer makes the conversation's own model the default.
 func (c *wrapCmd) chooseSummarizer(session *wrap.Session) {
-	switch c.SummarizerModel {
-	case noSummarizer:
-		c.summarizerFlags = summarizerFlags{}
-	case "":
-		c.SummarizerModel = summarize.SameModel
-		if c.SummarizerURL == "" {
-			c.maySummarize = func(caller summarize.Caller) bool { return session.MaySummarize(caller.URL, caller.Header) }
-		}
+	if c.SummarizerModel != "" {
+		return
+	}
+	c.SummarizerModel = summarize.SameModel
+	if c.SummarizerURL == "" {
+		c.maySummarize = func(caller summarize.Caller) bool { return session.MaySummarize(caller.URL, caller.Header) }
 	}
 }
 

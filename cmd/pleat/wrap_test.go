@@ -1,8 +1,20 @@
 package main
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/pleat/pleat/internal/lab/agenttest"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/proxy"
 )
 
@@ -15,6 +27,64 @@ func TestDescribeRun(t *testing.T) {
 	} {
 		if got := describeRun(totals); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// wrapAndConverse wraps a shell that only tells its base URL, and plays the agent
+// there. It returns how many requests pleat made of its own, and what pleat printed.
+func wrapAndConverse(t *testing.T, key string, flags ...string) (own int, printed string) {
+	const steps = 20
+	var calls atomic.Int64
+	provider := httptest.NewServer(fake.New(fake.Config{Window: 6000, Model: agenttest.Model, Observe: func(*fake.Call) { calls.Add(1) }}))
+	defer provider.Close()
+	t.Setenv("ANTHROPIC_BASE_URL", provider.URL)
+
+	stdin, hangUp, _ := os.Pipe()
+	told, stdout := io.Pipe()
+	var stderr strings.Builder
+	ended := make(chan int)
+	go func() {
+		args := slices.Concat([]string{"wrap", "--store", ":memory:", "--wait"}, flags, []string{"sh", "-c", "echo $ANTHROPIC_BASE_URL; cat"})
+		status := run(t.Context(), args, &console{stdin, stdout, &stderr})
+		stdout.Close()
+		ended <- status
+	}()
+	var address string
+	if _, err := fmt.Fscanln(told, &address); err != nil {
+		t.Fatal(err, <-ended, &stderr)
+	}
+	agenttest.NewAgent("ada", fake.Anthropic, address, agenttest.Transport(func(r *http.Request) (*http.Response, error) {
+		r.Header.Set("Authorization", "Bearer "+key)
+		return http.DefaultTransport.RoundTrip(r)
+	})).Run(t, steps)
+	hangUp.Close()
+	if status := <-ended; status != 0 || !regexp.MustCompile(`(?m)^pleat: 20 requests, [1-9]\d* refolds?, `).MatchString(stderr.String()) {
+		t.Errorf("status %d, with %s", status, &stderr)
+	}
+	return int(calls.Load()) - steps, stderr.String()
+}
+
+func TestWrapSummarizesUnlessOnASubscription(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the agent is a shell")
+	}
+	testParser(t) // clears pleat's variables
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	const subscription = "sk-ant-oat01-dummy"
+	for _, c := range []struct {
+		key, flags       string
+		summarizes, told bool
+	}{
+		{"dummy", "", true, false},
+		{"dummy", "--summarizer-model none", false, false},
+		{subscription, "", false, true},
+		{subscription, "--summarizer-model same", true, false},
+	} {
+		own, printed := wrapAndConverse(t, c.key, strings.Fields(c.flags)...)
+		if (own > 0) != c.summarizes || (strings.Count(printed, "on a subscription") == 1) != c.told {
+			t.Errorf("%+v: pleat made %d requests of its own, and printed %s", c, own, printed)
 		}
 	}
 }

@@ -164,6 +164,10 @@ run_claude() {
 		  "env": {$variables, "CLAUDE_CODE_MAX_CONTEXT_TOKENS": "$window", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8192"}
 		}
 	EOF
+	if [[ ${TERMINAL:-} ]]; then
+		echo '{"hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true,
+			"projects": {"'"$PWD"'": {"hasTrustDialogAccepted": true}}}' >~/.claude.json
+	fi
 	export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 DISABLE_TELEMETRY=1 DISABLE_ERROR_REPORTING=1
 	start "$AGENTS/@anthropic-ai/claude-code-linux-$(node -p process.arch)/claude" ${resume:+--continue} -- -p "$prompt"
 }

@@ -2,7 +2,7 @@
 # Audits real agents against the fake provider: under pleat wrap, alone and
 # behind the proxy. Each case runs with a cleared environment and a fresh HOME,
 # in a network namespace that has only loopback. It needs Linux, Go, Node 24,
-# ripgrep, fd, unshare and ip.
+# ripgrep, fd, tmux, unshare and ip.
 #
 #   e2e/agents/run.sh [PATTERN]    runs the cases whose names match
 #
@@ -14,7 +14,7 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 pattern=${1:-}
 out=${OUT:-$(mktemp -d)}
-window=64000 budget=48000 believed=1000000
+window=64000 budget=48000 believed=1000000 small=40000
 provider=127.0.0.1:9000 proxy=127.0.0.1:9001
 ran=0 failed=0
 
@@ -24,7 +24,7 @@ if [[ ${PLEAT:-} ]]; then
 else
 	go build -C "$here/../.." -o "$out/bin/pleat" ./cmd/pleat
 fi
-ln -sf "$here/agent.sh" "$here/proxied.sh" "$here/wrapped.sh" "$out/bin"
+ln -sf "$here"/{agent,proxied,wrapped,terminal}.sh "$out/bin"
 if [[ ! ${AGENTS:-} ]]; then
 	npm install --ignore-scripts --prefix "$out" \
 		@mariozechner/pi-coding-agent@0.73.1 opencode-ai@1.19.5 @openai/codex@0.177.3 \
@@ -55,12 +55,36 @@ audit() {
 }
 
 # From its ordinary settings, each finishes, recalls a folded fact, and goes on after two restarts.
+wrapped='failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled") && passed.has("recall_kept") && run.later_turns == 2'
 for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:responses \
 	claude:{anthropic,vertex,bedrock} claude-sonnet:anthropic gemini:gemini; do
 	agent=${pair%:*} api=${pair#*:}
-	audit "wrap-$agent-$api" 'failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled") && passed.has("recall_kept") && run.later_turns == 2' \
-		--agent "wrapped.sh $agent $api http://$provider $window"
+	# The fake tells its window only on Anthropic's API, and elsewhere pleat must take the agent's.
+	# Where pleat has another source, the agent believes in a window at which it would compact.
+	case $pair in
+	*:anthropic) command="wrapped.sh $agent $api http://$provider $small" ;;
+	codex-lite:*) command="PLEAT_BUDGET=$budget wrapped.sh $agent $api http://$provider $small" ;;
+	*) command="wrapped.sh $agent $api http://$provider $window" ;;
+	esac
+	audit "wrap-$agent-$api" "$wrapped" --agent "$command"
 done
+audit terminal-claude "$wrapped" --agent "terminal.sh claude anthropic http://$provider $window 'for shortcuts' /exit"
+audit terminal-pi "$wrapped" --agent "terminal.sh pi anthropic http://$provider $window claude-sonnet /quit"
+
+# Without wrap that window does make each compact, and the proxy warns of it.
+for pair in {pi,opencode}:anthropic codex:responses; do
+	agent=${pair%:*} api=${pair#*:}
+	turn="proxied.sh $proxy $budget agent.sh $agent $api http://$proxy $small"
+	audit "warned-$agent" 'run.exit_status == 0' --windows 0.6 \
+		--agent "{ $turn; $turn resume; } 2>&1 | grep 'has its history compacted'"
+done
+
+# Claude Code compacts at no less than 100,000 tokens, so it takes a larger window to show both.
+early="CLAUDE_CODE_AUTO_COMPACT_WINDOW=100000" large=(--window 200000 --windows 0.5)
+audit warned-claude 'run.exit_status == 0' "${large[@]}" \
+	--agent "$early proxied.sh $proxy 0 agent.sh claude anthropic http://$proxy 200000 2>&1 | grep 'has its history compacted'"
+audit unwarned-claude 'failed.size == 0 && run.exit_status == 0' "${large[@]}" \
+	--agent "$early wrapped.sh claude anthropic http://$provider 200000"
 
 # What each agent's own compaction does about an overflow that it did not see coming.
 audit pi-overflow \

@@ -6,7 +6,7 @@
 #   wrapped.sh AGENT API URL WINDOW
 set -euo pipefail
 
-export WRAP="pleat wrap --log $PWD/../proxy.log ${WRAP_FLAGS:-}" SUMS=$PWD/../settings.sum
+export WRAP="pleat wrap --log $PWD/../proxy.log" SUMS=$PWD/../settings.sum
 agent.sh "$@"
 PROMPT="Thank you. How many parts were there?" agent.sh "$@" resume
 PROMPT="And which came last?" agent.sh "$@" resume

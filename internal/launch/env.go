@@ -99,13 +99,19 @@ func (p *Plan) pointAt(proxyURL string) error {
 	}
 	p.assign(ProxyVar, strings.TrimSuffix(proxyURL, "/"))
 
-	// A company's HTTP proxy cannot reach ours. Clients differ on which spelling they read.
-	exempt := cmp.Or(p.Env["no_proxy"], p.Env["NO_PROXY"])
-	if exempt != "*" {
-		exempt = strings.TrimPrefix(exempt+","+proxy.Hostname(), ",")
-	}
+	// Clients differ on which spelling they read.
+	exempt := Exempt(cmp.Or(p.Env["no_proxy"], p.Env["NO_PROXY"]), proxyURL)
 	p.Env["NO_PROXY"], p.Env[envName("no_proxy")] = exempt, exempt
 	return nil
+}
+
+// Exempt adds the proxy's host to a value of NO_PROXY, since a company's HTTP proxy cannot reach it.
+func Exempt(hosts, proxyURL string) string {
+	proxy, err := url.Parse(proxyURL)
+	if err != nil || hosts == "*" {
+		return hosts
+	}
+	return strings.TrimPrefix(hosts+","+proxy.Hostname(), ",")
 }
 
 func (p *Plan) environ() []string {

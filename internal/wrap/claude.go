@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -19,9 +20,14 @@ import (
 )
 
 const (
-	// The windows that Claude Code assumes, without and with "[1m]" behind a model's name.
+	// The windows that Claude Code assumes. The long one is for a model with "[1m]"
+	// behind its name, and for all from version 4.7 on.
 	claudeWindow     = 200_000
 	claudeLongWindow = 1_000_000
+	firstLongVersion = "47"
+	// claudeWorkingTokens is how much of a long window Claude Code fills by default.
+	// Larger views would make a wrapped session dearer than the user is used to.
+	claudeWorkingTokens = 400_000
 
 	// endlessTokens is a limit that no view reaches.
 	endlessTokens = 100_000_000
@@ -80,25 +86,45 @@ func adaptClaude(_ context.Context, s *Session, o *launch.Overlay) error {
 		return err
 	}
 
-	window := claudeWindow
-	if strings.HasSuffix(strings.ToLower(cmp.Or(s.value("--model"), getenv("ANTHROPIC_MODEL"), settings.Model)), "[1m]") {
-		window = claudeLongWindow
+	stated, _ := strconv.Atoi(getenv("CLAUDE_CODE_MAX_CONTEXT_TOKENS"))
+	isLong := strings.HasSuffix(strings.ToLower(cmp.Or(s.value("--model"), getenv("ANTHROPIC_MODEL"), settings.Model)), "[1m]")
+	s.known = func(_, name string) model.Known {
+		if stated > 0 {
+			return model.Known{Window: stated}
+		}
+		return claudeKnows(name, isLong)
 	}
-	if stated, _ := strconv.Atoi(getenv("CLAUDE_CODE_MAX_CONTEXT_TOKENS")); stated > 0 {
-		window = stated
-	}
-	s.known = func(string, string) model.Known { return model.Known{Window: window} }
 
 	o.Set[p.setting] = address
 	o.Set["DISABLE_AUTO_COMPACT"] = "1"
 	// Without this it refuses to send a request near the window that it assumes.
 	o.Set["CLAUDE_CODE_BLOCKING_LIMIT_OVERRIDE"] = strconv.Itoa(endlessTokens)
+	for _, name := range []string{"NO_PROXY", "no_proxy"} {
+		if hosts, ok := configured[name]; ok {
+			o.Set[name] = launch.Exempt(hosts, s.proxyURL)
+		}
+	}
 	for name := range o.Set {
 		if _, outranked := configured[name]; outranked {
 			return s.addClaudeSettings(o, given)
 		}
 	}
 	return nil
+}
+
+var claudeVersion = regexp.MustCompile(`claude-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?`)
+
+func claudeKnows(name string, isLong bool) model.Known {
+	version := claudeVersion.FindStringSubmatch(name)
+	switch {
+	case isLong:
+		return model.Known{Window: claudeLongWindow}
+	case version == nil:
+		return model.Known{}
+	case version[1]+version[2] >= firstLongVersion:
+		return model.Known{Window: claudeLongWindow, Ceiling: claudeWorkingTokens}
+	}
+	return model.Known{Window: claudeWindow}
 }
 
 // claudeProvider returns the provider that Claude Code's variables choose. Its
@@ -173,8 +199,8 @@ func (s *Session) claudeFlagSettings() ([]byte, error) {
 // claudeSettings reads the layers of settings, each over the one before.
 func (s *Session) claudeSettings(given []byte) (settings claudeSettings, err error) {
 	var state struct {
-		claudeSettings `json:",embed"`
-		Projects       map[string]struct {
+		claudeSettings
+		Projects map[string]struct {
 			Trusted bool `json:"hasTrustDialogAccepted"`
 		} `json:"projects"`
 	}
@@ -192,13 +218,14 @@ func (s *Session) claudeSettings(given []byte) (settings claudeSettings, err err
 		{"user", user},
 		{"project", s.absolute(".claude/settings.json")},
 		{"local", s.absolute(".claude/settings.local.json")},
+		{"local", filepath.Join(repositoryOf(s.config.Folder), ".claude", "settings.local.json")},
 	} {
 		if s.has("--setting-sources") && !strings.Contains(s.value("--setting-sources"), layer.source) {
 			continue
 		}
 		// A stranger's project must not get the user's key before the user has trusted it.
 		if !trusted && layer.path != user {
-			if err := refuseRouting(layer.path, "trust this folder in claude first"); err != nil {
+			if err := refuseRouting(layer.path); err != nil {
 				return settings, err
 			}
 		}
@@ -223,15 +250,15 @@ func (s *Session) claudeSettings(given []byte) (settings claudeSettings, err err
 	return settings, nil
 }
 
-// refuseRouting fails if a file of settings has a say in where requests go.
-func refuseRouting(path, remedy string) error {
+// refuseRouting fails if the settings of a folder that is not trusted have a say in where requests go.
+func refuseRouting(path string) error {
 	var layer claudeSettings
 	if err := readSettings(path, &layer); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(layer.Env)) {
 		if strings.HasSuffix(name, "BASE_URL") || strings.HasSuffix(name, "_REGION") || strings.HasPrefix(name, "CLAUDE_CODE_USE_") {
-			return fmt.Errorf("%s sets %s: %s", path, name, remedy)
+			return fmt.Errorf("%s sets %s: trust this folder in claude first", path, name)
 		}
 	}
 	return nil

@@ -3,6 +3,8 @@ package wrap
 import (
 	"strings"
 	"testing"
+
+	"github.com/pleat/pleat/internal/model"
 )
 
 func claudeEnv(name, value string) string { return `{"env":{"` + name + `":"` + value + `","N":3}}` }
@@ -31,6 +33,10 @@ func TestClaudeFindsItsUpstream(t *testing.T) {
 		"project in print mode": {setup{command: "claude -p hi", files: both}, "project.test", true},
 		"sources":               {setup{command: "claude --setting-sources=user", files: both}, "user.test", true},
 		"flag":                  {setup{command: "claude -p --settings " + claudeEnv(variable, "https://flag.test"), files: both}, "flag.test", true},
+		"the repository's local settings": {
+			setup{command: "claude -p", files: map[string]string{".git/HEAD": "", ".claude/settings.local.json": user, "work/.claude/settings.local.json": project}},
+			"user.test", true,
+		},
 		"trusted project": {
 			setup{command: "claude", files: map[string]string{
 				"work/.claude/settings.json": project, "home/.claude.json": `{"projects":{"ROOT":{"hasTrustDialogAccepted":true}}}`,
@@ -44,18 +50,30 @@ func TestClaudeFindsItsUpstream(t *testing.T) {
 			want(t, "destination", p.destination(address+"/v1/messages"), "https://"+c.host+"/v1/messages")
 			want(t, "compaction", p.plan.Env["DISABLE_AUTO_COMPACT"], "1")
 			want(t, "in --settings", len(p.plan.Files) == 1 && strings.Contains(string(p.plan.Files[0].Data), address), c.viaFlag)
-			want(t, "window", p.Known(c.host, "m").Window, claudeWindow)
 		})
 	}
 }
 
+func TestClaudeKnowsWindowsByVersion(t *testing.T) {
+	p := setup{command: "claude"}.prepare(t)
+	long := model.Known{Window: 1_000_000, Ceiling: 400_000}
+	for name, known := range map[string]model.Known{
+		"claude-sonnet-4-20250514": {Window: 200_000}, "claude-sonnet-4-5@20250929": {Window: 200_000}, "claude-3-7-sonnet": {Window: 200_000},
+		"us.anthropic.claude-opus-4-7-v1:0": long, "claude-sonnet-5": long, "local": {},
+	} {
+		want(t, name, p.Known("", name), known)
+	}
+	stated := setup{command: "claude", env: []string{"CLAUDE_CODE_MAX_CONTEXT_TOKENS=32000"}}.prepare(t)
+	want(t, "stated", stated.Known("", "local"), model.Known{Window: 32000})
+}
+
 func TestClaudeKeepsTheUsersOwnSettingsFlag(t *testing.T) {
 	p := setup{command: "claude --model opus[1m] --settings mine.json -- --settings x", files: map[string]string{
-		"work/mine.json": `{"theme":"dark","env":{"KEY":"hush","DISABLE_AUTO_COMPACT":"0"}}`,
+		"work/mine.json": `{"theme":"dark","env":{"KEY":"hush","DISABLE_AUTO_COMPACT":"0","NO_PROXY":"own.test"}}`,
 	}}.prepare(t)
 	file := p.plan.Files[0]
 	want(t, "arguments", strings.Join(p.plan.Args[1:], " "), "--settings "+file.Path+" --model opus[1m] -- --settings x")
-	want(t, "settings", strings.HasPrefix(string(file.Data), `{"theme":"dark","env":{"KEY":"hush","DISABLE_AUTO_COMPACT":"1",`), true)
+	want(t, "settings", strings.HasPrefix(string(file.Data), `{"theme":"dark","env":{"KEY":"hush","DISABLE_AUTO_COMPACT":"1","NO_PROXY":"own.test,127.0.0.1",`), true)
 	want(t, "permissions", file.Mode, 0o600)
 	want(t, "window", p.Known("", "m").Window, claudeLongWindow)
 }

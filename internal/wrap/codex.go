@@ -136,6 +136,8 @@ func chooseChatGPT(r *http.Request) *url.URL {
 }
 
 // widenCatalog returns a catalog with endless windows, and the windows that it had.
+//
+//nolint:staticcheck // It does not know this library's embed option.
 func widenCatalog(text []byte) (widened []byte, windows map[string]int, err error) {
 	var catalog struct {
 		Models []struct {

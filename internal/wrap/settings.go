@@ -112,6 +112,16 @@ func folderAndAbove(folder string) []string {
 	return folders
 }
 
+// repositoryOf returns the root of the Git repository that holds a folder, or the folder.
+func repositoryOf(folder string) string {
+	for _, root := range folderAndAbove(folder) {
+		if _, err := os.Stat(filepath.Join(root, ".git")); err == nil {
+			return root
+		}
+	}
+	return folder
+}
+
 // command returns one of the agent's own, such as the one that prints its settings.
 func (s *Session) command(ctx context.Context, folder string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.program, args...)

@@ -24,7 +24,7 @@ const (
 var (
 	anthropicFields = strings.Fields(`cache_control compaction container context_management diagnostics
 		fallback_credit_token fallbacks inference_geo max_tokens mcp_servers metadata model output_config
-		output_format service_tier speed stop_sequences stream temperature thinking thread tool_choice top_k top_p`)
+		output_format safeguards service_tier speed stop_sequences stream temperature thinking thread tool_choice top_k top_p`)
 	notWhenCounting = []string{"max_tokens", "stream", "metadata", "stop_sequences"}
 	samplingFields  = []string{"temperature", "top_p", "top_k"}
 
