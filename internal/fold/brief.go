@@ -21,13 +21,13 @@ type briefer struct {
 func (p *planner) newBriefer(chunks []record.Events) *briefer {
 	h, rest := p.in.History, p.boundary(len(p.chunks))
 	events := slices.Concat(append(chunks, record.Read(h.from(rest), rest))...)
-	b := &briefer{events: events, tokens: maxBrief.of(p.in.Budget), known: map[int]record.Brief{p.lastTail: {}}}
-	switch last := p.base.Cut; {
-	case last == nil && p.keep.Anchor == (Span{}):
-		b.known[p.lastTail] = record.Brief{}.After(record.Read(h.slice(Span{0, p.lastTail}), 0), b.tokens)
-	case last != nil && last.Anchor == p.keep.Anchor:
-		b.known[p.lastTail] = last.Brief
+	b := &briefer{events: events, tokens: maxBrief.of(p.in.Budget)}
+	var last record.Brief
+	if cut := p.base.Cut; cut != nil {
+		last = cut.Brief.Resumed(cut.TaskDue)
 	}
+	// No chunk holds the head, or what precedes a compaction block.
+	b.known = map[int]record.Brief{p.lastTail: last.After(p.read(Span{p.base.TailStart(), p.lastTail}), b.tokens)}
 	// No tail begins much earlier than this, so a backlog is gone through once.
 	b.at(max(p.lastTail, p.boundary(p.chunksUntil(p.base, func(tail, _ int) bool { return tail > p.room }))))
 	return b
@@ -69,24 +69,20 @@ func (p *planner) briefText(d draft) string {
 // one which the layout has folded.
 func (in *Input) pointBack(l Layout, from int) Layout {
 	h := in.History
-	if l.Cut == nil {
+	from = min(max(from, l.TailStart()), h.Len())
+	if l.Cut == nil || !slices.ContainsFunc(h.from(from), record.MayHaveStub) {
 		return l
 	}
-	for i := max(from, l.TailStart()); i < h.Len(); i++ {
-		if !record.MayHaveStub(h.At(i)) {
-			continue
-		}
-		texts := l.Cut.Brief.Pointers(h.slice(Span{l.TailStart(), i + 1}), l.Cut.ID, in.Recall)
-		if texts == nil {
-			continue
-		}
-		if old := l.Clips[i]; old != nil {
+	clips := map[int]*Clip{}
+	maps.Copy(clips, l.Clips)
+	for i, texts := range l.Cut.Brief.Pointers(h.from(l.TailStart()), l.TailStart(), l.Cut.ID, in.Recall) {
+		if old := clips[i]; old != nil {
 			maps.Copy(texts, old.Texts)
 		}
-		clips := map[int]*Clip{}
-		maps.Copy(clips, l.Clips)
-		clips[i] = newClip(i, h.At(i).ID, texts)
-		l.Clips = clips
+		if i >= from {
+			clips[i] = newClip(i, h.At(i).ID, texts)
+		}
 	}
+	l.Clips = clips
 	return l
 }

@@ -173,16 +173,3 @@ func (l Layout) spanTokens(h *History, s Span) (tokens int) {
 	}
 	return tokens
 }
-
-// Rewritten returns the layout for a history in which the client replaced the
-// messages at those indexes, given in order. It fails if a node stood for one.
-func (l Layout) Rewritten(indexes []int) (Layout, bool) {
-	if indexes[0] < l.TailStart() {
-		return Layout{}, false
-	}
-	l.Clips = maps.Clone(l.Clips)
-	for _, i := range indexes {
-		delete(l.Clips, i)
-	}
-	return l, true
-}

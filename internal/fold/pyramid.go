@@ -36,12 +36,15 @@ type pyramid struct {
 	known       map[ident.ID]store.Node
 	// merges lists the known merges by their first member.
 	merges map[ident.ID][]store.Node
+	// made holds this plan's merges, since it tries many frontiers.
+	made map[ident.ID]*node
 	// demand is shortMerges, unless an experiment replaces it.
 	demand func(frontier []*node, tokens int) []Span
 }
 
 func newPyramid(in *Input, known []store.Node) *pyramid {
 	p := &pyramid{settings: in.Settings, summarizing: in.Summarizing, known: map[ident.ID]store.Node{}, merges: map[ident.ID][]store.Node{}}
+	p.made = map[ident.ID]*node{}
 	p.demand = p.shortMerges
 	for _, n := range known {
 		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 {
@@ -109,8 +112,12 @@ func (p *pyramid) merge(parts []*node) *node {
 		digests = append(digests, part.digest)
 	}
 	merged.ID = ident.Sum("merge", ident.Pack(merged.Members))
+	if n := p.made[merged.ID]; n != nil {
+		return n
+	}
 	n := p.node(merged, func(size record.Size) record.Digest { return record.Merge(digests, size) })
 	n.parts = slices.Clone(parts)
+	p.made[n.ID] = n
 	return n
 }
 

@@ -171,10 +171,7 @@ func (r *Refold) planner(s Stored, shadow bool) (*planner, error) {
 	chunks := make([]*node, len(r.chunks))
 	events := make([]record.Events, len(r.chunks))
 	digest := func(i int) {
-		if _, known := p.pyramid.known[r.chunkNodes[i].ID]; !known || !shadow {
-			events[i] = r.read(r.chunks[i])
-		}
-		chunks[i] = p.pyramid.node(r.chunkNodes[i], events[i].Digest)
+		chunks[i], events[i] = p.leaf(i)
 	}
 	if s.Each != nil {
 		s.Each(len(chunks), digest)
@@ -188,6 +185,24 @@ func (r *Refold) planner(s Stored, shadow bool) (*planner, error) {
 		p.briefer = p.newBriefer(events)
 	}
 	return p, nil
+}
+
+// closeChunks is how many of a backlog's newest chunks are read closely: some
+// thirteen budgets. Older ones end under three or more merges.
+const closeChunks = 128
+
+// leaf returns a chunk's node, and its events unless a shadow can do without them.
+func (p *planner) leaf(i int) (*node, record.Events) {
+	chunk, wanted := p.chunks[i], p.chunkNodes[i]
+	if _, known := p.pyramid.known[wanted.ID]; known && p.shadow {
+		return p.pyramid.node(wanted, nil), nil
+	}
+	if i >= len(p.chunks)-closeChunks {
+		events := p.read(chunk)
+		return p.pyramid.node(wanted, events.Digest), events
+	}
+	events, digest := record.Skim(p.in.History.slice(chunk), chunk.From, p.pyramid.digestSize(1, 0))
+	return p.pyramid.node(wanted, func(record.Size) record.Digest { return digest }), events
 }
 
 func (r *Refold) read(s Span) record.Events { return record.Read(r.in.History.slice(s), s.From) }

@@ -58,7 +58,7 @@ type action struct {
 	outcome string
 	// result is the message that answered, and stub is set if that only points at an earlier one.
 	result ident.ID
-	stub   bool
+	stub   *stub
 }
 
 func newAction(name string, arguments []message.Argument) *action {
@@ -92,7 +92,6 @@ func (a *action) complete(output string, flagged bool) {
 		a.status, a.outcome = refused, quoteLine(sentence, outcomeBytes)
 	case a.purpose == viewing && !flagged && !opensWithError(output): // a file may well hold the word "error"
 		a.status = succeeded
-		a.stub = isStub(output)
 	case a.purpose == editing:
 		a.status = editStatus(output, flagged, a.files)
 		if a.status != succeeded {
@@ -305,7 +304,7 @@ func readCommand(command string) (purpose, []string) {
 		return writing, file(command[strings.LastIndexAny(command, " \n")+1:])
 	case words[0] == "cat" && len(words) == 2 && simple && file(words[1]) != nil:
 		return viewing, file(words[1])
-	case hasAny(" "+line, actingCommands...) && !(simple && opensWith(line, lookingCommands)):
+	case hasAny(" "+line, actingCommands...) && (!simple || !opensWith(line, lookingCommands)):
 		return acting, nil
 	case hasAny(" "+line, movingCommands...):
 		return writing, nil

@@ -95,6 +95,15 @@ type Outcome struct {
 	Call     string `json:"call"`
 }
 
+// Resumed returns the brief to go on from. An earlier release stored none, and
+// then the user's next request is not the first, unless the user has yet to speak.
+func (b Brief) Resumed(userSilent bool) Brief {
+	if !b.Latest.Made && !userSilent {
+		b.Latest = Request{At: -1, Made: true, Begun: true}
+	}
+	return b
+}
+
 // After returns the brief once those events have happened too. Tokens is the
 // size that it will be shown at, which bounds the texts that it keeps.
 func (b Brief) After(events Events, tokens int) Brief {
@@ -107,7 +116,10 @@ func (b Brief) After(events Events, tokens int) Brief {
 		e := &events[i]
 		switch e.kind {
 		case userSpoke:
-			b.takeAnswer(answer)
+			// A request's answer is soon of no interest, unless it is the first.
+			if !b.First.Made || e.speech != NewRequest {
+				b.takeAnswer(answer)
+			}
 			answer = nil
 			b.hear(e)
 		case someoneSpoke:
@@ -167,7 +179,7 @@ func (b *Brief) hear(e *event) {
 		}
 	}
 	reply := Reply{Citation: Citation{e.at, strings.ToValidUTF8(shorten(e.text, proseBytes), "")}, Kind: e.speech}
-	asked := len(e.text) <= shortReplyBytes && strings.ContainsAny(suffix(b.Offer.Text, offerBytes/2), "?？")
+	asked := !e.partial && len(e.text) <= shortReplyBytes && strings.ContainsAny(suffix(b.Offer.Text, offerBytes/2), "?？")
 	switch {
 	case e.speech == Interjection:
 		reply.Question = Citation{e.at, e.name}
@@ -216,7 +228,7 @@ func (b *Brief) act(e *event) {
 		b.Commits = latest(b.Commits, outcome, maxOutcomes, func(o Outcome) string { return o.Text })
 	case a.role == writesTodo || a.role == addsTask || a.role == updatesTask:
 		b.Todo = b.Todo.after(*e)
-	case a.purpose == viewing && !a.stub:
+	case a.purpose == viewing && a.stub == nil:
 		b.Reads = latest(b.Reads, Loaded{Citation: Citation{At: e.at}, Name: a.files[0], Handle: a.result}, maxReads, Loaded.name)
 	}
 	if a.status == succeeded {

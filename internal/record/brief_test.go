@@ -187,6 +187,18 @@ func TestBrief(t *testing.T) {
 			},
 			want: []string{"- (1) Never touch the schema.\n  Later (6): You can change the schema now.\n- (4) Do not push.\n"}, lack: []string{"the log"},
 		},
+		"a preference counts as a rule": {
+			play: func(s *script) {
+				s.user("Please use pnpm.").agent("Yes.").user("Tabs, not spaces.").user("keep going").user("Fix the parser.")
+			},
+			want: []string{"- (1) Please use pnpm.\n- (3) Tabs, not spaces.\n"}, lack: []string{"keep going", "parser"},
+		},
+		"a failure among many totals": {
+			play: func(s *script) {
+				s.shell("go test ./... | cat", "Exit code: 0\nFAIL\ta\t0.1s\nok  \tb\t0.1s\nok  \tc\t0.1s")
+			},
+			want: []string{"FAIL a 0.1s ok c 0.1s"},
+		},
 		"what was changed, tested and committed": {
 			play: func(s *script) {
 				s.call("", "edit", arguments{"path": "a/x.go"}, "ok").call("", "edit", arguments{"path": "a/no.go"}, "Tool execution aborted").

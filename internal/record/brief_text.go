@@ -163,11 +163,11 @@ func (w *briefing) addRules(rules []Rule, firm bool, tokens int) int {
 		if rule.Firm != firm || rule.At >= w.Tail || w.shows(rule.At) && len(rule.Later) == 0 {
 			continue
 		}
-		text := fmt.Sprintf("- (%d) %s\n", w.First+rule.At, defuse(rule.Text))
+		lines := fmt.Appendf(nil, "- (%d) %s\n", w.First+rule.At, defuse(rule.Text))
 		for _, later := range rule.Later {
-			text += fmt.Sprintf("%sLater (%d): %s\n", indent, w.First+later.At, defuse(later.Text))
+			lines = fmt.Appendf(lines, "%sLater (%d): %s\n", indent, w.First+later.At, defuse(later.Text))
 		}
-		if token.Count(text) <= tokens {
+		if text := string(lines); token.Count(text) <= tokens {
 			tokens -= w.add(rulesSection, rule.At, text)
 		}
 	}

@@ -35,7 +35,7 @@ var cueWords = map[cue]string{
 		stop want need needs require required requires my our we i'm
 		nicht kein keine nur alle pas ne aucun seulement uniquement solo sólo não non niet geen не только لا אל नहीं`,
 	concluding: `because cause caused causes reason issue+is problem+is bug confirms confirmed means instead turns+out found works worked working
-		pass passes passed passing fail fails failed failing fixed fixes fix+is solution decided chose recommend resolved reverted changed added removed
+		pass passes passed passing fail fails failed failing fixed fixes fix+is solution decided chose recommend propose resolved reverted changed added removed
 		deleted renamed created updated implemented verified replaced migrated released published committed completed successfully still total
 		doesn't isn't didn't cannot can't does+not is+not did+not weil porque parce потому`,
 	hedging: `might should likely bet maybe perhaps probably possibly wait guess could let+me let's whether`,

@@ -178,6 +178,7 @@ type entry struct {
 	// group numbers the text that a sentence is from, and member the digest.
 	group, member int
 
+	raw       bool // prose that is cleaned only if it may be shown, as little of it is
 	statement bool // may take the digest up to Size.UserTokens
 	rule      bool // a statement that is worded as one
 	score     float64

@@ -24,10 +24,11 @@ type event struct {
 	// name is that of instructions or a mode, or the question that the user answered.
 	name string
 
-	speech SpeechKind // of userSpoke
-	rules  []ruling   // of userSpoke
-	points []point    // of agentAnswered and agentRemarked
-	action *action    // of agentActed
+	partial bool       // of userSpoke: text is parts of a long message
+	speech  SpeechKind // of userSpoke
+	rules   []ruling   // of userSpoke
+	points  []point    // of agentAnswered and agentRemarked
+	action  *action    // of agentActed
 }
 
 type eventKind uint8
@@ -68,6 +69,7 @@ type reader struct {
 	calls  map[string]*action // the latest with each ID
 	at     int
 	id     ident.ID
+	skims  bool
 }
 
 func (r *reader) add(e event) {
@@ -86,13 +88,13 @@ func (r *reader) read(messages []*message.Message, first int) {
 
 func (r *reader) readMessage(previous, m *message.Message) {
 	pieces := m.Pieces()
-	for _, p := range pieces {
+	for i, p := range pieces {
 		switch {
 		case p.Kind == message.ThinkingPiece:
 		case p.Kind == message.CallPiece:
 			r.readCall(p)
 		case p.Kind == message.ResultPiece:
-			r.readResult(p)
+			r.readResult(p, i)
 		case p.Kind != message.TextPiece:
 			r.add(event{kind: somethingElse, text: quoteLine(p.Text, outcomeBytes)})
 		case m.Role == message.Assistant:
@@ -181,7 +183,11 @@ func (r *reader) readProse(kind eventKind, text string) {
 		plan, _, _ = strings.Cut(plan, "</proposed_plan>")
 		r.add(event{kind: agentPlanned, text: strings.TrimSpace(plan)})
 	}
-	r.add(event{kind: kind, text: text, points: points(text)})
+	read := text
+	if r.skims {
+		read = strings.Clone(shorten(text, skimBytes))
+	}
+	r.add(event{kind: kind, text: text, points: points(read)})
 }
 
 // demoteAnswer makes a remark of prose that turns out to go with a call, and returns it.
@@ -225,7 +231,7 @@ func (r *reader) proseCall(named string) *action {
 	return a
 }
 
-func (r *reader) readResult(p message.Piece) {
+func (r *reader) readResult(p message.Piece, index int) {
 	a := r.calls[p.CallID]
 	if a == nil {
 		a = newAction("", nil)
@@ -249,7 +255,9 @@ func (r *reader) readResult(p message.Piece) {
 		r.add(event{kind: agentPlanned, text: cmp.Or(a.argument("plan"), output)})
 	case a.role == skill && resultOpening.of(output) != skillFollows:
 		r.load(skillLoaded, a.argument("name", "skill", "skill_name"), output)
-	case a.purpose == viewing && !a.stub:
+	case a.purpose == viewing && isStub(output):
+		a.stub = &stub{r.at, index, p.Text}
+	case a.purpose == viewing:
 		switch fileName.of(path.Base(a.files[0])) {
 		case skill:
 			r.load(skillLoaded, a.files[0], output)

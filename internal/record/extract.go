@@ -4,9 +4,11 @@ import "strings"
 
 // What the agent's work is worth, on the scale of the user's sentences.
 var (
-	worthOf        = [kinds]float64{changed: 4.5, replied: 4.25, failed: 4, prose: 4, doubtful: 4, noted: 3, ran: 2.5, aside: 2, viewed: 1.5}
+	worthOf        = [kinds]float64{changed: 4.5, replied: 4.25, failed: 4, prose: 4, doubtful: 4, noted: 3.25, ran: 2.5, aside: 2, viewed: 1.5}
 	worthOfPurpose = map[purpose]float64{committing: 8, acting: 5, checking: 5, writing: 3, editing: 3, otherPurpose: 2.5, looking: 1, viewing: 1}
 )
+
+const confirmedGain, deniedLoss = 2.5, 1.0
 
 // Digest returns a line for each thing that the user said or the agent did, in
 // order, as far as size allows.
@@ -19,10 +21,10 @@ func (events Events) Digest(size Size) Digest {
 			case someoneSpoke:
 				d.add(doubtful, quoteLine(e.text, 2*pointBytes))
 			case agentAnswered:
-				d.addPoints(replied, e.points)
+				d.addPoints(replied, e.points, verdict(events[i+1:]))
 				d.markAnswered()
 			case agentRemarked:
-				d.addPoints(noted, e.points)
+				d.addPoints(noted, e.points, 0)
 			case agentActed:
 				d.addAction(e.action)
 			case skillLoaded, guideLoaded:
@@ -41,27 +43,45 @@ func (d *draft) addWords(e event, before Events) {
 	if n := len(before); bare && n > 0 && before[n-1].kind == agentAnswered {
 		option, end := offered(before[n-1].text, e.text, briefBytes*3/2)
 		if e.speech == Choice || strings.ContainsAny(end, "?？") {
-			question = quoteLine(withoutMarkup(end), pointBytes)
+			question = cleanProse(end)
 		}
 		if option != "" {
-			question = quoteLine(withoutMarkup(option), pointBytes)
+			question = cleanProse(option)
 		}
 	}
 	if e.text == "" || e.speech == Prompting && question == "" {
 		return
 	}
 	k := said
-	if len(e.text) > shortMessageBytes {
+	if e.partial || len(e.text) > shortMessageBytes {
 		k = excerpted
 	}
 	d.addSentences(k, ends(e.text, scanBytes), question)
 }
 
-func (d *draft) addPoints(k kind, points []point) {
+var (
+	confirmations = []string{"that's it", "that was it", "that did it", "that worked", "that fixed", "works now", "working now", "fixed it", "did the trick"}
+	denials       = []string{"not it", "didn't work", "doesn't work", "didn't help", "still ", "same error"}
+)
+
+// verdict is what an answer gains or loses by the user's reply: it was the solution, or a wrong guess.
+func verdict(after Events) float64 {
+	if len(after) == 0 || after[0].kind != userSpoke {
+		return 0
+	}
+	switch reply := strings.ToLower(prefix(after[0].text, briefBytes/2)); {
+	case hasAny(reply, denials...):
+		return -deniedLoss
+	case hasAny(reply, confirmations...):
+		return confirmedGain
+	}
+	return 0
+}
+
+func (d *draft) addPoints(k kind, points []point, gain float64) {
 	for i, p := range points {
-		if p.text != "" {
-			d.addLine(line{Kind: k, Text: p.text, Worth: tenths(worthOf[k] + p.worth), Joined: i > 0 && points[0].text != ""})
-		}
+		d.addLine(line{Kind: k, Text: prefix(p.text, 4*pointBytes), Worth: tenths(worthOf[k] + p.worth + gain), Joined: i > 0})
+		d.entries[len(d.entries)-1].raw = true
 	}
 }
 

@@ -77,9 +77,10 @@ func (d *draft) rank() (statements, others []*entry) {
 }
 
 // shownAnswers returns the answers to the user's words that are shown, best first.
+// One that says little is not among them, since the label says that there was one.
 func (d *draft) shownAnswers() (answers []*entry) {
 	for _, e := range d.ranking {
-		if e.shown && e.answer != nil && e.answer.score != never {
+		if e.shown && e.answer != nil && e.answer.score != never && e.answer.Worth >= tenths(worthOf[replied]) {
 			answers = append(answers, e.answer)
 		}
 	}
@@ -99,6 +100,7 @@ func (p *packing) admit(entries []*entry, limit int) {
 		if e.shown {
 			continue
 		}
+		e.clean()
 		cost := e.form(true).cost()
 		if p.labelled[e.group] {
 			cost -= labelTokens[e.Kind] - 1
@@ -122,7 +124,10 @@ func (p *packing) admit(entries []*entry, limit int) {
 // lengthen replaces short forms with whole texts while they fit limit.
 func (p *packing) lengthen(entries []*entry, limit int) {
 	for _, e := range entries {
-		if short := e.form(true); e.shown && short != e.line {
+		if !e.shown {
+			continue
+		}
+		if short := e.form(true); short != e.line {
 			if more := e.line.cost() - short.cost(); p.used+more <= limit {
 				p.used += more
 				e.cost += more
@@ -153,6 +158,13 @@ func (l line) cost() int {
 	return cost
 }
 
+func (e *entry) clean() {
+	if e.raw {
+		e.Text = cleanProse(e.Text)
+		e.raw = false
+	}
+}
+
 // form returns the entry's line, whole or short. Of the agent's prose, only a list has a short form.
 func (e *entry) form(short bool) line {
 	l := e.line
@@ -178,14 +190,17 @@ func (d *draft) lastResort(tokens int) Digest {
 	if len(d.ranking) == 0 && token.Estimate(nothing) <= tokens {
 		return d.chosen()
 	}
+	digest := Digest{Adrift: d.lastWords >= 0 || d.adrift, Answers: d.answers}
 	if len(d.ranking) > 0 {
 		best := d.ranking[0]
+		best.clean()
 		for n := len(best.Text); n > 0; n = n * 7 / 8 {
-			digest := Digest{Lines: []line{{Kind: best.Kind, Text: shorten(best.Text, n), Opens: best.Opens}}, Adrift: true}
+			digest.Lines = []line{{Kind: best.Kind, Text: shorten(best.Text, n), Opens: best.Opens}}
 			if token.Estimate(digest.String()) <= tokens {
 				return digest
 			}
 		}
 	}
-	return Digest{Lines: []line{{Kind: prose, Text: ellipsis}}, Adrift: true}
+	digest.Lines = []line{{Kind: prose, Text: ellipsis}}
+	return digest
 }

@@ -169,13 +169,9 @@ func (l Ledger) Add(messages []*message.Message, tokens int) Ledger {
 		for _, p := range m.Pieces() {
 			switch {
 			case p.Kind == message.TextPiece && m.Role == message.User:
-				for _, s := range splitter.split(p) {
-					if s.meaning == typed {
-						t.addText(s.text, inProse, age)
-					} else if s.meaning == toolOutput {
-						t.addText(s.text, inOutput, age)
-					}
-				}
+				segments := splitter.split(p)
+				t.addText(textOf(segments, typed), inProse, age)
+				t.addText(textOf(segments, toolOutput), inOutput, age)
 			case p.Kind == message.CallPiece:
 				t.addText(readable(p), inCall, age)
 			case m.Role == message.Assistant && p.Kind != message.OtherPiece:

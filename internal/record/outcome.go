@@ -25,7 +25,7 @@ var (
 	frameOpenings = []string{
 		"<returncode>", "Exit code", "Wall time", "Output:", "Chunk ID:", "Process exited",
 		"Original token count", "(Open file:", "(Current directory:", "bash-$", "[The command completed", "[Current working",
-		"[Python interpreter", "[Command finished", "Command exited",
+		"[Python interpreter", "[Command finished", "Command exited", "WARNING: Running pip", "[notice]", "npm notice",
 	}
 	errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "cat: ", "File not found", "File does not exist"}
 )
@@ -143,7 +143,7 @@ func commitLine(command, output string) string {
 var totalsLine = regexp.MustCompile(`\b\d+ (?:tests? )?(?:passed|failed|passing|failing)\b|^Ran \d+ tests?|^(?:OK|FAILED)(?: \(|$)|^(?:ok|FAIL)\s+\S+\s+[\d(]|` +
 	`^[#ℹ] (?:pass|fail) \d|^Tests run: \d|^\d+ (?:examples?|runs|tests?), \d|(?:Passed|Failed): +\d`)
 
-// testTotals returns the last lines in which a test runner counts its results.
+// testTotals returns the last lines in which a test runner counts its results, and among them the first that tells of a failure.
 func testTotals(command, output string) string {
 	const most = 2
 	reach := outputScanBytes / 4
@@ -157,7 +157,11 @@ func testTotals(command, output string) string {
 			found = append(found, line)
 		}
 	}
-	return quoteLine(strings.Join(found[max(len(found)-most, 0):], " "), outcomeBytes)
+	last := max(len(found)-most, 0)
+	if i := slices.IndexFunc(found, func(line string) bool { return severity(line) > 0 }); i >= 0 && i < last {
+		found[last] = found[i]
+	}
+	return quoteLine(strings.Join(found[last:], " "), outcomeBytes)
 }
 
 // exitStatus finds the status that a harness put at either end of an output.

@@ -14,12 +14,15 @@ const (
 	// pointBytes is the longest that a point may be, and maxPoints how many one text may make.
 	pointBytes = 280
 	maxPoints  = 5
+	// A conclusion of heraldWords or fewer, such as "I found the cause!", makes one of the next sentence.
+	heraldWords = 5
 )
 
 // What a sentence of the agent's gains or loses.
 const (
 	concludingGain = 1.25
-	particularGain = 0.75 // for a name or a number
+	particularGain = 0.5  // for a number or code, and for each of the first two names
+	vagueLoss      = 1.5  // for a few words with neither
 	leadingGain    = 0.75 // an answer leads with its result
 	placeLoss      = 0.2  // for each point before it
 	hedgingLoss    = 1.75
@@ -29,7 +32,7 @@ const (
 
 // A point is a sentence of the agent's, or a short list, that is worth keeping.
 type point struct {
-	text  string
+	text  string // as it was written: see cleanProse
 	worth float64
 	place int // among the points of its text
 }
@@ -45,8 +48,14 @@ func points(text string) []point {
 	}
 	var found []point
 	var buffer [pointBytes]hash
+	heralded := false
 	for _, s := range sentences {
 		r, _ := read(prefix(s, pointBytes), buffer[:0])
+		herald := r.cues&concluding != 0 && r.words <= heraldWords
+		if heralded {
+			r.cues |= concluding
+		}
+		heralded = herald
 		if worth, ok := r.worthOfProse(s); ok {
 			if len(found) == 0 {
 				worth += leadingGain
@@ -59,19 +68,21 @@ func points(text string) []point {
 		found = slices.Clone(found[:maxPoints])
 		slices.SortFunc(found, func(a, b point) int { return a.place - b.place })
 	}
-	for i := range found {
-		found[i].text = quoteLine(withoutMarkup(found[i].text), pointBytes)
-	}
 	return found
 }
 
-// appendSentences leaves out code and tags, and joins short items of a list to each other and to their heading.
+// appendSentences joins short items of a list, or a little code, to the sentence
+// that introduces them. It leaves out other code, and tags.
 func appendSentences(sentences []string, text string, fenced bool) []string {
 	inList := false
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		var s string
 		s, text = cutSentence(text)
 		if strings.HasPrefix(s, "```") {
+			code, _, closed := strings.Cut(prefix(text, briefBytes), "```")
+			if last := len(sentences) - 1; !fenced && closed && last >= 0 && isHeading(sentences[last]) {
+				sentences[last] += " `" + oneLine(code, briefBytes) + "`"
+			}
 			fenced, inList = !fenced, false
 			continue
 		}
@@ -83,6 +94,9 @@ func appendSentences(sentences []string, text string, fenced bool) []string {
 			_, s, _ = strings.Cut(s, " ")
 		}
 		s = strings.TrimRight(strings.TrimPrefix(s, "THOUGHT: "), "*")
+		if s == "" {
+			continue
+		}
 		if last := len(sentences) - 1; item && inList && len(sentences[last])+len(s) < pointBytes {
 			sentences[last] += separatorAfter(sentences[last]) + s
 		} else {
@@ -103,10 +117,12 @@ func separatorAfter(s string) string {
 
 func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	const fewWords, someWords = 3, 8
-	particular := strings.ContainsAny(s, "`0123456789_/$")
+	names := 0
+	scanNames(prefix(s, pointBytes), func(string) { names++ })
+	particular := names > 0 || strings.ContainsAny(s, "`0123456789$")
 	concluding := r.cues&concluding != 0
 	switch {
-	case announces(s), opensWith(s, courtesies) && r.words <= 2*someWords:
+	case announces(s), s[0] == '#' && !strings.Contains(s, "; "), opensWith(s, courtesies) && r.words <= 2*someWords:
 		return 0, false
 	case isHeading(s) && (r.words < someWords || !concluding && !particular):
 		return 0, false
@@ -118,8 +134,11 @@ func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	}
 	if particular {
 		worth += particularGain
+	} else if r.words < someWords {
+		worth -= vagueLoss
 	}
-	if r.cues&hedging != 0 {
+	worth += particularGain * float64(min(names, 2))
+	if r.cues&hedging != 0 || opensWith(withoutConnective(s), directions) {
 		worth -= hedgingLoss
 	}
 	if isQuestion(s) || isHeading(s) {
@@ -130,17 +149,23 @@ func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 
 var (
 	connectives   = []string{"Now, ", "Now ", "First, ", "Next, ", "Finally, ", "Then ", "But ", "So ", "Actually, ", "Wait, ", "Also, ", "OK, "}
-	announcements = []string{"Let me ", "let me ", "Let's ", "let's ", "I'll ", "I will ", "I need to ", "I should ", "I'm going to ", "让我"}
-	courtesies    = []string{"You're right", "You're absolutely", "You're welcome", "Good catch", "Good point", "Great question", "I apologize", "Sorry",
+	announcements = []string{"Let me ", "let me ", "Let's ", "let's ", "I'll ", "I will ", "I need to ", "I also need to ", "I should ", "I have a good understanding", "I'm going to ", "让我"}
+	// directions tell the user what to try.
+	directions = []string{"Run ", "run ", "Try ", "try ", "Test ", "Compare ", "Please ", "This will ", "You can ", "you can "}
+	courtesies = []string{"You're right", "You're absolutely", "You're welcome", "Good catch", "Good point", "Great question", "I apologize", "Sorry",
 		"Thank you", "Feel free", "Is there anything", "If you need", "If you have any", "Please let me know", "I see the ", "Now I see", "Now I understand"}
 )
 
 // announces reports whether a sentence only says what the next call will show.
 func announces(sentence string) bool {
+	return opensWith(withoutConnective(sentence), announcements) && !hasAny(sentence, "because", "instead")
+}
+
+func withoutConnective(sentence string) string {
 	for _, c := range connectives {
 		sentence = strings.TrimPrefix(sentence, c)
 	}
-	return opensWith(sentence, announcements) && !strings.Contains(sentence, "because") && !strings.Contains(sentence, "instead")
+	return sentence
 }
 
 var (
@@ -148,29 +173,31 @@ var (
 	localLink = regexp.MustCompile(`\[([^\]]+)\]\([^):]*\)`)
 )
 
-func withoutMarkup(s string) string {
+// cleanProse returns the agent's words as one line, without markup or credentials.
+func cleanProse(s string) string {
+	s = prefix(s, 4*pointBytes)
 	if strings.Contains(s, "](") {
 		s = localLink.ReplaceAllString(s, "$1")
 	}
-	return emphasis.Replace(strings.TrimLeft(s, "# "))
+	return cmp.Or(quoteLine(emphasis.Replace(strings.TrimLeft(s, "# ")), pointBytes), ellipsis)
 }
 
 // gist joins the best points, in order, within about n bytes.
 func gist(points []point, n int) string {
 	best := slices.SortedStableFunc(slices.Values(points), func(a, b point) int { return cmp.Compare(b.worth, a.worth) })
 	for i, p := range best {
-		n -= len(p.text)
+		n -= min(len(p.text), pointBytes)
 		if n < 0 && i > 0 {
 			best = best[:i]
 			break
 		}
 	}
 	slices.SortFunc(best, func(a, b point) int { return a.place - b.place })
-	text := ""
+	var b strings.Builder
 	for _, p := range best {
-		text += separatorAfter(text) + p.text
+		b.WriteString(separatorAfter(b.String()) + cleanProse(p.text))
 	}
-	return strings.TrimSpace(text)
+	return strings.TrimSpace(b.String())
 }
 
 // offered returns the part of the agent's prose that a short reply answers: the

@@ -3,14 +3,17 @@ package record
 import (
 	"math"
 	"slices"
+	"unicode/utf8"
 )
 
 const (
 	// never is the score of an entry that is not worth any room.
 	never = -math.MaxFloat64
 	// staleLoss is taken from a line that tells nothing new: a later one has its
-	// outcome or most of its words, or it is a failure that was run again.
+	// outcome, or it is a failure that was run again.
 	staleLoss = 2.5
+	// restatingLoss is taken from a sentence of the agent's as far as later ones have its words.
+	restatingLoss = 3
 	// outlivedLoss is taken from a failure or a changed file in any member but the
 	// newest. If the one still mattered it would have come up again, and the brief has the other.
 	outlivedLoss = 1
@@ -84,9 +87,9 @@ func (d *draft) rankWork() {
 				e.score -= outlivedLoss
 			}
 		case replied, noted:
-			e.score -= staleLoss * phrases.add(e.Text)
+			e.score -= restatingLoss * phrases.add(e.Text)
 		}
-		if e.group != group || later[e.Kind] == 0 {
+		if e.group != group || e.Kind == noted {
 			later[e.Kind]++
 		}
 		group = e.group
@@ -98,26 +101,47 @@ func (d *draft) rankWork() {
 	}
 }
 
-// A phraseSet holds pairs of neighbouring words, by their hashes.
+// A phraseSet holds long words and pairs of neighbouring words, by their hashes.
 type phraseSet [1 << 10]uint64
 
-// add returns the share of a text's pairs that were there already.
+// add returns how much of a text was there already, from 0 to 1.
 func (s *phraseSet) add(text string) float64 {
-	pairs, known := 0, 0
+	const longBytes = 7
+	var pairs, longWords repetition
 	var previous, word hash
+	start := 0
 	for i := range len(text) + 1 {
-		if i < len(text) && text[i] != ' ' {
+		if i < len(text) && (inWord(text[i]) || text[i] >= utf8.RuneSelf) {
 			word = word.add(rune(text[i] | 0x20))
 			continue
 		}
-		pair := previous.add(rune(word>>1)) >> 8
-		slot, bit := &s[pair/64%hash(len(s))], uint64(1)<<(pair%64)
-		if *slot&bit != 0 {
-			known++
+		if i > start {
+			pairs.add(s.put(previous.add(rune(word >> 1))))
+			if i-start >= longBytes {
+				longWords.add(s.put(word))
+			}
+			previous, word = word, 0
 		}
-		*slot |= bit
-		pairs++
-		previous, word = word, 0
+		start = i + 1
 	}
-	return float64(known) / float64(pairs)
+	return (pairs.share() + longWords.share()) / 2
 }
+
+// put reports whether h was there already.
+func (s *phraseSet) put(h hash) bool {
+	slot, bit := &s[h>>14%hash(len(s))], uint64(1)<<(h>>8%64)
+	known := *slot&bit != 0
+	*slot |= bit
+	return known
+}
+
+type repetition struct{ known, all int }
+
+func (r *repetition) add(known bool) {
+	r.all++
+	if known {
+		r.known++
+	}
+}
+
+func (r repetition) share() float64 { return float64(r.known) / float64(max(r.all, 1)) }

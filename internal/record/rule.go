@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -13,6 +14,8 @@ const (
 	// maxRulings is how many rules one message may give, and maxRules how many the brief remembers.
 	maxRulings = 12
 	maxRules   = 96
+	// commandBytes holds the words that tell whether a sentence commands.
+	commandBytes = 36
 	// maxLiftings is how many later remarks are kept on a rule.
 	maxLiftings = 2
 )
@@ -29,7 +32,9 @@ var (
 		"forget", "ignore", "disregard", "scratch that", "withdraw", "take back", "take that back", "lift", "changed my mind", "after all", "never mind",
 		"actually", "instead", "from now on", "doesn't apply", "drop th", "nicht mehr", "ya no", "plus besoin", "больше не", "不再", "取消", "现在可以", "可以了", "撤回"}
 	// backReferences point at the last rule without sharing a word with it.
-	backReferences = []string{"that rule", "what i said", "scratch that", "take that back", "changed my mind", "that restriction", "forget that", "ignore that"}
+	backReferences     = []string{"that rule", "what i said", "scratch that", "take that back", "changed my mind", "that restriction", "forget that", "ignore that"}
+	preferenceOpenings = []string{"use ", "only ", "prefer ", "stop using", "keep ", "no more ", "stick ", "leave ", "ask me", "ask before"}
+	preferencePhrases  = []string{", not ", "off limits", " has to ", " have to ", "every time"}
 	// A sentence with one of these reports, unless it goes on to what the user wants.
 	reports = []string{"i don't", "i dont", "i do not", "i never", "i always", "they don't", "don't work", "don't know", "don't see", "must be a", "must have been", "必须的"}
 	wishes  = []string{"want", "like", "need", "allow", "prefer"}
@@ -50,13 +55,19 @@ func rulings(text string) (found []ruling) {
 		if fenced || len(sentence) > statementBytes {
 			continue
 		}
+		if long && sentence[0] < utf8.RuneSelf {
+			if opening, _ := read(prefix(sentence, commandBytes), buffer[:0]); !opening.commands {
+				continue
+			}
+		}
 		r, _ := read(sentence, buffer[:0])
 		if long && !r.commands || r.isCode(sentence) || isQuestion(sentence) {
 			continue
 		}
 		lower := strings.ToLower(sentence)
 		s := ruling{text: verbatim(sentence), lifts: !long && hasAny(lower, liftings...)}
-		s.binds = r.cues&binding != 0 && r.words > 1 && !isHeading(sentence) && (!hasAny(lower, reports...) || hasAny(lower, wishes...))
+		reporting := hasAny(lower, reports...) && !hasAny(lower, wishes...)
+		s.binds = (r.cues&binding != 0 || statesPreference(lower)) && r.words > 1 && !r.isChatter() && !isHeading(sentence) && !reporting
 		s.firm = s.binds && !long && (r.commands || hasAny(lower, "never", "always"))
 		if s.binds || s.lifts {
 			found = append(found, s)
@@ -70,6 +81,14 @@ func rulings(text string) (found []ruling) {
 		whole.binds, whole.firm, whole.lifts = whole.binds || s.binds, whole.firm || s.firm, whole.lifts || s.lifts
 	}
 	return []ruling{whole}
+}
+
+// statesPreference reports whether a sentence in lower case says how the user wants things, with no word such as "must".
+func statesPreference(sentence string) bool {
+	for _, filler := range []string{"ok, ", "also, ", "also ", "and ", "but ", "please ", "i ", "we "} {
+		sentence = strings.TrimPrefix(sentence, filler)
+	}
+	return opensWith(sentence, preferenceOpenings) || hasAny(sentence, preferencePhrases...)
 }
 
 // commands reports whether a text gives a rule.

@@ -74,7 +74,9 @@ func secretAt(text string, start, end int) (from, to int) {
 		if colon >= 0 && colon < at {
 			return end + len("://") + colon + 1, end + len("://") + at
 		}
-	case len(rest) > minPasswordBytes && strings.IndexByte(`=:"'\ `, rest[0]) >= 0:
+	case len(rest) <= minPasswordBytes:
+	case rest[0] == ' ' && rest[1] != '=' && rest[1] != ':' && word[0] != '-' && !slices.Contains(schemes, word): // prose
+	case strings.IndexByte(`=:"'\ `, rest[0]) >= 0:
 		if from, to := valueOf(word, rest); to > 0 {
 			return end + from, end + to
 		}
@@ -84,7 +86,7 @@ func secretAt(text string, start, end int) (from, to int) {
 
 // valueOf returns where in rest the value is that follows a name, if it is a credential.
 func valueOf(name, rest string) (from, to int) {
-	const maxSeparatorBytes, maxValueBytes = 8, 4 << 10
+	const maxSeparatorBytes, sampleBytes = 8, 128
 	from = min(len(rest), maxSeparatorBytes) - len(strings.TrimLeft(rest[:min(len(rest), maxSeparatorBytes)], `=:"'\ `))
 	separator := rest[:from]
 	scheme := separator == " " && slices.Contains(schemes, name)
@@ -102,7 +104,7 @@ func valueOf(name, rest string) (from, to int) {
 	if quoted {
 		stops = "\r\n\\" + suffix(separator, 1)
 	}
-	v := value(prefix(rest[from:], maxValueBytes), stops)
+	v := value(prefix(rest[from:], sampleBytes), stops)
 	// Source code names a credential far more often than it holds one.
 	if len(v) < minPasswordBytes || strings.IndexByte("$<{[%*/~", v[0]) >= 0 || !quoted && strings.ContainsAny(v, "()[") {
 		return 0, 0
@@ -110,7 +112,7 @@ func valueOf(name, rest string) (from, to int) {
 	environment := separator[0] == '=' && name == strings.ToUpper(name)
 	literal := quoted || environment || strings.ContainsAny(v, "0123456789!@#-") || separator == "=" && !strings.ContainsAny(v, "._")
 	if password && literal || len(v) >= minKeyBytes && (environment || looksIssued(v) && !strings.Contains(v, " ")) {
-		return from, from + len(v)
+		return from, from + len(value(rest[from:], stops))
 	}
 	return 0, 0
 }

@@ -9,7 +9,12 @@ import (
 	"github.com/pleat/pleat/internal/message"
 )
 
-// isStub reports whether a result only points at an earlier one: "unchanged since you last read it".
+// A stub is a result that only points at an earlier one: "unchanged since you last read it".
+type stub struct {
+	at, piece int
+	text      string
+}
+
 func isStub(result string) bool {
 	return len(result) <= phraseBytes && resultPhrase.of(result) == unchanged
 }
@@ -19,33 +24,29 @@ func MayHaveStub(m *message.Message) bool {
 	return m.Has(message.Result) && bytes.Contains(m.Raw, []byte("changed since"))
 }
 
-// Pointers returns texts for Replace on the last message of a raw tail. They add
-// a handle to each result that points at one before the tail. The brief is that
-// of the history before the tail, and all names the whole of that.
-func (b Brief) Pointers(tail []*message.Message, all ident.ID, recall Recall) map[int]string {
-	last := tail[len(tail)-1]
-	r := reader{calls: map[string]*action{}}
-	r.read(tail, 0)
-	var texts map[int]string
-	for i, p := range last.Pieces() {
-		a := r.calls[p.CallID]
-		if output, _ := trailingNotices(p.Text); p.Kind != message.ResultPiece || !isStub(output) || a.purpose != viewing {
+// Pointers returns texts for Replace, by message, that add a handle to each result
+// in a raw tail that points at one before the tail. The tail begins at the index
+// first, the brief is that of the history before it, and all names that history.
+func (b Brief) Pointers(tail []*message.Message, first int, all ident.ID, recall Recall) map[int]map[int]string {
+	pointers := map[int]map[int]string{}
+	inView := map[string]bool{}
+	for _, e := range Read(tail, first) {
+		a := e.action
+		if e.kind != agentActed || a.purpose != viewing || a.status != succeeded || inView[a.files[0]] {
 			continue
 		}
-		inView := func(e event) bool {
-			return e.kind == agentActed && e.action.purpose == viewing && e.action.status == succeeded && !e.action.stub && e.action.files[0] == a.files[0]
-		}
-		if slices.ContainsFunc(r.events, inView) {
+		if a.stub == nil {
+			inView[a.files[0]] = true
 			continue
 		}
 		handle := all
-		if at := slices.IndexFunc(b.Reads, func(read Loaded) bool { return read.Name == a.files[0] }); at >= 0 {
-			handle = b.Reads[at].Handle
+		if i := slices.IndexFunc(b.Reads, func(read Loaded) bool { return read.Name == a.files[0] }); i >= 0 {
+			handle = b.Reads[i].Handle
 		}
-		if texts == nil {
-			texts = map[int]string{}
+		if pointers[a.stub.at] == nil {
+			pointers[a.stub.at] = map[int]string{}
 		}
-		texts[i] = fmt.Sprintf("%s\n[That earlier result is no longer in view; %s. Or read the file another way.]", p.Text, recall.pointer(handle))
+		pointers[a.stub.at][a.stub.piece] = fmt.Sprintf("%s\n[That earlier result is no longer in view; %s. Or read the file another way.]", a.stub.text, recall.pointer(handle))
 	}
-	return texts
+	return pointers
 }

@@ -148,6 +148,14 @@ func TestADigestKeepsOutcomesAheadOfChatter(t *testing.T) {
 	}
 }
 
+func TestTheAnswerThatTheUserConfirmedOutlastsAWrongGuess(t *testing.T) {
+	s := (&script{format: dialect.Chat}).agent("Lower the contrast ratio with this setting:\n```\ncontrast: 1\n```").user("that's it!").
+		agent("The cause is the `TERM` variable of your shell.").user("no, that's not it")
+	if got := extract(s.messages, Size{Tokens: 34}).String(); !strings.Contains(got, "setting: contrast: 1") || strings.Contains(got, "TERM") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestARequestNeverSeemsOpenNorHasAnothersAnswer(t *testing.T) {
 	s := &script{format: dialect.Chat}
 	for i, thing := range strings.Fields("parser lexer cache router mailer logger queue ledger importer exporter scheduler renderer") {

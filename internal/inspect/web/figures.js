@@ -79,7 +79,7 @@ function showReasons(app) {
 const BAND_NAMES = {
   fixed: ["System", "The system prompt and tools"],
   head: ["Head", "What precedes the first reply"],
-  ledger: ["Ledger", "The ledger of names, and the record's frame"],
+  ledger: ["Ledger", "The brief, the ledger of names, and the record's frame"],
   carried: ["Kept", "Pins, the latest request and other messages carried out of the folded span"],
   raw: ["Word for word", "The raw tail"],
 };
