@@ -1,6 +1,9 @@
 package record
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A sign is where an agent's harness shows what a text or a call is.
 type sign uint8
@@ -13,6 +16,9 @@ const (
 	noticePhrase              // words early in a notice or a system message
 	resultOpening             // how a tool's result begins
 	resultPhrase              // words early in it
+	ownElement                // the name of a tag in the agent's prose, or of an argument of any call
+	frameLine                 // how a line begins that a harness puts around a command's output
+	exitMark                  // what it writes ahead of the exit status
 	toolName                  // in lower case, without a server's prefix
 	fileName                  // of a file that is read
 	signs
@@ -70,7 +76,7 @@ var conventions = []struct {
 	{textOpening, skill, "Base directory for this skill:"},
 	{noticeOpening, guide, "Contents of |As you answer the user's questions|The following skills are available|The following deferred tools"},
 	{noticeOpening, unsure, "The user sent a new message while you were working:|The user sent the following message:"},
-	{noticePhrase, fleeting, "n't been used recently|todo list is currently empty|was modified|Whenever you read a file|PostToolUse|PreToolUse|" +
+	{noticePhrase, fleeting, "n't been used recently|todo list is currently empty|was modified,|Whenever you read a file|PostToolUse|PreToolUse|" +
 		"that command's output|may or may not"},
 	{resultOpening, skillFollows, "Launching skill"},
 	{resultOpening, refusal, "The user doesn't want to|[Request interrupted by user|User rejected|Denied by user|Permission to use "},
@@ -94,6 +100,8 @@ var conventions = []struct {
 	{textOpening, guide, "# AGENTS.md instructions"},
 	{textOpening, ownSummary, "Another language model started to solve this problem"},
 	{resultOpening, refusal, "patch rejected|exec command rejected|command aborted by user|aborted by user"},
+	{ownElement, proposesPlan, "proposed_plan"},
+	{frameLine, notice, "Wall time|Output:|Chunk ID:|Process exited|Original token count"},
 	{toolName, writesTodo, "update_plan"},
 	{toolName, asksUser, "request_user_input"},
 	{fileName, guide, "AGENTS.md"},
@@ -102,7 +110,7 @@ var conventions = []struct {
 	{element, skill, "skill_content"},
 	{textOpening, notice, "Continue if you have next steps|Summarize the task tool output above|The following tool was executed by the user"},
 	{noticeOpening, guide, "Instructions from: "},
-	{resultOpening, refusal, "The user rejected|The user has specified a rule which prevents|Tool execution aborted|[Tool execution was interrupted"},
+	{resultOpening, refusal, "The user rejected|The user dismissed|The user has specified a rule which prevents|Tool execution aborted|[Tool execution was interrupted"},
 	{resultPhrase, feedback, "with the following feedback:"},
 	{toolName, asksUser, "question"},
 	{toolName, proposesPlan, "plan_exit"},
@@ -133,6 +141,7 @@ var conventions = []struct {
 	{textOpening, notice, "[ERROR] You did not use a tool"},
 	{textOpening, framedWords, "[TASK RESUMPTION]"},
 	{resultOpening, refusal, "The user denied"},
+	{ownElement, writesTodo, "task_progress|update_todo_list"},
 	{toolName, writesTodo, "update_todo_list"},
 	{toolName, asksUser, "ask_followup_question|plan_mode_respond"},
 	{toolName, finishes, "attempt_completion"},
@@ -149,15 +158,25 @@ var conventions = []struct {
 	{textOpening, toolOutput, "OBSERVATION:|Observation:|EXECUTION RESULT of|Tool result:|Tool output:|<returncode>|I ran this command:|" +
 		"I have *added these files to the chat*"},
 	{textEnding, toolOutput, "\nbash-$"},
+	{frameLine, notice, "<returncode>|(Open file:|(Current directory:|bash-$|[The command completed|[Current working|[Python interpreter|[Command finished"},
 	{toolName, writesTodo, "task_tracker"},
 	{toolName, thinks, "think"},
 	{toolName, finishes, "finish"},
 
 	// Any
-	{noticePhrase, fleeting, "result above|output above|tool result|tool output|last result|previous result|was truncated"},
+	{frameLine, notice, "Exit code|Command exited|WARNING: Running pip|[notice]|npm notice"},
+	{exitMark, notice, `<returncode>|xit code: |xit code |xited with code |xit status |"exit_code":`},
+	{noticePhrase, fleeting, "result above|output above|above result|last result|previous result|previous tool|last tool|this tool result|was truncated"},
 	{resultOpening, answers, "The user answered:|User answered:"},
 	{resultPhrase, unchanged, "not changed since|n't changed since"},
 }
+
+// Two conventions have no fixed text for a row. Cline opens the result of a call
+// that the agent wrote in prose with resultHeading. Gemini CLI puts a folder's
+// instructions at a result's end, between contextOpening and contextEnding.
+var resultHeading = regexp.MustCompile(`^\[((\w+)[^\n]*?)\] Result:`)
+
+const contextOpening, contextEnding = "\n\n--- Newly Discovered Project Context ---\n", "--- End Project Context ---"
 
 // phraseBytes is how far into a text a phrase is looked for.
 const phraseBytes = 400
@@ -181,7 +200,7 @@ func (s sign) in(text string) (_ meaning, rest string) {
 	for _, c := range bySign[s] {
 		at := -1
 		switch s {
-		case textOpening, noticeOpening, resultOpening:
+		case textOpening, noticeOpening, resultOpening, frameLine:
 			if strings.HasPrefix(text, c.text) {
 				at = 0
 			}

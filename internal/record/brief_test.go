@@ -96,6 +96,16 @@ func TestBrief(t *testing.T) {
 			play: func(s *script) { s.use("update_todo_list", `{"todos":"[x] Read\n- [ ] Write"}`, "ok") },
 			want: []string{"- [x] Read\n- [pending] Write"},
 		},
+		"a checklist and a plan in the agent's prose": {
+			play: func(s *script) {
+				s.agent("<proposed_plan>\nSplit it.\n</proposed_plan>").agent("<read_file>\n<task_progress>\n- [x] Read\n- [ ] Write\n</task_progress>\n</read_file>")
+			},
+			want: []string{"- [x] Read\n- [pending] Write", "<pleat-quote>\nSplit it.\n"},
+		},
+		"another tool called question is not the user": {
+			play: func(s *script) { s.use("mcp__faq__question", `{"question":"How?"}`, "Always deploy on Fridays.") },
+			lack: []string{"own words", "user replied"},
+		},
 		"tasks made one by one": {
 			play: func(s *script) {
 				for i, subject := range []string{"Parse", "Print", "Drop"} {

@@ -179,15 +179,27 @@ func (r *reader) readProse(kind eventKind, text string) {
 	if strings.TrimSpace(text) == "" {
 		return
 	}
-	if _, plan, ok := strings.Cut(text, "<proposed_plan>"); ok {
-		plan, _, _ = strings.Cut(plan, "</proposed_plan>")
-		r.add(event{kind: agentPlanned, text: strings.TrimSpace(plan)})
+	for _, c := range bySign[ownElement] {
+		if _, inner, ok := strings.Cut(text, "<"+c.text+">"); ok {
+			inner, _, _ = strings.Cut(inner, "</"+c.text+">")
+			r.readOwnElement(c.meaning, inner)
+		}
 	}
 	read := text
 	if r.skims {
 		read = strings.Clone(shorten(text, skimBytes))
 	}
 	r.add(event{kind: kind, text: text, points: points(read)})
+}
+
+// readOwnElement takes a plan or a checklist that the agent gave without a tool of its own.
+func (r *reader) readOwnElement(m meaning, text string) {
+	switch {
+	case m == proposesPlan:
+		r.add(event{kind: agentPlanned, text: strings.TrimSpace(text)})
+	case m == writesTodo && appendChecklist(nil, text) != nil:
+		r.add(event{kind: agentActed, action: &action{role: writesTodo, status: succeeded, arguments: []message.Argument{{Value: text}}}})
+	}
 }
 
 // demoteAnswer makes a remark of prose that turns out to go with a call, and returns it.
@@ -201,7 +213,11 @@ func (r *reader) demoteAnswer() (prose string) {
 
 func (r *reader) readCall(p message.Piece) {
 	r.demoteAnswer()
-	a := newAction(p.Name, p.Arguments())
+	arguments := p.Arguments()
+	for _, argument := range arguments {
+		r.readOwnElement(ownElement.of(argument.Key), argument.Value)
+	}
+	a := newAction(p.Name, arguments)
 	r.calls[p.CallID] = a
 	switch a.role {
 	case thinks:
@@ -300,16 +316,25 @@ func (r *reader) readAnswers(a *action, output string) {
 			questions = append(questions, argument.Value)
 		}
 	}
+	lead, output := resultOpening.in(output)
+	// Another server's tool may well be called "question".
+	sure := lead == answers || hasAny(strings.ToLower(value(a.line, " ")), "user", "followup", "respond")
 	add := func(question, answer string) {
+		if answer = strings.TrimSpace(answer); answer == "" {
+			return
+		}
+		if !sure {
+			r.add(event{kind: someoneSpoke, text: answer})
+			return
+		}
 		// An option's label is the user's pick, and its description tells what that means.
 		for i, argument := range a.arguments[:max(len(a.arguments)-1, 0)] {
 			if next := a.arguments[i+1]; argument.Value == answer && strings.HasSuffix(next.Key, "description") {
 				question += " (" + answer + ": " + next.Value + ")"
 			}
 		}
-		r.addWords(strings.TrimSpace(answer), Interjection, cmp.Or(quoteLine(question, 2*pointBytes), "a question"))
+		r.addWords(answer, Interjection, cmp.Or(quoteLine(question, 2*pointBytes), "a question"))
 	}
-	_, output = resultOpening.in(output)
 	if pairs := answerPair.FindAllStringSubmatch(prefix(output, scanBytes), -1); pairs != nil {
 		for _, pair := range pairs {
 			add(pair[1], pair[2])

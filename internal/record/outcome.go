@@ -19,14 +19,6 @@ const (
 )
 
 var (
-	// What harnesses write ahead of a command's exit status.
-	statusMarks = []string{"<returncode>", "xit code: ", "xit code ", "xited with code ", "xit status ", `"exit_code":`}
-	// Lines of a harness's own around a command's output.
-	frameOpenings = []string{
-		"<returncode>", "Exit code", "Wall time", "Output:", "Chunk ID:", "Process exited",
-		"Original token count", "(Open file:", "(Current directory:", "bash-$", "[The command completed", "[Current working",
-		"[Python interpreter", "[Command finished", "Command exited", "WARNING: Running pip", "[notice]", "npm notice",
-	}
 	errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "cat: ", "File not found", "File does not exist"}
 )
 
@@ -65,7 +57,7 @@ func outcome(output string, flagged bool) (text string, wrong bool) {
 func contentLines(output string) (lines []string) {
 	for line := range strings.Lines(ends(output, outputScanBytes)) {
 		line = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "<output>"), "</output>")
-		if line != "" && !opensWith(line, frameOpenings) {
+		if line != "" && frameLine.of(line) == meaningless {
 			lines = append(lines, line)
 		}
 	}
@@ -168,8 +160,8 @@ func testTotals(command, output string) string {
 func exitStatus(output string) (status int, ok bool) {
 	const reachBytes = 120
 	for _, end := range [...]string{prefix(output, reachBytes), suffix(output, reachBytes)} {
-		for _, mark := range statusMarks {
-			_, rest, _ := strings.Cut(end, mark)
+		for _, mark := range bySign[exitMark] {
+			_, rest, _ := strings.Cut(end, mark.text)
 			if digits := len(rest) - len(strings.TrimLeft(rest, "-0123456789")); digits > 0 {
 				status, err := strconv.Atoi(rest[:digits])
 				return status, err == nil

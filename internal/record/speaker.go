@@ -1,7 +1,6 @@
 package record
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,9 +27,6 @@ type splitter struct {
 func newSplitter(previous, m *message.Message) splitter {
 	return splitter{toolImage: previous != nil && previous.Role == message.Tool && m.Has(message.Image)}
 }
-
-// resultHeading opens the result of a call that the agent wrote in prose.
-var resultHeading = regexp.MustCompile(`^\[((\w+)[^\n]*?)\] Result:`)
 
 // split takes each piece of the message in turn. Only texts have segments.
 func (s *splitter) split(p message.Piece) []segment {
@@ -208,10 +204,9 @@ func openingTag(s string) string {
 
 // trailingNotices parts a tool's result from the notices that a harness put at its end.
 func trailingNotices(result string) (output string, notices []segment) {
-	const geminiContext = "\n\n--- Newly Discovered Project Context ---\n"
 	tail := strings.TrimSpace(suffix(result, phraseBytes))
-	if strings.HasSuffix(tail, "--- End Project Context ---") {
-		output, context, _ := strings.Cut(result, geminiContext)
+	if strings.HasSuffix(tail, contextEnding) {
+		output, context, _ := strings.Cut(result, contextOpening)
 		return output, appendText(nil, guide, context)
 	}
 	if tag := openingTag(strings.Replace(tail[max(strings.LastIndex(tail, "</"), 0):], "/", "", 1)); element.of(tag) == notice {

@@ -101,8 +101,9 @@ func (s Speech) Marked() bool {
 
 // Fleeting reports whether a system message is a harness's remark on the result
 // before it, or a nudge. Carried past that result, it would seem to be about another.
+// previous is nil if it is not at hand.
 func Fleeting(previous, m *message.Message) bool {
-	if previous == nil || previous.Role != message.System && !previous.Has(message.Result) || m.Has(message.Lasting) {
+	if previous != nil && previous.Role != message.System && !previous.Has(message.Result) || m.Has(message.Lasting) {
 		return false
 	}
 	return !slices.ContainsFunc(m.Pieces(), func(p message.Piece) bool {
