@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +23,27 @@ type Aside struct {
 	Said []*message.Message
 	// Shown is what the agent got.
 	Shown []*message.Message
+	// Revision is higher each time that one reply is stored.
+	Revision int
 }
 
 // A storedAside is an Aside with the call that completed it. It is stored as JSON.
 type storedAside struct {
-	Said  [][]byte    `json:"said"`
-	Shown fingerprint `json:"shown"`
+	Said     [][]byte    `json:"said"`
+	Shown    fingerprint `json:"shown"`
+	Revision int         `json:"revision"`
+	// Spoken identifies each of the model's own messages in Said. Results may be shortened later, and are not among them.
+	Spoken []ident.ID `json:"spoken"`
+}
+
+func (a *Aside) stored() storedAside {
+	stored := storedAside{Said: rawAll(a.Said), Shown: fingerprintOf(a.Shown), Revision: a.Revision}
+	for _, m := range a.Said {
+		if m.Role == message.Assistant {
+			stored.Spoken = append(stored.Spoken, m.ID)
+		}
+	}
+	return stored
 }
 
 // A fingerprint is what survives of a reply in the hands of a client, or may.
@@ -77,12 +92,12 @@ func match(asides []*storedAside, reply fingerprint) *storedAside {
 	// A reply is stored again as it grows, and a retry may draw the very same one.
 	longest := &storedAside{}
 	for _, a := range asides {
-		if len(a.Said) >= len(longest.Said) {
+		if cmp.Or(len(a.Spoken)-len(longest.Spoken), a.Revision-longest.Revision) >= 0 {
 			longest = a
 		}
 	}
 	rival := func(a *storedAside) bool {
-		return len(a.Said) == 0 && len(longest.Said) > 0 || !slices.EqualFunc(a.Said, longest.Said[:len(a.Said)], bytes.Equal)
+		return len(a.Said) == 0 && len(longest.Said) > 0 || !slices.Equal(a.Spoken, longest.Spoken[:len(a.Spoken)])
 	}
 	if len(asides) == 0 || slices.ContainsFunc(asides, rival) {
 		return nil

@@ -43,7 +43,7 @@ func (e *Engine) Record(ctx context.Context, v *View, c Call) (err error) {
 		Outcome: store.Outcome{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output},
 	}
 	if c.Aside != nil {
-		if call.Aside, err = pack(storedAside{rawAll(c.Aside.Said), fingerprintOf(c.Aside.Shown)}); err != nil {
+		if call.Aside, err = pack(c.Aside.stored()); err != nil {
 			return err
 		}
 		call.ID = ident.Sum("call", call.ID[:], call.Aside)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -39,6 +40,15 @@ type arrival struct {
 
 // ends reports whether the reply's usage is complete.
 func (a arrival) ends() bool { return a.Stage == api.Final || a.Stage == api.Failed || a.err != nil }
+
+// isFragment reports whether a stream has ended within this event.
+func (a arrival) isFragment() bool {
+	if a.err == nil || a.Stage == api.Final {
+		return false
+	}
+	_, err := jsontree.ReadObject(a.Data)
+	return err != nil
+}
 
 // send makes the call. One that gets no response is recorded at once.
 func (c *call) send(out *http.Request) (err error) {
@@ -108,15 +118,15 @@ func (c *call) used() api.Usage {
 	return c.usage
 }
 
-// record stores what came of the call, once, with the reply's aside so far, which may be nil.
-func (c *call) record(aside *engine.Aside) {
+// record stores what came of the call, once, with the reply's aside so far, which may be nil. It reports whether it did.
+func (c *call) record(aside *engine.Aside) bool {
 	c.mu.Lock()
 	usage, unbound, again := c.usage, c.unbound, c.recorded
 	c.recorded = true
 	c.mu.Unlock()
 	x, config := c.x, &c.x.t.config
 	if again && aside == nil || x.route.Purpose != api.Generate {
-		return
+		return false
 	}
 	outcome := engine.Call{Purpose: c.purpose, Aside: aside}
 	if c.response != nil {
@@ -134,7 +144,9 @@ func (c *call) record(aside *engine.Aside) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.request.Context()), recordTimeout)
 	defer cancel()
-	if err := x.t.folder.Record(ctx, c.view, outcome); err != nil {
+	err := x.t.folder.Record(ctx, c.view, outcome)
+	if err != nil {
 		config.Logger.Error("the store could not record a reply", "error", err)
 	}
+	return err == nil
 }

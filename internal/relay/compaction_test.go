@@ -16,11 +16,11 @@ func TestAsksForCompaction(t *testing.T) {
 	for history, want := range map[string]bool{
 		``:   false,
 		asks: true,
-		asks + `,{"role":"system","content":"A reminder."}`:                              true,
+		asks + `,{"role":"system","content":"A reminder."}`:                               true,
 		asks + `,{"role":"assistant","content":"So."},{"role":"user","content":"Go on."}`: false,
-		`{"role":"assistant","content":` + cue + `}`:                                     false,
-		`{"role":"user","content":[` + result + `,{"type":"text","text":"Go on."}]}`:     false,
-		`{"role":"user","content":[` + result + `,{"type":"text","text":` + cue + `}]}`:  true,
+		`{"role":"assistant","content":` + cue + `}`:                                      false,
+		`{"role":"user","content":[` + result + `,{"type":"text","text":"Go on."}]}`:      false,
+		`{"role":"user","content":[` + result + `,{"type":"text","text":` + cue + `}]}`:   true,
 	} {
 		var raws []json.RawMessage
 		if err := json.Unmarshal([]byte("["+history+"]"), &raws); err != nil {

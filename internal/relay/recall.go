@@ -36,6 +36,8 @@ type recalling struct {
 
 	// rounds is nil until the model calls.
 	rounds *rounds
+	// stored counts the times that they have been written.
+	stored int
 	// due is set when the next part is to be asked for, spoke once that has said
 	// anything, and ended once the agent has had the reply's end.
 	due, spoke, ended bool
@@ -122,6 +124,9 @@ func (r *recalling) advance() output {
 	case r.call.reply.Streamed() != r.streamed && r.rounds != nil:
 		return r.fail("the provider went on with its reply in another form. Try again.")
 	}
+	if r.streamed && arrived.isFragment() {
+		arrived.Frame = api.Frame{} // It may be of a call of pleat's, and no client can use it.
+	}
 	r.spoke = r.spoke || arrived.Stage == api.Content
 	out := r.reply.Take(arrived.Frame)
 	switch closed := errors.Is(arrived.err, io.EOF); {
@@ -173,6 +178,7 @@ func (r *recalling) conclude() []byte {
 		r.rounds = newRounds(r.x, c)
 	}
 	part, usage := r.reply.Part(), c.used()
+	r.rounds.signed = r.rounds.signed || slices.ContainsFunc(said(r.x.dialect(), part.Blocks), isSigned)
 	var remark api.Remark
 	switch stopped := part.Stop == message.CutOff || part.Stop == message.Refused; {
 	case len(part.Calls) == 0:
@@ -180,7 +186,7 @@ func (r *recalling) conclude() []byte {
 	case part.AgentCalls > 0 && !stopped:
 		r.rounds.answerBeside(r.ctx, part)
 	case !stopped && r.rounds.answer(r.ctx, part, usage):
-		c.record(r.aside(r.reply.Shown(part)))
+		r.store(r.reply.Shown(part))
 		r.due, r.ended = true, false
 		return r.reply.Continue(part, usage)
 	case !stopped && r.x.settings.ToolUse == api.RequiredTool:
@@ -189,15 +195,20 @@ func (r *recalling) conclude() []byte {
 		if !stopped || !slices.ContainsFunc(r.reply.Shown(part), isVisible) {
 			remark = r.remark()
 		}
-		r.rounds.add(r.withRemark(part.Shown, remark))
+		r.rounds.addUnanswered(r.withRemark(part.Shown, remark))
 	}
 	if len(part.Calls) == 0 && !slices.ContainsFunc(r.reply.Shown(part), isVisible) {
 		remark = r.remark()
 		r.rounds.add(r.withRemark(nil, remark))
 	}
-	c.record(r.aside(r.withRemark(r.reply.Shown(part), remark)))
+	r.store(r.withRemark(r.reply.Shown(part), remark))
+	if r.traceless() {
+		return r.fail(unstored).bytes
+	}
 	return r.reply.End(part, usage, remark)
 }
+
+func isThinking(b api.Block) bool { return b.Holds == message.ThinkingPiece }
 
 func isVisible(b api.Block) bool { return b.Holds != message.ThinkingPiece }
 
@@ -212,9 +223,20 @@ func (r *recalling) withRemark(blocks []api.Block, remark api.Remark) []api.Bloc
 	return append(slices.Clip(blocks), r.x.dialect().TextBlock(remark))
 }
 
-func (r *recalling) aside(shown []api.Block) *engine.Aside {
-	return &engine.Aside{Said: r.rounds.said, Shown: said(r.x.dialect(), shown)}
+// store records the call in hand with the reply so far, of which the agent gets shown.
+func (r *recalling) store(shown []api.Block) {
+	if r.call.record(&engine.Aside{Said: r.rounds.said, Shown: said(r.x.dialect(), shown), Revision: r.stored}) {
+		r.stored++
+	}
 }
+
+// traceless reports whether the next view would take the reply for one without
+// rounds, and so send its thinking without what that is bound to.
+func (r *recalling) traceless() bool {
+	return r.stored == 0 && !r.call.view.HasAsides && r.rounds.signed
+}
+
+const unstored = "the store could not record this reply's recall, without which its thinking is not valid. Try again."
 
 // ask sends the view again, with all that has been said since.
 func (r *recalling) ask() output {
@@ -245,7 +267,7 @@ func (r *recalling) failed(arrived arrival) output {
 	status := c.response.StatusCode
 	if r.rounds != nil && !r.spoke && blamesRequest(status, arrived.Failure) {
 		if r.rounds.shorten() {
-			c.record(r.aside(r.reply.Shown(splice.Part{})))
+			r.store(r.reply.Shown(splice.Part{}))
 			r.due = true
 			return output{}
 		}
@@ -255,7 +277,10 @@ func (r *recalling) failed(arrived arrival) output {
 		}
 		last := r.withRemark(nil, r.remark())
 		r.rounds.add(last)
-		c.record(r.aside(r.reply.Shown(splice.Part{Shown: last})))
+		r.store(r.reply.Shown(splice.Part{Shown: last}))
+		if r.traceless() {
+			return r.fail(unstored)
+		}
 		return output{r.reply.Abandon(r.remark()), io.EOF}
 	}
 	c.record(nil)

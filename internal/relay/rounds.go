@@ -28,6 +28,8 @@ type rounds struct {
 	first *call
 	// said is all that the model has said and pleat has answered, in order.
 	said []*message.Message
+	// signed is set once any part has had signed thinking.
+	signed bool
 	// done counts the rounds, and spare is what the budget still has room for.
 	done, spare int
 	// last holds the latest round's results until they are shortened, and answered is where they begin.
@@ -59,7 +61,31 @@ func tokensOf(messages []*message.Message) (tokens int) {
 	return tokens
 }
 
-func (r *rounds) add(blocks []api.Block) { r.said = append(r.said, said(r.x.dialect(), blocks)...) }
+// written returns a part as later requests have it. Arguments that are no JSON
+// are replaced there, and thinking that came after them is bound to the old ones.
+func (r *rounds) written(blocks []api.Block) []*message.Message {
+	messages := said(r.x.dialect(), blocks)
+	mended := slices.IndexFunc(blocks, func(b api.Block) bool {
+		return b.Arguments != "" && string(api.ValidArguments(b.Arguments)) != b.Arguments
+	})
+	if mended >= 0 && slices.ContainsFunc(blocks[mended:], isThinking) && !r.keepsThinking() {
+		return withoutThinking(messages)
+	}
+	return messages
+}
+
+func (r *rounds) keepsThinking() bool { return r.x.lessons.apply(r.x.fold).KeepThinking }
+
+func (r *rounds) add(blocks []api.Block) { r.said = append(r.said, r.written(blocks)...) }
+
+// addUnanswered adds what is left of a part without pleat's calls. Its thinking may be bound to those.
+func (r *rounds) addUnanswered(shown []api.Block) {
+	messages := said(r.x.dialect(), shown)
+	if !r.keepsThinking() {
+		messages = withoutThinking(messages)
+	}
+	r.said = append(r.said, messages...)
+}
 
 // answerBeside answers the calls that came beside the agent's. The model reads the results in the next view.
 func (r *rounds) answerBeside(ctx context.Context, part splice.Part) {
@@ -69,10 +95,10 @@ func (r *rounds) answerBeside(ctx context.Context, part splice.Part) {
 
 // answer answers a part that has only pleat's calls, and reports whether the reply can go on.
 func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) bool {
-	messages := said(r.x.dialect(), part.Blocks)
+	messages := r.written(part.Blocks)
 	least := len(part.Calls)*resultTokens + adviceTokens
 	room := r.spare - max(tokensOf(messages), usage.Output) - least
-	if room < tools.MinTokens && !r.x.lessons.apply(r.x.fold).KeepThinking && slices.ContainsFunc(messages, thinks) {
+	if room < tools.MinTokens && !r.keepsThinking() && slices.ContainsFunc(messages, thinks) {
 		// Long thinking gives way to the answer that it asked for. The newest may always be dropped.
 		messages = withoutThinking(messages)
 		room = r.spare - tokensOf(messages) - least
@@ -98,6 +124,8 @@ func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) 
 	r.addResults(results)
 	return true
 }
+
+func isSigned(m *message.Message) bool { return len(m.Signatures()) > 0 }
 
 func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 

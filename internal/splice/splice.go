@@ -74,6 +74,8 @@ func (r *Reply) Take(f api.Frame) []byte {
 	switch {
 	case r.streamed:
 		return r.takeEvent(f)
+	case f.Stage != api.Final && r.altered:
+		return nil // a piece of a later part, which only its whole can add to
 	case f.Stage != api.Final:
 		return f.Raw
 	}

@@ -131,6 +131,9 @@ func (r *Reply) forward(dst []byte, h heldFrame) []byte {
 		r.stream.unseen = append(r.stream.unseen, f)
 		return dst
 	case len(f.Events) == 0 && len(h.Events) > 0:
+		if w, ok := r.stream.encoder.(api.Withholder); ok {
+			w.Withhold(f)
+		}
 		return dst
 	}
 	return r.write(dst, f)

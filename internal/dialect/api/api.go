@@ -107,3 +107,8 @@ type Encoder interface {
 	// KeepAlive appends what tells a client that the stream goes on.
 	KeepAlive(dst []byte) []byte
 }
+
+// A Withholder is an Encoder that has to see the frames of which nothing is written.
+type Withholder interface {
+	Withhold(f Frame)
+}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/message"
@@ -21,6 +19,8 @@ type encoder struct {
 	// upstream is the id that the latest text came under, and unspaced is set if that text ended in a word.
 	upstream string
 	unspaced bool
+	// signature is that of the latest call that had one.
+	signature []byte
 }
 
 func (chat) NewEncoder() api.Encoder { return &encoder{} }
@@ -58,14 +58,19 @@ func (e *encoder) Write(dst []byte, f api.Frame) []byte {
 
 // delta keeps what the events name, with the calls under their numbers.
 func (e *encoder) delta(delta said, events []message.Event, upstream string) []byte {
-	all := jsontree.Decode[[]jsontext.Value](delta["tool_calls"])
+	all := delta.calls()
+	e.signature = signatureAmong(all, e.signature)
 	if !slices.ContainsFunc(events, func(e message.Event) bool { return e.Block == message.Unnumbered }) {
 		delta = said{}
 	}
 	var kept [][]byte
 	for _, event := range events {
 		if event.Kind != message.Stops && event.Block != message.Unnumbered && event.At < len(all) {
-			kept = append(kept, jsontree.With(all[event.At], "index", jsontree.Encode(event.Block)))
+			call := jsontree.With(all[event.At], "index", jsontree.Encode(event.Block))
+			if event.Kind == message.BlockStarts && event.Block == 0 {
+				call = signed(call, e.signature)
+			}
+			kept = append(kept, call)
 		}
 	}
 	delete(delta, "tool_calls")
@@ -118,7 +123,7 @@ func (chat) WriteWhole(body []byte, blocks []api.Block, end api.Ending) []byte {
 	if len(choices) == 0 || choices[0] == nil {
 		choices = []said{{"index": []byte("0"), "finish_reason": []byte(`"stop"`)}}
 	}
-	choices[0]["message"] = writeMessage(blocks)
+	choices[0]["message"] = writeMessage(withSignature(blocks, jsontree.Decode[said](choices[0]["message"])))
 	if end.Finished {
 		choices[0]["finish_reason"] = []byte(`"stop"`)
 	}

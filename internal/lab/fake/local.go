@@ -45,7 +45,7 @@ func (d Dialect) streamUsage(u *wireUsage) (start, end *wireUsage) {
 		return &wireUsage{Input: new(0), Output: new(0), CacheRead: new(0), CacheWrite: new(0)}, &wireUsage{Input: u.Input, Output: u.Output}
 	}
 	start = new(*u)
-	start.Output = new(1)
+	start.Output = new(min(1, *u.Output))
 	return start, &wireUsage{Output: u.Output}
 }
 

@@ -100,7 +100,8 @@ func (a API) gather(stream []byte) (reply wireReply, err error) {
 
 func (r *wireReply) addEvent(data []byte) (done bool, err error) {
 	var e wireEvent
-	if err := json.Unmarshal(data, &e, lenient); err != nil {
+	// An error's message is a string, where that of other events is an object.
+	if err := json.Unmarshal(data, &e, lenient); err != nil && e.Type != "error" {
 		return false, err
 	}
 	switch e.Type {

@@ -1,0 +1,96 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/record"
+	"github.com/pleat/pleat/internal/store"
+)
+
+func then(first, second fake.Reply) fake.Reply {
+	first.Then = &second
+	return first
+}
+
+func TestThinkingBehindAnUnansweredCallIsNotSent(t *testing.T) {
+	eachRecaller(t, func(t *testing.T, r *recaller) {
+		look := says("", search)
+		r.ask(look, look, look, then(says("One.", search), says("Two.", search)))
+		r.goesOn()
+	})
+}
+
+func TestThinkingBehindMendedArgumentsIsNotSent(t *testing.T) {
+	r := newRecaller(t, fake.Responses, true, fake.Config{})
+	cutShort := fake.Invocation{Name: record.SearchTool, Arguments: `{"query":"vau`}
+	r.ask(then(says("", cutShort), says("", search)), then(says("", cutShort), says("Two.", read)))
+	r.goesOn()
+}
+
+// Such a reply is stored twice with the same words, before and after its results are shortened.
+func TestAShortenedRoundIsNoRivalOfItself(t *testing.T) {
+	eachRecaller(t, func(t *testing.T, r *recaller) {
+		r.faults = []fake.Fault{fake.NoFault, fake.FalseOverflow}
+		r.ask(fake.Reply{Text: "One.", Calls: []fake.Invocation{search}}, fake.Reply{})
+		if _, _, calls := r.ask(); !calls[0].Contains(record.NoRoom) || calls[0].Err() != nil {
+			t.Errorf("the next view lacks the round as it was last sent, or has the problem %v", calls[0].Err())
+		}
+	})
+}
+
+func TestHalfOfAPartStaysUnseen(t *testing.T) {
+	eachRecaller(t, func(t *testing.T, r *recaller) {
+		// Each number of calls has the connection drop at another place.
+		for calls := 1; calls <= 8; calls++ {
+			r.script = []fake.Reply{says("", search), {Calls: slices.Repeat([]fake.Invocation{search}, calls)}}
+			r.faults = []fake.Fault{fake.NoFault, fake.BrokenStream}
+			request, _ := r.NewRequest(t.Context(), r.History)
+			response, err := r.Transport.RoundTrip(request)
+			if err != nil {
+				t.Fatal(err)
+			}
+			body, _ := io.ReadAll(response.Body)
+			_ = response.Body.Close()
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			_, _, err = r.API.ReadReply(response)
+			if _, told := errors.AsType[*fake.Error](err); !told || bytes.Contains(body, []byte(record.SearchTool)) {
+				t.Errorf("the agent got %v from %s", err, body)
+			}
+		}
+	})
+}
+
+type unsettling struct{ store.Store }
+
+func (unsettling) Settle(context.Context, store.Settlement) error { return store.ErrUnavailable }
+
+func TestSignedThinkingDoesNotOutliveAnUnstoredAside(t *testing.T) {
+	eachRecaller(t, func(t *testing.T, r *recaller) {
+		r.store = unsettling{r.store}
+		r.restart(true)
+		r.script = []fake.Reply{says("", search), says("Two.")}
+		if _, _, err := r.Send(t.Context(), r.History); (err == nil) != (r.API == fake.Chat) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+// Gemini signs only a reply's first call, and wants a signature on the first that comes back.
+func TestTheAgentsCallInheritsASignature(t *testing.T) {
+	for _, stream := range []bool{false, true} {
+		r := newRecaller(t, fake.Chat, stream, fake.Config{Dialect: fake.Gemini})
+		r.ask(fake.Reply{Calls: []fake.Invocation{search, read, read}})
+		if _, _, calls := r.ask(); !calls[0].Contains(vaultCode) {
+			t.Error("the aside was not put back")
+		}
+		r.restart(false)
+		r.Run(t, 1)
+		flawless(t, r.provider, 0)
+	}
+}
