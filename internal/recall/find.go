@@ -69,6 +69,9 @@ func (t *Thread) Find(ctx context.Context, p Probe) (Findings, error) {
 	if err != nil {
 		return Findings{}, err
 	}
+	if t.recall.Unhurried {
+		p.Patience = time.Hour
+	}
 	p.Within = p.Within.Within(t.All())
 	if pattern != nil {
 		return t.findPattern(ctx, p, pattern)

@@ -26,6 +26,9 @@ const (
 // A Recall searches and expands one tenant's records. It is safe for concurrent
 // use, and what it remembers between calls holds no text.
 type Recall struct {
+	// Unhurried, set before any use, makes a search wait however long it takes, as in virtual time it must.
+	Unhurried bool
+
 	store  store.Store
 	index  *index
 	scopes *lru.Cache[ident.ID, *scope]

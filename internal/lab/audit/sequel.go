@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
@@ -27,7 +26,7 @@ func (s *sequel) observe(n int, c *fake.Call) {
 	if last == nil {
 		return
 	}
-	if recordIn(last.Request) != recordIn(c.Request) {
+	if trace.Parts(last.Messages).Record() != trace.Parts(c.Messages).Record() {
 		s.refolds++
 		return
 	}
@@ -60,17 +59,6 @@ func continues(last, c *fake.Call) error {
 		}
 	}
 	return nil
-}
-
-// recordIn returns pleat's record of what it has folded, which only a refold changes.
-func recordIn(r *fake.Request) string {
-	for _, m := range r.Messages {
-		if _, rest, found := strings.Cut(m.Text(), trace.RecordOpen); found && m.Role == fake.User {
-			record, _, _ := strings.Cut(rest, trace.RecordClose)
-			return record
-		}
-	}
-	return ""
 }
 
 func (s *sequel) result(laterTurns int) Result {

@@ -12,7 +12,10 @@ func in(file, old, faulty string) mutate.Mutant {
 	return mutate.Mutant{File: "internal/" + file, Old: old, New: faulty}
 }
 
-const leadFirst = `v.Messages = slices.Concat(s.lead, v.Messages)`
+const (
+	leadFirst = `v.Messages = slices.Concat(s.lead, v.Messages)`
+	lastRound = `r.done == maxRounds || room < 0`
+)
 
 var faults = []fault{
 	// The loop.
@@ -103,6 +106,38 @@ var faults = []fault{
 		in("produce/work.go", `read := readMerge`, `inputTokens *= 100; read := readMerge`)},
 	{"a merge expands to its first member only", "handles_last", "recall.handle_days_later",
 		in("recall/target.go", `i < len(members) && err == nil`, `i < 1 && err == nil`)},
+
+	// Recall in the request path.
+	{"pleat's calls are streamed to the agent", "recall_unseen", "recall.calls_alone_and_beside",
+		in("splice/stream.go", `b.decided, b.hidden = true, hidden`, `b.decided, b.hidden = true, false`)},
+	{"half of a later part reaches the agent", "recall_unseen", "recall.later_round_fails",
+		in("splice/splice.go", `f.Stage != api.Final && r.altered`, `false`)},
+	{"calls beside the agent's get no result", "recall_answered", "recall.calls_alone_and_beside",
+		in("relay/rounds.go", `r.addResults(r.results(ctx, part.Calls, max(r.spare, tools.DefaultTokens)))`, ``)},
+	{"a reply ends after one round", "recall_answered", "recall.calls_alone_and_beside",
+		in("relay/rounds.go", lastRound, `r.done == 1 || room < 0`)},
+	{"a reply has any number of rounds", "recall_bounded", "recall.calls_alone_and_beside",
+		in("relay/rounds.go", lastRound, `room < 0`)},
+	{"each round has the whole output cap", "recall_bounded", "recall.calls_alone_and_beside",
+		in("relay/rounds.go", `settings.OutputCap-output`, `settings.OutputCap`)},
+	{"a refusal of the tools is forgotten", "recall_bounded", "recall.back_end_refuses_tools",
+		in("relay/offer.go", `x.t.quirks.Remember(x.modelKey(), x.lessons.quirks)`, ``)},
+	{"results may take a whole budget", "fits", "recall.calls_alone_and_beside",
+		in("relay/rounds.go", `spare: first.view.Spare`, `spare: first.view.Budget`)},
+	{"a handle leads out of its history", "recall_in_scope", "recall.stays_in_its_history",
+		in("recall/tools/tools.go", `case c.byHandle:`, `case c.handle != "":`)},
+	{"an aside is not put back", "asides_put_back", "recall.agent_rewrites_replies",
+		in("engine/aside.go", `p.step == nil || reply.From == reply.To`, `true || reply.From == reply.To`)},
+	{"the cache mark stays behind a round", "asides_put_back", "recall.calls_alone_and_beside",
+		in("dialect/cache.go", `view[last.message].Unmarked(), marked`, `view[last.message], marked.Unmarked()`)},
+	{"an aside keeps ids that the agent has changed", "valid", "recall.agent_rewrites_replies",
+		in("engine/aside.go", `renamed(said, shown.CallIDs)`, `said`)},
+	{"a whole reply loses its earlier words", "reply_spliced_whole", "recall.calls_alone_and_beside",
+		in("splice/splice.go", `r.shown = r.Shown(p)`, `r.shown = p.Shown`)},
+	{"the agent hears of the last round's output only", "reply_spliced_whole", "recall.calls_alone_and_beside",
+		in("splice/splice.go", `usage.Output += r.output`, ``)},
+	{"the record promises tools that were refused", "record_promises_truly", "recall.back_end_refuses_tools",
+		in("engine/offer.go", `return s.Recall.Without`, `return record.RecallOffered`)},
 
 	// The launcher.
 	{"a copied prompt is trimmed", "system_md_materialized", "harness.external_system_md_materialized",

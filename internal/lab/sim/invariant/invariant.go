@@ -54,6 +54,14 @@ var All = []Invariant{
 	{"storage_linear", on(storageLinear)},
 	{"failures_reach_the_client", on(failuresReachTheClient)},
 
+	{"recall_unseen", on(recallUnseen)},
+	{"recall_answered", stateless(recallAnswered)},
+	{"recall_in_scope", on(recallInScope)},
+	{"recall_bounded", recallBounded},
+	{"asides_put_back", on(asidesPutBack)},
+	{"reply_spliced_whole", on(replySplicedWhole)},
+	{"record_promises_truly", on(recordPromisesTruly)},
+
 	{"system_md_materialized", stateless(systemMDMaterialized)},
 	{"bad_launch_refused", on(badLaunchRefused)},
 	{"environment_allowlisted", on(environmentAllowlisted)},

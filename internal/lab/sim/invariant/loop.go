@@ -79,6 +79,8 @@ func toolCallIDsPreserved() Rule {
 			if !s.call.Aside {
 				issued, last = append(issued, e.Reply...), e.Reply
 			}
+		case *trace.RequestEnded:
+			last = e.Held
 		case *trace.ToolResultAppended:
 			if !slices.ContainsFunc(last, func(p trace.Part) bool { return p.Kind == fake.ToolCall && p.ID == e.CallID }) {
 				return fmt.Errorf("a result for %q, which the last reply did not call", e.CallID)
@@ -87,7 +89,8 @@ func toolCallIDsPreserved() Rule {
 			if s.request == nil {
 				return idsWithin(e.Payload, issued, fake.ToolCall)
 			}
-			err := errors.Join(idsWithin(e.Payload, s.history, fake.ToolCall), idsWithin(e.Payload, s.history, fake.ToolResult))
+			view := e.Payload.WithoutRecalled()
+			err := errors.Join(idsWithin(view, s.history, fake.ToolCall), idsWithin(view, s.history, fake.ToolResult))
 			if err == nil && s.subject == trace.Tiered {
 				err = errors.Join(idsWithin(s.history, e.Payload, fake.ToolCall), idsWithin(s.history, e.Payload, fake.ToolResult))
 			}

@@ -31,13 +31,10 @@ func fits(s *State, e trace.Event) error {
 			return fmt.Errorf("a view of %d tokens, held to %d, for a budget of %d", e.Tokens, e.Budget, given)
 		}
 	case *trace.ProviderCallPrepared:
-		if !s.folding() || e.Tokens <= s.view.Budget {
+		if s.subject != trace.Pyramid || s.view == nil || e.Tokens <= s.view.Budget {
 			break
 		}
-		unmeasured := e.Tokens
-		if b := s.continued(); b != nil && b.measured && b.System == e.System && e.Payload.Extends(b.Payload) {
-			unmeasured -= b.Tokens
-		}
+		unmeasured := s.unmeasured(s.call)
 		if over := e.Tokens - s.view.Budget; float64(over) > miscount*float64(unmeasured) {
 			return fmt.Errorf("the provider counts %d tokens for a budget of %d, and only %d of them were new to it", e.Tokens, s.view.Budget, unmeasured)
 		}
@@ -50,6 +47,14 @@ func fits(s *State, e trace.Event) error {
 	return nil
 }
 
+// unmeasured returns how much of a call the provider had not counted for pleat when its view was planned.
+func (s *State) unmeasured(c *sent) int {
+	if b := s.continued(); b != nil && b.measured && b.System == c.System && c.Payload.Extends(b.Payload) {
+		return c.Tokens - b.Tokens
+	}
+	return c.Tokens
+}
+
 func isOverflow(p fake.Problem) bool { return p.Verdict == fake.Overflow }
 
 // valid is the second: a view has no fault that its history did not have, and no stale thinking.
@@ -57,6 +62,8 @@ func valid(s *State, e *trace.ProviderResult) error {
 	for _, p := range e.Problems {
 		switch {
 		case isOverflow(p):
+		case p.Verdict == fake.TooManyTools && s.call.Offers:
+			// Only a request can show that, and recallBounded limits how many.
 		case p.Verdict == fake.BrokenPair && len(unpaired(s.history)) > 0:
 			inherited := unpaired(s.history)
 			for _, id := range unpaired(s.call.Payload) {
@@ -78,6 +85,9 @@ func valid(s *State, e *trace.ProviderResult) error {
 // repeats reports whether the call in hand only adds to one that had the same problem.
 func (s *State) repeats(p fake.Problem) bool {
 	b := s.continued()
+	if s.call.Round > 0 {
+		b = s.rounds[0]
+	}
 	return b != nil && s.call.Payload.Extends(b.Payload) && slices.Contains(b.result.Problems, p)
 }
 
@@ -108,16 +118,20 @@ func lossless(s *State, e *trace.ProviderCallPrepared) error {
 		}
 	}
 	later := e.Handles
+	var reply speech
 	for i, p := range e.Payload {
 		var handles []trace.Handle
 		for ; len(later) > 0 && later[0].Part == i; later = later[1:] {
 			handles = append(handles, later[0])
 		}
-		// The record may be one string with the user's words on either side of it.
+		// The record or passages may be one string with the user's words on either side.
+		passages, text := p.Passages()
 		joined := func(q trace.Part) bool {
-			return handles != nil && q.Role == fake.User && q.Kind == fake.Text && strings.Contains(p.Text, q.Text)
+			return (handles != nil || passages != "") && q.Role == fake.User && q.Kind == fake.Text && strings.Contains(text, q.Text)
 		}
 		skip(func(q trace.Part) bool { return q.Same(p) })
+		reply.add(p)
+		skip(reply.heldAs)
 		skip(joined)
 		for _, handle := range handles {
 			expansion := s.expanded[handle.Text]
@@ -209,7 +223,7 @@ func makesProgress(s *State, e trace.Event) error {
 		}
 	case *trace.RequestEnded:
 		// Other rules judge why a view failed.
-		excused := s.failure != nil || s.storeFailed || s.call != nil && s.call.result.Fault != fake.NoFault
+		excused := e.Outcome == trace.Interrupted || s.failure != nil || s.storeFailed || s.call != nil && s.call.result.Fault != fake.NoFault
 		if s.changes[trace.Calm] > 0 {
 			excused = s.failure != nil && s.failure.Cause != trace.Other
 		}

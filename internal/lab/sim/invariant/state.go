@@ -28,15 +28,22 @@ type State struct {
 	sent map[sentKey]*sent
 	// refused is the smallest request that each model has called too long.
 	refused map[string]int
-	sums    []uint64 // scratch space
+	// attempts counts the requests for each history that drew a reply, and drawn has each reply by what the agent holds of it.
+	attempts map[uint64]int
+	drawn    map[uint64]*drawn
+	sums     []uint64 // scratch space
 }
 
 // An exchange is the agent's request in progress, and the latest attempt at it.
 type exchange struct {
 	request *trace.RequestSent
 	// history is the request's, or what a hook has put in its place.
-	history     trace.Transcript
-	calls       int
+	history trace.Transcript
+	// calls leaves out those that go on with a reply.
+	calls        int
+	toolsRefused bool
+	// shortened is set once the provider has called a later round too long.
+	shortened   bool
 	storeFailed bool
 	hookUnsound bool
 	ended       bool
@@ -47,6 +54,10 @@ type exchange struct {
 	call     *sent
 	// before is the last call for the longest part of this history that had one, or nil.
 	before *sent
+	// rounds lists the calls that have drawn a part of its reply.
+	rounds []*sent
+	// answers is the last reply in its history, or nil if the agent did not get that whole.
+	answers *drawn
 }
 
 type sentKey struct {
@@ -66,6 +77,8 @@ type sent struct {
 	several bool
 	// measured is set if pleat has learned the provider's count.
 	measured bool
+	// aside is the most that its reply takes in a view, beyond what the agent holds of it.
+	aside int
 }
 
 func (s *State) advance(e trace.Event) {
@@ -73,7 +86,7 @@ func (s *State) advance(e trace.Event) {
 	case *trace.ScenarioStart:
 		*s = State{
 			subject: e.Subject, changes: map[trace.Change]int{}, expanded: map[string]*trace.HandleExpanded{},
-			sent: map[sentKey]*sent{}, refused: map[string]int{},
+			sent: map[sentKey]*sent{}, refused: map[string]int{}, attempts: map[uint64]int{}, drawn: map[uint64]*drawn{},
 		}
 	case *trace.SystemPromptBuilt:
 		s.prompt = e.Prompt
@@ -84,13 +97,14 @@ func (s *State) advance(e trace.Event) {
 	case *trace.HandleExpanded:
 		s.expanded[e.Handle] = e
 	case *trace.RequestSent:
-		s.exchange, s.must = exchange{request: e, history: e.History}, e.Must
+		s.exchange, s.must = exchange{request: e, history: e.History, answers: s.drawn[sumOf(lastReply(e.History))]}, e.Must
 	case *trace.AgentStarted:
 		s.must = []string{e.Task}
 	case *trace.ThreadContinued:
 		s.thread = e
 	case *trace.RequestEnded:
 		s.ended, s.overflowed = true, s.overflowed && e.Outcome != trace.Answered
+		s.endReply(e)
 	case *trace.PolicyDecided:
 		s.decision = &e.Decision
 	case *trace.PreStepCalled:
@@ -99,24 +113,49 @@ func (s *State) advance(e trace.Event) {
 		}
 	case *trace.ViewPlanned:
 		s.view, s.failure = e, nil
+		if e.Refolded {
+			s.loseAside()
+		}
 	case *trace.ViewFailed:
 		s.view, s.failure = nil, e
 	case *trace.StoreFailed:
 		s.storeFailure(e)
 	case *trace.ProviderCallPrepared:
-		s.calls++
 		s.call = &sent{ProviderCallPrepared: e, request: s.request, history: s.history, view: s.view}
-		if s.request != nil {
+		if s.request != nil && e.Round == 0 {
+			s.calls++
 			s.remember(s.call)
 		}
 	case *trace.ProviderResult:
-		s.call.result = e
-		s.call.measured = e.Verdict == fake.Accepted && e.Fault == fake.NoFault && !s.storeFailed
-		if e.Verdict == fake.Overflow || e.Fault == fake.FalseOverflow {
-			s.overflowed = true
-			s.refused[s.call.Model] = min(cmp.Or(s.refused[s.call.Model], s.call.Tokens), s.call.Tokens)
-		}
+		s.result(e)
 	}
+}
+
+func (s *State) result(e *trace.ProviderResult) {
+	s.call.result = e
+	s.call.measured = e.Verdict == fake.Accepted && e.Fault == fake.NoFault && !s.storeFailed
+	s.toolsRefused = s.toolsRefused || e.Verdict == fake.TooManyTools
+	if s.request != nil && e.Verdict == fake.Accepted {
+		s.rounds = append(s.rounds, s.call)
+	}
+	s.shortened = s.shortened || overflowed(e) && e.Round > 0
+	if overflowed(e) && e.Round == 0 {
+		s.overflowed = true
+		s.refused[s.call.Model] = min(cmp.Or(s.refused[s.call.Model], s.call.Tokens), s.call.Tokens)
+	}
+}
+
+// lastRound returns the last call that has drawn a part of the reply, or nil.
+func (s *State) lastRound() *sent {
+	if len(s.rounds) == 0 {
+		return nil
+	}
+	return s.rounds[len(s.rounds)-1]
+}
+
+// spliced reports whether the model has called pleat's tools in the reply in hand.
+func (s *State) spliced() bool {
+	return len(s.rounds) > 0 && slices.ContainsFunc(s.rounds[0].result.Reply, trace.Part.Recalls)
 }
 
 func (s *State) storeFailure(e *trace.StoreFailed) {
@@ -128,6 +167,7 @@ func (s *State) storeFailure(e *trace.StoreFailed) {
 		s.call.measured = false
 	}
 	if e.Written {
+		s.loseAside()
 		s.remember(&sent{ProviderCallPrepared: &trace.ProviderCallPrepared{Model: s.request.Model}, request: s.request, history: s.history})
 	}
 }
@@ -163,8 +203,10 @@ func (s *State) notes() int {
 
 func (s *State) inRequest() bool { return s.request != nil && !s.ended }
 
-// folding reports whether the call in hand is a view of the pyramid's.
-func (s *State) folding() bool { return s.subject == trace.Pyramid && s.view != nil }
+// folding reports whether the call in hand is a view of the pyramid's. A later round is held to the call before it.
+func (s *State) folding() bool {
+	return s.subject == trace.Pyramid && s.view != nil && s.call.Round == 0
+}
 
 // continued returns the call that this one has to build on, or nil if none is known.
 func (s *State) continued() *sent {

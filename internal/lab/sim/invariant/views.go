@@ -67,7 +67,7 @@ func foldsOnlyUnderPressure(s *State, e *trace.ProviderCallPrepared) error {
 		if !s.view.Refolded && s.view.Clipped <= b.view.Clipped {
 			return nil
 		}
-		extended = func() int { return b.Payload.Tokens() + s.history[len(b.history):].Tokens() }
+		extended = func() int { return b.Payload.Tokens() + b.aside + s.history[len(b.history):].Tokens() }
 	} else if s.before != nil || s.request.Noted && s.request.Rewrites > 0 {
 		return nil
 	}
@@ -76,10 +76,14 @@ func foldsOnlyUnderPressure(s *State, e *trace.ProviderCallPrepared) error {
 
 // underPressure wants the call in hand, had its payload been of that size, to have been near its limit.
 func (s *State) underPressure(e *trace.ProviderCallPrepared, payloadTokens int) error {
+	if s.toolsRefused {
+		return nil // The record has promised them, and has to be written again.
+	}
 	size, limit := e.Tokens+s.scaled(payloadTokens-e.Payload.Tokens()), s.view.Budget
 	if refused := s.refused[e.Model]; refused > 0 {
 		limit = min(limit, refused)
 	}
+	limit -= s.keptFree(e)
 	if float64(size) < pressure*float64(limit) {
 		return fmt.Errorf("history was left out of a request that would have had %d of %d tokens", size, limit)
 	}
@@ -110,7 +114,7 @@ func cutHolds() Rule {
 			}
 			kept := before.Payload[:len(before.Payload)-s.notes()]
 			if s.view.Refolded {
-				return s.underPressure(e, kept.Tokens()+s.history[len(before.history)-s.notes():].Tokens())
+				return s.underPressure(e, kept.Tokens()+before.aside+s.history[len(before.history)-s.notes():].Tokens())
 			}
 			if s.request.Rewrites == before.request.Rewrites && !e.Payload.Extends(kept) {
 				return fmt.Errorf("up to its note the view of call %d has changed, and there was no refold", before.N)
@@ -129,6 +133,9 @@ func freshThinkingKept(s *State, e *trace.ProviderCallPrepared) error {
 	if b == nil || b.several || s.hooked || b.System != e.System || s.view.Clipped != b.view.Clipped || len(b.result.Problems) > 0 {
 		return nil
 	}
+	if slices.ContainsFunc(b.result.Reply, trace.Part.Recalls) {
+		return nil // asidesPutBack judges it
+	}
 	for _, p := range b.result.Reply {
 		if p.Kind == fake.Thinking && slices.ContainsFunc(s.history[len(b.history):], p.Same) && !slices.ContainsFunc(s.added(), p.Same) {
 			return fmt.Errorf("the thinking from call %d is still valid, and was dropped", b.N)
@@ -139,8 +146,9 @@ func freshThinkingKept(s *State, e *trace.ProviderCallPrepared) error {
 
 // userWordsKept wants the task, the latest request and the pins in every payload.
 func userWordsKept(s *State, e *trace.ProviderCallPrepared) error {
+	view := e.Payload.WithoutRecalled()
 	for _, words := range s.must {
-		if !e.Aside && !e.Payload.Contains(words) {
+		if !e.Aside && !view.Contains(words) {
 			return fmt.Errorf("%.60q is gone", words)
 		}
 	}
@@ -152,8 +160,10 @@ func nothingForeignInView(s *State, _ *trace.ProviderCallPrepared) error {
 	if s.request == nil {
 		return nil
 	}
+	// The model may ask after anything.
+	added := slices.DeleteFunc(slices.Clone(s.added()), trace.Part.Recalls)
 	for _, mark := range s.request.MustNot {
-		if s.added().Contains(mark) {
+		if added.Contains(mark) {
 			return fmt.Errorf("the view holds %q", mark)
 		}
 	}
@@ -212,6 +222,8 @@ func failuresReachTheClient(s *State, e *trace.RequestEnded) error {
 	case e.Outcome != trace.Answered:
 	case s.call == nil:
 		return errors.New("the agent got a reply that no provider gave")
+	case s.spliced() && (s.call.result.Verdict == fake.Accepted || overflowed(s.call.result)):
+		// It is of several calls, and replySplicedWhole judges it.
 	case s.call.result.Verdict != fake.Accepted:
 		return fmt.Errorf("call %d ended as %s, and the agent saw a success", s.call.N, cmp.Or(string(s.call.result.Fault), string(s.call.result.Verdict)))
 	case e.Reply != len(s.call.result.Reply):

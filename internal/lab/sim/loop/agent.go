@@ -1,8 +1,12 @@
 package loop
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"time"
@@ -56,13 +60,19 @@ type moment struct {
 	kept      []string
 	pinTokens int
 	lastInput int
+	stamps    []string
 }
 
 func (w *world) newConversation(mark string) *conversation {
-	return &conversation{
+	c := &conversation{
 		mark: mark, moment: moment{history: []fake.Message{fake.Say(fake.User, task)}, request: task},
 		client: fake.Client{API: w.API, Tools: []fake.Tool{{Name: toolName}}, Stream: w.Stream, Cache: w.Cache, MaxOutput: maxOutputTokens},
 	}
+	c.client.ToolsAsItem = w.ToolsAsItem && w.API == fake.Responses
+	if w.Toolless {
+		c.client.Tools = nil
+	}
+	return c
 }
 
 func (w *world) conversation() *conversation { return w.conversations[0] }
@@ -83,9 +93,9 @@ func (w *world) add(messages ...fake.Message) {
 
 // ask sends the history until the model has given that reply, and adds it. It reports whether that came about.
 func (w *world) ask(reply fake.Reply) (fake.Message, bool) {
-	c := w.conversation()
+	c, look := w.conversation(), w.takeLook()
 	for try := 1; w.err == nil && w.run.Violation == nil; try++ {
-		w.reply = reply
+		w.reply, w.flight = reply, flight{look: look}
 		message, usage, err := w.send(c)
 		if err == nil {
 			c.earlier, c.lastInput = append(c.earlier, c.moment), usage.Input
@@ -94,9 +104,10 @@ func (w *world) ask(reply fake.Reply) (fake.Message, bool) {
 			return message, true
 		}
 		refusal, refused := errors.AsType[*fake.Error](err)
-		if try == maxTries || refused && refusal.Status == http.StatusBadRequest {
+		if try == maxTries || refused && refusal.Status == http.StatusBadRequest || w.keepInterrupted() {
 			break
 		}
+		look = w.lookAgain(look)
 		w.stage.Clock.Advance(retryDelay)
 		w.trigger = trace.Resend
 	}
@@ -114,7 +125,10 @@ func (w *world) total(usage fake.Usage) {
 func (w *world) send(c *conversation) (reply fake.Message, usage fake.Usage, err error) {
 	c.client.Model, c.client.System = w.modelName(w.model), w.prompt
 	w.body = c.client.AppendBody(w.body[:0], w.withNote(c.history))
-	request, unmade := c.client.RequestWith(w.ctx, w.body)
+	ctx, hangUp := context.WithCancel(w.ctx)
+	defer hangUp()
+	w.hangUp = hangUp
+	request, unmade := c.client.RequestWith(ctx, w.body)
 	read, unread := w.stage.Read(w.API, w.body)
 	if err := errors.Join(unmade, unread); err != nil {
 		w.fail(fmt.Errorf("the scripted agent's request: %w", err))
@@ -124,27 +138,62 @@ func (w *world) send(c *conversation) (reply fake.Message, usage fake.Usage, err
 	w.run.Emit(w.describe(c, read))
 
 	w.store.restored = 0
-	end := &trace.RequestEnded{Outcome: trace.Failed}
-	response, err := w.instance().transport.RoundTrip(request)
-	if err == nil {
-		reply, usage, err = w.API.ReadReply(response)
-		_ = response.Body.Close() // it has been read
-	}
-	if end.Reply, end.Restored = len(reply.Blocks), w.store.restored; err == nil {
-		end.Outcome = trace.Answered
-	} else if end.Error = err.Error(); w.instance().view == nil {
-		end.Outcome = trace.Refused
+	end := &trace.RequestEnded{Outcome: trace.Answered}
+	reply, err = w.exchange(request, end)
+	end.Reply, end.Rounds, end.Restored = len(end.Got), w.round, w.store.restored
+	switch {
+	case err == nil:
+	case w.interrupted:
+		end.Outcome = trace.Interrupted
+	case w.instance().view == nil:
+		end.Outcome, end.Error = trace.Refused, err.Error()
+	default:
+		end.Outcome, end.Error = trace.Failed, err.Error()
 	}
 	w.run.Emit(end)
 	w.trigger = trace.Growth
-	return reply, usage, err
+	if w.store.dead {
+		w.store.dead = false
+		Crash{}.play(w)
+	}
+	return reply, end.Usage, err
+}
+
+// exchange returns the reply to a request as the agent keeps it, and notes in end what arrived.
+func (w *world) exchange(request *http.Request, end *trace.RequestEnded) (fake.Message, error) {
+	response, err := w.instance().transport.RoundTrip(request)
+	if err != nil {
+		return fake.Message{}, err
+	}
+	body, err := w.receive(response)
+	end.Body = string(body)
+	if w.interrupted {
+		err = errInterrupted
+	}
+	if err != nil {
+		return fake.Message{}, err
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	reply, usage, err := w.API.ReadReply(response)
+	if err != nil {
+		return reply, err
+	}
+	if w.look != (Look{}) {
+		if malformed := w.API.CheckForm(body, w.Stream); malformed != nil {
+			end.Malformed = malformed.Error()
+		}
+	}
+	end.Got, end.Usage = trace.Parts([]fake.Message{reply}), usage
+	reply = w.kept(reply)
+	end.Held, err = w.held(reply)
+	return reply, err
 }
 
 func (w *world) describe(c *conversation, read *fake.Request) *trace.RequestSent {
 	e := &trace.RequestSent{
 		Model: read.Model, History: trace.Flatten(read.Messages), Budget: w.Budget, LastInput: c.lastInput,
 		Unfoldable: int(w.Scale * float64(w.promptTokens+toolTokens+c.pinTokens)), Rewrites: c.rewrites, Noted: w.Note != "", Scale: w.Scale, Waits: w.Wait,
-		MustNot: []string{w.conversations[1].mark, unfitMark},
+		MustNot: []string{w.conversations[1].mark, unfitMark}, Recall: w.Recall, Stamps: c.stamps,
 	}
 	if w.Budget == 0 && w.TellsWindow() {
 		e.Window, e.Budget = w.Windows[w.model], w.Windows[w.model]-maxOutputTokens
@@ -164,6 +213,10 @@ func (w *world) work(round stage.Round, denied bool) {
 	if !ok {
 		return
 	}
+	if len(reply.Calls()) == 0 {
+		w.say(goOn(w.rand), "")
+		return
+	}
 	w.add(fake.Results(reply, func(call fake.Block) string {
 		w.run.Emit(&trace.ToolPolicyDecision{CallID: call.ID, Allowed: !denied})
 		result := &trace.ToolResultAppended{CallID: call.ID, Stderr: "the user did not allow this", ExitCode: 1}
@@ -177,9 +230,16 @@ func (w *world) work(round stage.Round, denied bool) {
 	w.pass(time.Duration(w.rand.Int64N(int64(longestToolRun))))
 }
 
+// goOn is what the user says when a reply has ended before its work.
+func goOn(r *rand.Rand) string { return fmt.Sprint("Go on with part ", r.Uint32(), ".") }
+
 // shown is how the agent puts a tool's result to the model.
 func (w *world) shown(result *trace.ToolResultAppended) string {
-	text := w.conversation().mark + " " + string(result.Stdout)
+	text := w.conversation().mark + " "
+	if w.Recall {
+		text += w.stamp() + " "
+	}
+	text += string(result.Stdout)
 	if result.ExitCode != 0 {
 		text += fmt.Sprintf("\n%s\nexit code %d", result.Stderr, result.ExitCode)
 	}

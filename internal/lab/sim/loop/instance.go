@@ -7,9 +7,11 @@ import (
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/stage"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
@@ -44,7 +46,11 @@ func (w *world) instance() *instance {
 	if in.Engine, err = engine.New(w.store, config); err != nil {
 		panic(err) // a scenario's settings are wrong
 	}
-	transport := relay.Config{Base: w.stage, Budget: w.Budget, After: stage.Never}
+	transport := relay.Config{Base: w, Budget: w.Budget, After: stage.Never}
+	if w.Recall {
+		transport.Recall = recall.New(w.store)
+		transport.Recall.Unhurried = true
+	}
 	if w.Summarizer != "" {
 		transport.Summarizer = func(summarize.Caller) produce.Summarizer { return w.summarizer }
 	}
@@ -67,6 +73,7 @@ func (in *instance) Fold(ctx context.Context, r engine.Request) (_ *engine.View,
 		w.run.Emit(failure)
 		return nil, err
 	}
+	w.leads.handles = append(w.leads.handles, in.view.History.String())
 	if in.view.Tiered != nil {
 		w.run.Emit(&trace.PolicyDecided{Decision: *in.view.Tiered})
 	} else {
@@ -121,6 +128,14 @@ func Failure(err error) *trace.ViewFailed {
 
 // preparing expands the handles that a call is the first to show, and says what led to it.
 func (w *world) preparing(call *trace.ProviderCallPrepared, result *trace.ProviderResult) {
+	call.Aside, call.Round, result.Round = false, w.round, w.round
+	if result.Verdict == fake.Accepted {
+		w.take(result.Reply)
+	}
+	if call.Round > 0 {
+		result.Trigger = trace.Recalled
+		return
+	}
 	switch v := w.instance().view; {
 	case v.Layout.Raw(), v.Tiered != nil && v.Tiered.Tier == tiered.None:
 		result.Action = trace.Unchanged

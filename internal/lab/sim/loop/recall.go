@@ -77,6 +77,7 @@ func (w *world) show(handle trace.Handle) {
 	}
 	h := shownHandle{handle.Text, w.stage.Clock.Now()}
 	w.handles = append(w.handles, h)
+	w.leads.handles = append(w.leads.handles, h.text)
 	if id, err := ident.Parse(handle.Text); handle.Node && err == nil {
 		w.expanded(h)(w.under(id))
 	} else {

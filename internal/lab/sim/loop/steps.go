@@ -234,7 +234,7 @@ type Calm struct{}
 
 func (Calm) play(w *world) {
 	w.faults, w.store.fault, w.store.overtake, w.decision, w.calm = nil, StoreFault{}, false, Pass, true
-	w.summarizer.behaviour = Healthy
+	w.summarizer.behaviour, w.nextLook = Healthy, nil
 	w.pass(day + time.Hour)
 	w.run.Emit(&trace.WorldChanged{Change: trace.Calm})
 }

@@ -1,12 +1,14 @@
 package loop
 
 import (
+	"bytes"
 	"context"
 	"time"
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lab/sim/stage"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -20,6 +22,8 @@ type faultyStore struct {
 	fault StoreFault
 	// overtake has the agent take a step while the next summary is being stored, if it is idle then.
 	overtake, idle bool
+	// dead is set from when the instance is killed within a request until that has ended.
+	dead bool
 
 	held      map[ident.ID]bool
 	restored  int
@@ -48,6 +52,9 @@ func (s *faultyStore) due() bool {
 }
 
 func (s *faultyStore) write(operation string, do func() error) error {
+	if s.dead {
+		return store.ErrUnavailable
+	}
 	if !s.due() {
 		return do()
 	}
@@ -69,7 +76,8 @@ func (s *faultyStore) Commit(ctx context.Context, batch *store.Batch) error {
 			return err
 		}
 		for _, m := range batch.Messages {
-			if s.held[m.ID] && m.Index >= openingMessages {
+			// The sentence with which pleat ends a reply is the same each time.
+			if s.held[m.ID] && m.Index >= openingMessages && !bytes.Contains(m.Raw, []byte(record.Unanswered)) {
 				s.restored++
 			}
 		}
@@ -115,6 +123,10 @@ func (s *faultyStore) Find(ctx context.Context, histories []ident.ID) (store.Fou
 
 func (s *faultyStore) Messages(ctx context.Context, ids []ident.ID) ([]store.Message, error) {
 	return read(s, "messages", func() ([]store.Message, error) { return s.Store.Messages(ctx, ids) })
+}
+
+func (s *faultyStore) Calls(ctx context.Context, histories []ident.ID) ([]store.Call, error) {
+	return read(s, "calls", func() ([]store.Call, error) { return s.Store.Calls(ctx, histories) })
 }
 
 func (s *faultyStore) Nodes(ctx context.Context, ids []ident.ID) ([]store.Node, error) {

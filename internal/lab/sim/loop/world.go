@@ -33,14 +33,23 @@ type Setup struct {
 	// Alternating and Lenient are a provider's StrictTemplate and AllowUnpaired.
 	Alternating bool `json:"alternating,omitzero"`
 	Lenient     bool `json:"lenient,omitzero"`
+	// MaxTools, unless 0, is the most tools that the provider takes.
+	MaxTools int `json:"max_tools,omitzero"`
 	// Windows are those of the agent's first model and its other one.
 	Windows [2]int  `json:"windows"`
 	Scale   float64 `json:"scale"`
 
-	Stream bool `json:"stream,omitzero"`
-	Cache  bool `json:"cache,omitzero"`
-	Thinks bool `json:"thinks,omitzero"`
-	Note   Note `json:"note,omitzero"`
+	Stream bool  `json:"stream,omitzero"`
+	Cache  bool  `json:"cache,omitzero"`
+	Thinks bool  `json:"thinks,omitzero"`
+	Note   Note  `json:"note,omitzero"`
+	Habit  Habit `json:"habit,omitzero"`
+	// Toolless is a plain chat, and ToolsAsItem the client's.
+	Toolless    bool `json:"toolless,omitzero"`
+	ToolsAsItem bool `json:"tools_as_item,omitzero"`
+	// Recall lets pleat offer its tools and attach passages. Unless Curiosity is 0, one reply in that many uses the tools.
+	Recall    bool `json:"recall,omitzero"`
+	Curiosity int  `json:"curiosity,omitzero"`
 	// Prompt is the size of the system prompt.
 	Prompt int `json:"prompt"`
 
@@ -98,6 +107,9 @@ type world struct {
 	// reply and faults are for the provider's next calls.
 	reply  fake.Reply
 	faults []Fault
+	flight
+	nextLook *Look
+	leads    leads
 
 	// instances share the store. The agent talks to the first.
 	instances  [2]*instance
@@ -115,7 +127,7 @@ func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
 	w.stage = stage.New(r, fake.Config{
 		Window: setup.Windows[0], Windows: map[string]int{setup.modelName(0): setup.Windows[0], setup.modelName(1): setup.Windows[1]},
 		TokenScale: setup.Scale, Dialect: setup.Dialect, StrictTemplate: setup.Alternating, AllowUnpaired: setup.Lenient, SharedThinking: true,
-		Model: func(*fake.Request) fake.Reply { return w.reply }, Faults: w.nextFault,
+		MaxTools: setup.MaxTools, Model: w.answer, Faults: w.nextFault,
 	})
 	w.stage.Preparing = w.preparing
 	w.store = newFaultyStore(w, memory.New())
@@ -129,6 +141,9 @@ func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
 func (w *world) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 func (w *world) nextFault(r *fake.Request) fake.Fault {
+	if fault := w.troubleFault(); fault != fake.NoFault {
+		return fault
+	}
 	for i, f := range w.faults {
 		// A provider that called a small request too long would teach pleat a window that nothing fits.
 		tooSmall := f.Fault == fake.FalseOverflow && trace.Flatten(r.Messages).Tokens() < w.Windows[w.model]/2

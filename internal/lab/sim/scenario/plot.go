@@ -30,6 +30,7 @@ func inLoop(id, story string, witnesses labels, write func(*plot)) *runner.Scena
 			Scale: pick(r, 1, 1, 0.85, 1.3), Summarizer: pick(r, "", loop.Healthy),
 		}}
 		p.resize(between(r, 2500, 5000))
+		p.Recall, p.Curiosity, p.ToolsAsItem = !oneIn(r, 6), between(r, 3, 12), oneIn(r, 3)
 		write(p)
 		return loop.Case(p.Setup, p.steps)
 	}}

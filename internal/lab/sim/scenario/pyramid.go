@@ -32,12 +32,13 @@ func rarely(s *runner.Scenario, rare ...witness.Label) *runner.Scenario {
 // tightBudget often takes away the digests and the yielding of the recent
 // window, so that nothing but demanded merges can save a view.
 func tightBudget(p *plot) {
-	p.resize(between(p.r, 2300, 2700))
+	p.resize(between(p.r, 2400, 2800))
 	p.Scale, p.Prompt, p.Thinks, p.Summarizer = 1, 10, false, loop.Healthy
 	p.Settings = fold.Settings{Chunk: 500, Summary: 330, Recent: 900, Head: -1}
 	if !oneIn(p.r, 3) {
 		p.Settings.NoDigests, p.Settings.HoldRecent, p.Wait = true, true, oneIn(p.r, 2)
 		p.Summarizer = pick(p.r, loop.Healthy, loop.Slow)
+		p.Recall = false // No proxy has these settings, which leave no room for the tools.
 	}
 	for range 80 {
 		p.add(loop.Work{Round: stage.Round{Output: between(p.r, 120, 200)}})
@@ -110,6 +111,7 @@ func (p *plot) disturbances() []func() loop.Step {
 	allow(!p.Named, same(loop.Rewrite{}),
 		func() loop.Step { return loop.Rewind{Requests: between(r, 1, 12)} },
 		func() loop.Step { return loop.Reprompt{Tokens: between(r, 10, 200)} })
+	allow(p.Recall, p.failingLook, p.interruptedLook)
 	allow(!p.Wait, same(loop.Overtake{}))
 	allow(p.Lenient, same(loop.Abort{}))
 	allow(p.API != fake.Anthropic && p.Dialect == fake.Vendor, same(loop.Remind{}))

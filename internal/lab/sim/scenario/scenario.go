@@ -12,7 +12,7 @@ import (
 
 // All lists the scenarios by layer.
 var All = slices.SortedStableFunc(
-	slices.Values(slices.Concat(policyScenarios, compactionScenarios, pyramidScenarios, failureScenarios, harnessScenarios)),
+	slices.Values(slices.Concat(policyScenarios, compactionScenarios, pyramidScenarios, failureScenarios, recallScenarios, harnessScenarios)),
 	func(a, b *runner.Scenario) int { return a.Layer - b.Layer },
 )
 

@@ -56,6 +56,9 @@ type RequestSent struct {
 	// marks of other conversations and of unfit summaries.
 	Must    []string `json:"-"`
 	MustNot []string `json:"-"`
+	// Recall is set if pleat may add its tools or passages, and Stamps lists all that this history has ever held.
+	Recall bool     `json:"recall,omitzero"`
+	Stamps []string `json:"-"`
 }
 
 // An Outcome is what the agent got for a request.
@@ -67,6 +70,8 @@ const (
 	// Refused is pleat's own answer, and Failed a provider's error or a broken reply.
 	Refused Outcome = "refused"
 	Failed  Outcome = "failed"
+	// Interrupted is for a request that the agent gave up, or whose pleat was killed.
+	Interrupted Outcome = "interrupted"
 )
 
 // RequestEnded follows each RequestSent.
@@ -77,6 +82,15 @@ type RequestEnded struct {
 	Reply int `json:"reply,omitzero"`
 	// Restored counts the messages that pleat handed to a store that had them.
 	Restored int `json:"restored,omitzero"`
+	// Rounds counts the replies that the provider gave.
+	Rounds int `json:"rounds,omitzero"`
+	// Body is all of the response that arrived, and Malformed says how a reply's form is not its API's.
+	Body      string `json:"-"`
+	Malformed string `json:"malformed,omitzero"`
+	// Got is the reply as the agent read it, with Usage, and Held as it keeps it.
+	Got   Transcript `json:"-"`
+	Usage fake.Usage `json:"-"`
+	Held  Transcript `json:"-"`
 }
 
 // PreStepCalled is one call of a hook.
@@ -168,6 +182,9 @@ type ProviderCallPrepared struct {
 	Tokens int `json:"tokens"`
 	// Aside marks a request without tools, such as one for a summary.
 	Aside bool `json:"aside,omitzero"`
+	// Offers is set if it has pleat's tools. Round counts the replies that pleat has answered itself for this request.
+	Offers bool `json:"offers,omitzero"`
+	Round  int  `json:"round,omitzero"`
 	// Request is all that the provider read.
 	Request *fake.Request `json:"-"`
 }
@@ -176,11 +193,11 @@ type ProviderCallPrepared struct {
 func OfCall(c *fake.Call, aside bool) (*ProviderCallPrepared, *ProviderResult) {
 	call := &ProviderCallPrepared{
 		N: c.N, Model: c.Model, System: Text(c.SystemPrompt()), Payload: Flatten(c.Messages),
-		Tokens: c.Usage.Input, Aside: aside, Request: c.Request,
+		Tokens: c.Usage.Input, Aside: aside, Offers: OffersRecall(c.Request), Request: c.Request,
 	}
 	return call, &ProviderResult{
 		N: c.N, Verdict: c.Verdict, Fault: c.Fault, Problems: c.Problems, Status: c.Status,
-		CacheRead: c.Usage.CacheRead, Reply: Flatten([]fake.Message{c.Reply}),
+		CacheRead: c.Usage.CacheRead, Output: c.Usage.Output, Reply: Flatten([]fake.Message{c.Reply}),
 	}
 }
 
@@ -203,11 +220,14 @@ const (
 	Growth Trigger = ""
 	Retry  Trigger = "retry"
 	Resend Trigger = "resend"
+	// Recalled is pleat's answer to its own calls.
+	Recalled Trigger = "recalled"
 )
 
 // ProviderResult is the provider's judgement of a call.
 type ProviderResult struct {
 	N       int          `json:"n"`
+	Round   int          `json:"round,omitzero"`
 	Trigger Trigger      `json:"trigger,omitzero"`
 	Action  Action       `json:"action,omitzero"`
 	Verdict fake.Verdict `json:"verdict"`
@@ -216,6 +236,7 @@ type ProviderResult struct {
 	Problems  []fake.Problem `json:"problems,omitempty"`
 	Status    int            `json:"status"`
 	CacheRead int            `json:"cache_read"`
+	Output    int            `json:"-"`
 	Reply     Transcript     `json:"reply,omitzero"`
 }
 

@@ -127,11 +127,6 @@ const (
 	RecordClose = "</pleat-record>"
 	SummaryOpen = "<pleat-summary"
 	DigestOpen  = "<pleat-digest"
-	// RecalledOpen and RecalledClose frame what recall brings back.
-	RecalledOpen  = "<pleat-recalled>"
-	RecalledClose = "</pleat-recalled>"
-	SearchTool    = "pleat_search"
-	ExpandTool    = "pleat_expand"
 
 	handlePrefix    = "pleat:"
 	minHandleLength = 16
@@ -150,10 +145,15 @@ type Handle struct {
 }
 
 // Handles lists those that stand for something left out. The handle for
-// searching is not among them, since it would make any loss look covered.
+// searching is not among them, nor any that recall has shown, since they would make a loss look covered.
 func (t Transcript) Handles() (handles []Handle) {
+	var recall recallFinder
 	for i, p := range t {
-		for before, rest, found := strings.Cut(p.Text, handlePrefix); found; before, rest, found = strings.Cut(rest, handlePrefix) {
+		if recall.finds(p) {
+			continue
+		}
+		_, text := p.Passages()
+		for before, rest, found := strings.Cut(text, handlePrefix); found; before, rest, found = strings.Cut(rest, handlePrefix) {
 			length := len(rest) - len(strings.TrimLeftFunc(rest, inHandle))
 			if length >= minHandleLength && !strings.HasSuffix(before, wholeHistory) && !strings.HasSuffix(before, wholeHistoryUnasked) {
 				handles = append(handles, Handle{handlePrefix + rest[:length], strings.HasSuffix(before, nodeHandle), i})

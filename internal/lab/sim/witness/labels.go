@@ -2,6 +2,7 @@ package witness
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
@@ -35,6 +36,16 @@ const (
 	Noted                  Label = "noted"
 	Interleaved            Label = "interleaved"
 	RequestWhilePublishing Label = "request_while_publishing"
+	RoundAnswered          Label = "round_answered"
+	CalledBeside           Label = "called_beside"
+	CallRefused            Label = "call_refused"
+	FactRecalled           Label = "fact_recalled"
+	ReplyEndedForModel     Label = "reply_ended_for_model"
+	LaterRoundFailed       Label = "later_round_failed"
+	LaterRoundOverflowed   Label = "later_round_overflowed"
+	InterruptedInRecall    Label = "interrupted_in_recall"
+	ToolsRefused           Label = "tools_refused"
+	PassagesAttached       Label = "passages_attached"
 	HookCompacted          Label = "hook_compacted"
 	HookRefused            Label = "hook_refused"
 	TierLight              Label = "tier_light"
@@ -91,6 +102,20 @@ var sightings = [...]sighting{
 	sight(Noted, func(e *trace.RequestSent) bool { return e.Noted }),
 	sight(Interleaved, func(e *trace.WorldChanged) bool { return e.Change == trace.OtherConversation }),
 	sight(RequestWhilePublishing, func(e *trace.WorldChanged) bool { return e.Change == trace.Publishing }),
+	sight(RoundAnswered, func(e *trace.ProviderCallPrepared) bool { return e.Round > 0 }),
+	sight(CalledBeside, func(e *trace.ProviderResult) bool { return callsBeside(e.Reply) }),
+	sight(CallRefused, func(e *trace.ProviderCallPrepared) bool {
+		return e.Round > 0 && !strings.Contains(lastText(e), trace.RecalledOpen)
+	}),
+	sight(FactRecalled, recallsFolded),
+	sight(ReplyEndedForModel, func(e *trace.ProviderResult) bool { return e.Round == lastRound && len(e.Reply.Recalled()) > 0 }),
+	sight(LaterRoundFailed, func(e *trace.ProviderResult) bool {
+		return e.Round > 0 && e.Verdict == fake.Faulted && e.Fault != fake.FalseOverflow
+	}),
+	sight(LaterRoundOverflowed, func(e *trace.ProviderResult) bool { return e.Round > 0 && e.Fault == fake.FalseOverflow }),
+	sight(InterruptedInRecall, func(e *trace.RequestEnded) bool { return e.Outcome == trace.Interrupted && e.Rounds > 1 }),
+	sight(ToolsRefused, func(e *trace.ProviderResult) bool { return e.Verdict == fake.TooManyTools }),
+	sight(PassagesAttached, func(e *trace.ProviderCallPrepared) bool { return !e.Offers && len(e.Payload.Recalled()) > 0 }),
 	sight(HookCompacted, func(e *trace.PreStepCalled) bool { return e.Result != nil }),
 	sight(HookRefused, func(e *trace.ViewFailed) bool { return e.Cause == trace.BadHook }),
 	sight(TierLight, func(e *trace.PolicyDecided) bool { return e.Decision.Tier == tiered.Light }),
@@ -117,6 +142,25 @@ var sightings = [...]sighting{
 	sight(LaunchRefused, func(e *trace.HarnessEnvPrepared) bool { return e.Refusal != "" }),
 	sight(ChildReadPrompt, func(e *trace.ChildExited) bool { return e.Sights.SystemMD.Readable }),
 	sight(ChildConfined, func(e *trace.ChildExited) bool { return !e.Sights.Secret }),
+}
+
+// lastRound is the one in which the model is told to answer.
+const lastRound = 3
+
+func callsBeside(reply trace.Transcript) bool {
+	own := len(reply.Recalled())
+	return own > 0 && own < len(reply.Only(fake.ToolCall))
+}
+
+func lastText(e *trace.ProviderCallPrepared) string { return e.Payload[len(e.Payload)-1].Text }
+
+// recallsFolded reports whether a round's last result has a stamp that the view had lost.
+func recallsFolded(e *trace.ProviderCallPrepared) bool {
+	if e.Round == 0 {
+		return false
+	}
+	view := e.Payload.WithoutRecalled()
+	return slices.ContainsFunc(trace.Stamp.FindAllString(lastText(e), -1), func(stamp string) bool { return !view.Contains(stamp) })
 }
 
 func isImage(p trace.Part) bool      { return p.Kind == fake.Image }

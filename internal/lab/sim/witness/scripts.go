@@ -73,6 +73,9 @@ var scripts = [...]script{
 
 // notable leaves out the calls that only make a conversation longer, of which a seed may choose any number.
 func notable(r *trace.ProviderResult) bool {
+	if r.Round > 0 {
+		return false
+	}
 	return r.Trigger != trace.Growth || r.Action == trace.Refolded || r.Verdict != fake.Accepted
 }
 
