@@ -11,11 +11,15 @@ const (
 const (
 	productionFile      = "production.qnt"
 	foldingFile         = "folding.qnt"
+	recallingFile       = "recalling.qnt"
 	productionHistories = "production_histories.qnt"
 	foldingHistories    = "folding_histories.qnt"
+	recallingHistories  = "recalling_histories.qnt"
 	controlsFile        = "controls.qnt"
 	inventoryFile       = "inventory.qnt"
 )
+
+var historyFiles = []string{productionHistories, foldingHistories, recallingHistories}
 
 const (
 	pinnedSeed = 1
@@ -38,8 +42,10 @@ var (
 	effects   = view{name: "effects", file: productionFile, steps: 60, samples: 512, traces: 128, costSamples: 4096}
 	digests   = view{name: "digests", file: foldingFile, steps: 30, samples: 128, traces: 24}
 	summaries = view{name: "summaries", file: foldingFile, steps: 30, samples: 128, traces: 24}
+	signed    = view{name: "signed", file: recallingFile, steps: 30, samples: 256, traces: 16}
+	unsigned  = view{name: "unsigned", file: recallingFile, steps: 30, samples: 256, traces: 16}
 
-	views = []view{effects, layers, summaries, digests}
+	views = []view{effects, layers, summaries, digests, signed, unsigned}
 )
 
 // What the model may cost, as multiples of the same model with its monitor frozen.
@@ -59,4 +65,5 @@ const (
 // keptHistories are the pinned histories whose traces are in the tree, for go test.
 var keptHistories = []string{
 	"sharedFlight", "fleetPaysOnce", "fencedAnswer", "takeover", "deadline", "forgottenNode", "tightBudget", "crashes",
+	"killedBetweenRounds", "sameWords", "nothingStored",
 }

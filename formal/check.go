@@ -42,7 +42,7 @@ func (c checkCommand) Run(ctx context.Context, w *workspace) error {
 
 func (w *workspace) staticChecks() []check {
 	checks := []check{{"lint the monitor", func(context.Context) error { return lint(os.DirFS(w.model(""))) }}}
-	for _, file := range []string{productionHistories, foldingHistories, controlsFile, inventoryFile} {
+	for _, file := range slices.Concat(historyFiles, []string{controlsFile, inventoryFile}) {
 		checks = append(checks, check{"typecheck " + file, func(ctx context.Context) error {
 			return w.quint.Typecheck(ctx, w.model(file))
 		}})
@@ -74,7 +74,7 @@ func (w *workspace) samplingChecks(seed uint64, dir string) (checks []check) {
 
 // historyChecks write the traces of the pinned histories to dir, and that of the witnesses to the scratch folder.
 func (w *workspace) historyChecks(dir string) (checks []check) {
-	for _, file := range []string{productionHistories, foldingHistories} {
+	for _, file := range historyFiles {
 		checks = append(checks, check{"play " + file, func(ctx context.Context) error {
 			names, err := w.passAll(ctx, file, dir)
 			for _, name := range names {

@@ -8,6 +8,7 @@ func inModel(file, old, faulty string) mutate.Mutant {
 
 func inKernel(old, faulty string) mutate.Mutant  { return inModel("kernel.qnt", old, faulty) }
 func inPlanner(old, faulty string) mutate.Mutant { return inModel("planner.qnt", old, faulty) }
+func inAsides(old, faulty string) mutate.Mutant  { return inModel("asides.qnt", old, faulty) }
 func inMonitor(old, faulty string) mutate.Mutant { return inModel("monitor.qnt", old, faulty) }
 
 // A fault is a mutant, with the step of a pinned history at which it first shows.
@@ -63,6 +64,19 @@ var plannerFaults = []fault{
 		`w.commit(w.stored.tiles.foldl([], (ts, t) => ts.append({ ...t, summarized: w.summarized.contains(t.node) })), "extended", prompt)`)},
 }
 
+var asideFaults = []fault{
+	{"the first of several matches is taken", "sameWords", 9, "ownAsidesOnly", inAsides(
+		`found.length() == 1`, `found != []`)},
+	{"a reply without rounds is never stored", "plainRetry", 7, "ownAsidesOnly", inAsides(
+		`reply.rounds > 0 or ended.marked`, `reply.rounds > 0`)},
+	{"thinking stays when its aside is dropped", "endUnstored", 5, "thinkingHasItsAside", inAsides(
+		`else bare(false)`, `else bare(w.signed)`)},
+	{"the end of a reply is lost with its process", "killedBetweenRounds", 10, "asidesReturn", inAsides(
+		`value: w.current.reply.rounds } else w`, `value: w.current.reply.rounds } else { ...w, records: [begun(0).reply] }`)},
+	{"the model may look back for ever", "endlessLook", 5, "roundsEnd", inAsides(
+		`rounds == ROUNDS_MAX)`, `rounds > ROUNDS_MAX)`)},
+}
+
 // codeFaults are planted in the production code, which must then depart from the model.
 var codeFaults = []fault{
 	{name: "a second caller starts a second flight", history: "sharedFlight", step: 4, mutant: mutate.Mutant{
@@ -73,6 +87,10 @@ var codeFaults = []fault{
 		File: "internal/produce/machine.go", Old: "m.memory.Purge()", New: ""}},
 	{name: "merges are made on cadence only", history: "tightBudget", step: 2, mutant: mutate.Mutant{
 		File: "internal/fold/pyramid.go", Old: "groups = p.demand(frontier, tokens)", New: ""}},
+	{name: "the longest of several matches is taken", history: "sameWords", step: 9, mutant: mutate.Mutant{
+		File: "internal/engine/aside.go", Old: "len(asides) == 0 || slices.ContainsFunc(asides, rival)", New: "len(asides) == 0 || rival == nil"}},
+	{name: "a reply of which nothing is stored reaches the agent", history: "nothingStored", step: 3, mutant: mutate.Mutant{
+		File: "internal/relay/recall.go", Old: "r.stored == 0 &&", New: "r.stored < 0 &&"}},
 }
 
 // A control is a run of controls.qnt, with the mutant of the monitor that makes it false.

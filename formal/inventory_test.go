@@ -42,10 +42,10 @@ func describeFaults(faults []fault) (lines []string) {
 func TestInventory(t *testing.T) {
 	witnesses := must(conform.ReadWitnesses(must(os.ReadFile(filepath.Join(root, keptDir, "witnesses.itf.json")))))
 	lists := map[string][]string{
-		"histories":    modelRuns(productionHistories, foldingHistories),
+		"histories":    modelRuns(historyFiles...),
 		"labels":       witnesses.CueLabels(),
 		"scripts":      witnesses.ScriptLabels(),
-		"model-faults": describeFaults(slices.Concat(kernelFaults, plannerFaults)),
+		"model-faults": describeFaults(slices.Concat(kernelFaults, plannerFaults, asideFaults)),
 		"code-faults":  describeFaults(codeFaults),
 		"controls":     modelRuns(controlsFile),
 	}
@@ -60,7 +60,7 @@ func TestInventory(t *testing.T) {
 
 func TestEveryPropertyHasAFault(t *testing.T) {
 	listed := regexp.MustCompile(`\("(\w+)", \w+\(w\)\)`)
-	for file, faults := range map[string][]fault{productionHistories: kernelFaults, foldingHistories: plannerFaults} {
+	for file, faults := range map[string][]fault{productionHistories: kernelFaults, foldingHistories: plannerFaults, recallingHistories: asideFaults} {
 		var properties, broken []string
 		for _, match := range listed.FindAllStringSubmatch(string(must(os.ReadFile(filepath.Join(root, modelDir, file)))), -1) {
 			properties = append(properties, match[1])
@@ -88,8 +88,8 @@ func TestEveryControlHasAMutant(t *testing.T) {
 }
 
 func TestFaultsAreUpToDate(t *testing.T) {
-	histories := modelRuns(productionHistories, foldingHistories)
-	for _, f := range slices.Concat(kernelFaults, plannerFaults, codeFaults) {
+	histories := modelRuns(historyFiles...)
+	for _, f := range slices.Concat(kernelFaults, plannerFaults, asideFaults, codeFaults) {
 		if _, err := f.mutant.Apply(root); err != nil {
 			t.Errorf("%s: %v", f.name, err)
 		}

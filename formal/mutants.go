@@ -26,6 +26,9 @@ func (w *workspace) mutantChecks(pinned string) (checks []check) {
 	for _, f := range plannerFaults {
 		checks = append(checks, w.modelFaultCheck(f, foldingHistories))
 	}
+	for _, f := range asideFaults {
+		checks = append(checks, w.modelFaultCheck(f, recallingHistories))
+	}
 	for _, c := range controls {
 		checks = append(checks, w.controlCheck(c))
 	}

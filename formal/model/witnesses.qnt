@@ -2,7 +2,7 @@
 /// values, so it keeps no copy of them.
 module witnesses {
   /// `who` is a call or an instance. The planner's inputs use `arg` for a size,
-  /// and the kernel's for a node.
+  /// the kernel's for a node, and those of asides for a reply's words.
   type Input = { act: str, who: int, arg: int }
 
   /// An input, and the two things observed of it.
@@ -66,6 +66,15 @@ module witnesses {
     ],
     "dieBeforeCommit" -> [cue("death before the commit", "died")],
     "dieAfterCommit" -> [cue("death after the commit", "died")],
+    "send" -> [
+      cue("aside put back", "put back"),
+      cue("aside dropped", "dropped"),
+      { label: "retry after two records", result: Exactly("resent"), value: Exactly(2) },
+    ],
+    "look" -> [cue("round answered", "asked"), cue("reply ended for the model", "ended")],
+    "reply" -> [cue("unstored reply withheld", "failed")],
+    "keep" -> [],
+    "kill" -> [{ label: "death between rounds", result: Exactly("died"), value: Exactly(1) }],
   )
 
   pure val SCRIPTS: List[Script] = [
@@ -142,6 +151,20 @@ module witnesses {
         play("summarize", 0, 2),
         play("restart", 0, 0),
         play("view", 0, 0).giving("extended"),
+      ]
+    },
+    {
+      label: "a retry's aside outlives the attempt that died", view: "signed", lines: [
+        play("send", 0, 0),
+        play("look", 0, 0).giving("asked"),
+        play("kill", 0, 0).giving("died").valued(1),
+        play("send", 1, 0).giving("resent").valued(1),
+        play("look", 0, 0),
+        play("look", 0, 0),
+        play("reply", 0, 1).giving("arrived").valued(2),
+        play("keep", 0, 0),
+        play("kill", 0, 0),
+        play("send", 0, 0).giving("put back").valued(2),
       ]
     },
   ]

@@ -67,6 +67,8 @@ func Replay(ctx context.Context, s store.Store, witnesses *Witnesses, trace []St
 		code, err = newProduction(ctx, s, view)
 	case "digests", "summaries":
 		code, err = newFolding(ctx, s, view)
+	case "signed", "unsigned":
+		code, err = newRecalling(ctx, s, view)
 	default:
 		err = fmt.Errorf("the view %q is unknown", view)
 	}
