@@ -17,7 +17,7 @@ import (
 type benchCompareCmd struct {
 	Files        []string         `arg:"" name:"file" help:"Conversations, in any form that replay reads. - is standard input."`
 	Budget       []int            `default:"16000" placeholder:"TOKENS" help:"The budgets to compare at (default: ${default})."`
-	Policies     []compare.Policy `default:"pleat,pleat-digests,tiered,window,window-halved,summary" enum:"pleat,pleat-digests,tiered,window,window-halved,summary" help:"The policies to run."`
+	Policies     []compare.Policy `default:"pleat,pleat-digests,tiered,window,window-halved,summary" enum:"pleat,pleat-excerpts,pleat-digests,tiered,window,window-halved,summary" help:"The policies to run."`
 	StepTime     time.Duration    `default:"10s" help:"The virtual time between two requests."`
 	SummarySpeed float64          `default:"50" help:"The tokens that the summarizer writes in a second."`
 	Each         bool             `xor:"output" help:"Print a table for each conversation too."`

@@ -73,7 +73,7 @@ func (f *conversationFlags) withEngine(ctx context.Context, con *console, doc *c
 	if err := do(e, r); err != nil {
 		return err
 	}
-	if e.Pending() > 0 {
+	if e.Pending() > 0 && !config.Wait {
 		fmt.Fprintln(con.err, "pleat: some summaries were not finished, so digests stood in; add --wait to wait for them")
 	}
 	return nil

@@ -69,6 +69,7 @@ func (c *replayCmd) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
+	c.rehearsed = true
 	return c.withEngine(ctx, con, doc, budget, func(e *engine.Engine, r engine.Request) error {
 		if err := checkPagePath(c.HTML, c.File); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -18,6 +19,10 @@ const noSummarizer = "none"
 type summarizerFlags struct {
 	SummarizerModel string `placeholder:"MODEL" help:"The model that writes summaries, or \"same\" for the conversation's own. Without one, extracted digests serve."`
 	SummarizerURL   string `name:"summarizer-url" placeholder:"URL" help:"Where that model is, with its key in $$PLEAT_SUMMARIZER_KEY. The proxy's default is its upstream, with the caller's key."`
+	SummaryFocus    string `placeholder:"TEXT" help:"Your own guidance on what summaries should keep."`
+
+	// rehearsed is set in a replay, where the URL stands for the upstream.
+	rehearsed bool
 }
 
 // client returns nil if no model is named.
@@ -25,7 +30,7 @@ func (f *summarizerFlags) client() (*summarize.Client, error) {
 	if f.SummarizerModel == noSummarizer {
 		return nil, nil
 	}
-	client, err := summarize.New(summarize.Config{Model: f.SummarizerModel, URL: f.SummarizerURL, Key: os.Getenv(summarizerKeyVariable)})
+	client, err := summarize.New(summarize.Config{Model: f.SummarizerModel, URL: f.SummarizerURL, Focus: f.SummaryFocus, Key: os.Getenv(summarizerKeyVariable)})
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -35,6 +40,9 @@ func (f *summarizerFlags) client() (*summarize.Client, error) {
 // summarizer is for a command that has no upstream. It takes the conversation's
 // model, if known, and returns nil if the flags name none.
 func (f *summarizerFlags) summarizer(model string) (produce.Summarizer, error) {
+	if f.rehearsed {
+		model = cmp.Or(model, summarize.SameModel) // a server with one model takes any name
+	}
 	client, err := f.client()
 	switch {
 	case client == nil:
@@ -44,5 +52,5 @@ func (f *summarizerFlags) summarizer(model string) (produce.Summarizer, error) {
 	case f.SummarizerModel == summarize.SameModel && model == "":
 		return nil, usageError{errors.New("the conversation names no model: give --summarizer-model a model's name")}
 	}
-	return client.For(summarize.Caller{Model: model}), nil
+	return client.For(summarize.Caller{Model: model, Rehearsed: f.rehearsed}), nil
 }

@@ -39,7 +39,7 @@ func TestReadRequest(t *testing.T) {
 		{dialect.Responses, `"input":` + hello + `,"context_management":[{"type":"compaction"}]`, api.Request{Compacts: true}},
 	} {
 		got := dialect.ReadRequest(api.Route{Format: c.format}, document(t, c.format, "{"+c.fields+"}"))
-		got.ToolUse, got.MinOutputCap = 0, 0 // the relay's tests have those
+		got.ToolUse, got.MinOutputCap, got.Repeatable = 0, 0, false // the relay's tests have those
 		if !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, want %+v", c.fields, got, c.want)
 		}

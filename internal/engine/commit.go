@@ -102,9 +102,12 @@ func (w *writer) stepData(d decision) *StepData {
 			data.KeptIDs = nil
 		}
 	}
+	data.InContext = w.past.inContext.after(d)
 	switch {
 	case v.Refolded:
 		data.Plan, data.Queued = v.Explain(), d.work.demands
+	case d.note != nil:
+		data.Shadow, data.Queued = d.note.String(), []ident.ID{d.note.Node}
 	case d.shadow != nil:
 		data.Shadow, data.Queued = d.shadow.String(), d.work.demands
 	}

@@ -143,6 +143,9 @@ func (p *past) adopt(ctx context.Context, s store.Store, a *attempt, f *forerunn
 		p.followed = true
 		p.notes = notesOf(f.steps).after(c)
 	}
+	if c.Edits == 0 {
+		p.notice(a, f.steps)
+	}
 	step := a.latest(f.steps)
 	if step == nil {
 		return false, nil
@@ -161,6 +164,9 @@ func (p *past) adopt(ctx context.Context, s store.Store, a *attempt, f *forerunn
 	}
 
 	p.take(step, c.ReplyAt, l)
+	if c.Edits == 0 {
+		p.inContext = step.InContext // its writer saw nothing that the client has taken back
+	}
 	if c.Older < len(c.Rewritten) {
 		p.seen = min(p.seen, c.Rewritten[c.Older])
 	}

@@ -41,6 +41,9 @@ type past struct {
 	// layout is what still serves of that step's. If lost is set, that is why none does.
 	layout fold.Layout
 	lost   error
+	// inContext is what still serves of that step's. othersCut, unless zero, is the deepest of another profile.
+	inContext InContext
+	othersCut ident.ID
 	// seen is where the messages begin that the step did not have as they are now, but for older ones that were cleared.
 	seen int
 	// edited is the first message that the step's view showed and the client has since changed, or -1.
@@ -131,6 +134,7 @@ func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int,
 	}
 	steps := a.relevant(records)
 	p.wrote(length, steps)
+	p.notice(a, steps)
 	if !p.notes.Seen {
 		p.notes = notesOf(steps).after(&line.Change{Answered: id != a.id()})
 	}
@@ -144,6 +148,7 @@ func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int,
 		p.layout, p.lost = fold.Layout{}, err
 		return nil
 	}
+	p.inContext = step.InContext
 	return err
 }
 
@@ -151,6 +156,7 @@ func (p *past) visit(ctx context.Context, s store.Store, a *attempt, length int,
 func (p *past) take(step *Step, replyAt int, l fold.Layout) {
 	p.step, p.layout, p.lost = step, l, nil
 	p.replyAt, p.seen = replyAt, replyAt
+	p.inContext = InContext{}
 }
 
 // wrote notes the steps whose views may have drawn the reply at an index.

@@ -36,6 +36,9 @@ func (e *Engine) Record(ctx context.Context, v *View, c Call) (err error) {
 	if v.Step == (store.StepKey{}) {
 		return nil
 	}
+	if c.Purpose == store.Reply && c.Status == http.StatusOK {
+		defer v.note.make(e.producer)
+	}
 	u, now := c.Usage, e.config.Now()
 	call := &store.Call{
 		ID:      ident.Sum("call", v.Step.Profile[:], fmt.Append(nil, now.UnixNano(), e.calls.Add(1), v.Step.Generation, c.Status, u)),
@@ -70,6 +73,9 @@ func (e *Engine) Unbind(ctx context.Context, v *View) error {
 func (e *Engine) settle(ctx context.Context, v *View, outcome store.Outcome, limit int, made *store.Call) error {
 	if v.Step == (store.StepKey{}) {
 		return nil
+	}
+	if outcome.Refusal != store.NotRefused {
+		v.note.drop()
 	}
 	counter, err := e.models.Counter(ctx, v.upstream, v.model)
 	if err != nil {

@@ -77,6 +77,15 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	if s.history.Len() == 0 {
 		return decision{}, &fold.TooLargeError{Needed: in.Fixed, Fixed: in.Fixed, Budget: in.Budget}
 	}
+	note, demand, err := p.noteForRefold(ctx, s, fx, in, layout)
+	if err != nil {
+		return decision{}, err
+	}
+	if in.Note = note; note == nil {
+		if in.Inherited, err = s.inherited(ctx, fx.store, layout); err != nil {
+			return decision{}, err
+		}
+	}
 	plan, err := p.refoldFitting(ctx, s, fx, in, layout)
 	if err != nil {
 		return decision{}, err
@@ -87,7 +96,11 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	s.cache.shadowed = 0
 	v := s.view(in, layout, layout.Render(s.history))
 	v.Refolded, v.Plan = true, plan
-	return decision{view: v, work: workOf(plan, in)}, nil
+	d := decision{view: v, work: workOf(plan, in), note: note, demand: demand}
+	if demand != nil {
+		d.work.demands = slices.DeleteFunc(d.work.demands, func(id ident.ID) bool { return id == note.Node })
+	}
+	return d, nil
 }
 
 // refoldFitting gives up what is not the agent's own, the room for recall and then that for notes, before it refuses.
@@ -158,6 +171,9 @@ func (p pyramid) refold(ctx context.Context, s *situation, fx effects, in *fold.
 func anticipate(ctx context.Context, s *situation, fx effects, in *fold.Input, l fold.Layout, shown fold.View) (decision, error) {
 	if s.Summarizer == nil || s.Mode == Counting || s.Hold || s.history.Len() == 0 {
 		return decision{}, nil
+	}
+	if in.Noting {
+		return s.anticipateNote(ctx, fx, in, l, shown)
 	}
 	if !in.NearRefold(shown) || shown.Tokens < s.cache.shadowed+in.Settings.Chunk/shadowsPerChunk {
 		if l.Cut == nil {

@@ -55,8 +55,9 @@ type StepData struct {
 	Plan   string `json:"plan,omitempty"`
 	Shadow string `json:"shadow,omitempty"`
 	// Queued lists the nodes whose summaries that plan demanded.
-	Queued []ident.ID `json:"queued,omitempty"`
-	Notes  Notes      `json:"notes,omitzero"`
+	Queued    []ident.ID `json:"queued,omitempty"`
+	Notes     Notes      `json:"notes,omitzero"`
+	InContext InContext  `json:"in_context,omitzero"`
 	// Changed is set once the client has changed what it sent earlier.
 	Changed bool `json:"changed,omitzero"`
 	// KeptIDs stands for the cut's, where the client has since changed one of those messages.

@@ -102,6 +102,8 @@ type View struct {
 
 	model    string
 	upstream model.Upstream
+	// note, unless nil, is demanded when the view has been answered.
+	note *noteDemand
 	// before is the conversation's last call.
 	before model.Reading
 	// counted and whole are Tokens and HistoryTokens before calibration.

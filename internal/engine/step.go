@@ -76,11 +76,12 @@ func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 	if err != nil {
 		return nil, err
 	}
-	summaries := e.producer.Begin(a.Summarizer)
+	account := &account{engine: e}
+	summaries := e.producer.Begin(account.charge(a.Summarizer))
 	defer summaries.Close()
 	s := &situation{attempt: a, past: past, sizing: sizing, settings: e.config.Settings}
 	w := newWriter(e.store, a, past)
-	d, err := e.strategy.decide(ctx, s, effects{e.store, w, summaries})
+	d, err := e.strategy.decide(ctx, s, effects{e.store, w, summaries, e.producer, account})
 	if errors.Is(err, errLostNode) && !a.rebuild {
 		anew := *a
 		anew.rebuild = true
@@ -91,6 +92,11 @@ func (e *Engine) step(ctx context.Context, a *attempt) (*View, error) {
 	if a.Mode != Counting && a.history.Len() > 0 {
 		if d.view.Step, err = w.commitStep(ctx, d); err != nil {
 			return nil, err
+		}
+		account.open(d.view.Step)
+		d.view.note = d.demand
+		if a.Mode == Rehearsal {
+			d.demand.make(e.producer) // no answer will come
 		}
 		d.work.demand(a, summaries)
 		if past.lost != nil {
@@ -140,6 +146,8 @@ type effects struct {
 	store     store.Store
 	writer    *writer
 	summaries *produce.Call
+	producer  *produce.Producer
+	account   *account
 }
 
 // A decision is what a strategy makes of a situation.
@@ -148,6 +156,9 @@ type decision struct {
 	work work
 	// shadow is the plan made ahead of need, or nil.
 	shadow *fold.Plan
+	// note is the one that was planned or used, or nil. demand, unless nil, asks for it.
+	note   *fold.Note
+	demand *noteDemand
 }
 
 // work is the nodes to store with a step, and the summaries to demand after it.
@@ -176,8 +187,13 @@ func (s *situation) input(budget int) *fold.Input {
 	if s.Recall.Tools == nil {
 		previous = s.withTools(previous, nil)
 	}
+	settings, noting := s.settings, s.noting(budget)
+	if noting {
+		settings = settings.ForNotes()
+	}
 	return &fold.Input{
-		Settings: s.settings.Resolve(nominal), History: s.history, Budget: budget,
+		Noting: noting, Note: s.past.inContext.Note, LateMerge: s.past.inContext.LateMerge,
+		Settings: settings.Resolve(nominal), History: s.history, Budget: budget,
 		Fixed:    count(s.Preamble, s.lead) + s.reserved(budget, previous.Tools, previous.Cut != nil),
 		Preamble: s.preamble, Previous: previous, Seen: s.past.seen, Written: s.past.written,
 		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil, Recall: s.wording(previous.Tools),

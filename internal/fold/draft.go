@@ -16,8 +16,9 @@ type planner struct {
 	room    int
 	// shadow is set if only the plan's work is wanted, and no view.
 	shadow bool
-	// leaves holds the last cut's nodes, then a node for every chunk.
+	// leaves holds the older nodes, which the last cut has left, then a node for every chunk.
 	leaves []*node
+	older  int
 	// briefer is nil for a shadow.
 	briefer *briefer
 }
@@ -36,7 +37,9 @@ type draft struct {
 
 	// nodeTokens and ledgerTokens are what those are allowed.
 	nodeTokens, ledgerTokens int
-	ledger                   record.Ledger
+	// heldTokens is how much the notes may take before they are merged without a call in context.
+	heldTokens int
+	ledger     record.Ledger
 	// briefLimit is the most that the brief may take, and briefTokens what it is expected to.
 	briefLimit, briefTokens int
 	// wanted is the frontier once all its summaries are made, with the merges
@@ -51,7 +54,7 @@ func (p *planner) draft() draft {
 	}
 	d := p.begin()
 	recent := p.recentTokens(d)
-	d = p.foldChunks(d, p.chunksBefore(d.layout, recent))
+	d = p.foldChunks(d, p.chunksToFold(d, recent))
 	d = p.reserveBrief(d)
 	d = p.reserveLedger(d, recent)
 	d = p.fill(d, recent, p.in.Settings.Chunk)
@@ -172,11 +175,10 @@ func (p *planner) reserveLedger(d draft, recent int) draft {
 // They seldom fill it exactly, and the rest is best spent on raw history, in
 // which messages of over large tokens may be clipped.
 func (p *planner) fill(d draft, recent, large int) draft {
-	// The brief and what is carried are rewritten at each refold, so they count towards the mark.
-	carried := d.briefTokens + p.in.shownTotal(d.layout, without(d.layout.Cut.Kept(), d.head))
-	tokens := max(d.target-carried, leastUncarried.of(d.target)) - record.FrameTokens - d.ledgerTokens
+	tokens := p.fillTokens(d)
 	// A large newest round is soon folded itself, so it does not squeeze the nodes.
 	d.nodeTokens = tokens - recent
+	d.heldTokens = d.nodeTokens + 2*summaryAllowance.of(d.free)
 	d = p.merge(d)
 	for {
 		next, ok := p.unfoldChunk(d, tokens, large)
@@ -194,9 +196,16 @@ func (p *planner) fill(d draft, recent, large int) draft {
 	return d
 }
 
+// fillTokens returns what the low-water mark leaves for the nodes and the tail.
+func (p *planner) fillTokens(d draft) int {
+	// The brief and what is carried are rewritten at each refold, so they count towards the mark.
+	carried := d.briefTokens + p.in.shownTotal(d.layout, without(d.layout.Cut.Kept(), d.head))
+	return max(d.target-carried, leastUncarried.of(d.target)) - record.FrameTokens - d.ledgerTokens
+}
+
 // merge brings the folded nodes within their room.
 func (p *planner) merge(d draft) draft {
-	d.wanted = p.pyramid.deepen(p.leavesOf(d.folded), d.nodeTokens)
+	d.wanted = p.deepen(d, p.leavesOf(d.folded), d.nodeTokens)
 	return d
 }
 
@@ -204,10 +213,10 @@ func (p *planner) merge(d draft) draft {
 // the nodes and the tail nearer to tokens and costs no summary.
 func (p *planner) unfoldChunk(d draft, tokens, large int) (draft, bool) {
 	in, h, n := p.in, p.in.History, d.folded-1
-	if n < 0 || p.boundary(n) < p.lastTail || len(p.lastNodes)+n == 0 {
+	if n < 0 || p.boundary(n) < p.lastTail || p.older+n == 0 || p.hasNote && n == 0 {
 		return d, false
 	}
-	others := sizeOf(d.wanted) - p.leaves[len(p.lastNodes)+n].size
+	others := sizeOf(d.wanted) - p.leaves[p.older+n].size
 	spare := tokens - others - d.layout.spanTokens(h, d.layout.tail(h))
 	layout := in.clipLarge(d.layout, p.chunks[n], spare, large)
 	chunk := layout.spanTokens(h, p.chunks[n])
@@ -215,7 +224,7 @@ func (p *planner) unfoldChunk(d draft, tokens, large int) (draft, bool) {
 	if left < others {
 		return d, false
 	}
-	wanted := p.pyramid.deepen(p.leavesOf(n), min(left, d.nodeTokens))
+	wanted := p.deepen(d, p.leavesOf(n), min(left, d.nodeTokens))
 	if sizeOf(wanted) > left || in.Summarizing && unsummarized(wanted) > unsummarized(d.wanted) {
 		return d, false
 	}
@@ -249,11 +258,11 @@ func (p *planner) showReadiest(d draft) draft {
 // queueMerges adds the merges that are due on cadence to what is wanted.
 func (p *planner) queueMerges(d draft) draft {
 	whole := slices.DeleteFunc(slices.Clone(d.wanted), func(n *node) bool { return n.partial })
-	if due := p.pyramid.cadence(whole); p.in.Summarizing && due != nil {
+	if due := p.pyramid.cadence(whole); p.in.Summarizing && !p.in.Noting && due != nil {
 		d.wanted = p.pyramid.apply(d.wanted, due, 0)
 	}
 	return d
 }
 
 // leavesOf returns the unmerged frontier that ends with the first n chunks.
-func (p *planner) leavesOf(n int) []*node { return p.leaves[:len(p.lastNodes)+n] }
+func (p *planner) leavesOf(n int) []*node { return p.leaves[:p.older+n] }

@@ -28,6 +28,13 @@ type Input struct {
 	KeepThinking bool
 	// Summarizing is set when demands will be worked on.
 	Summarizing bool
+	// Noting is set when summaries are written in context. Note, unless nil, is the
+	// one for the next refold, and LateMerge, unless zero, the last one's merge.
+	Noting    bool
+	Note      *Note
+	LateMerge ident.ID
+	// Inherited, unless nil, is a cut that other settings made of this history. A first refold begins with its nodes.
+	Inherited *Cut
 	// Recall words new cuts and clips. Those already made keep their wording.
 	Recall record.Recall
 

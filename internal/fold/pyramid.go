@@ -34,7 +34,7 @@ type pyramid struct {
 	settings    Settings
 	summarizing bool
 	known       map[ident.ID]store.Node
-	// merges lists the known merges by their first member.
+	// merges lists the known merges by their first member, but for those written in context, which may be another branch's.
 	merges map[ident.ID][]store.Node
 	// made holds this plan's merges, since it tries many frontiers.
 	made map[ident.ID]*node
@@ -47,7 +47,7 @@ func newPyramid(in *Input, known []store.Node) *pyramid {
 	p.made = map[ident.ID]*node{}
 	p.demand = p.shortMerges
 	for _, n := range known {
-		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 {
+		if _, repeated := p.known[n.ID]; !repeated && n.Level > 1 && n.History.IsZero() {
 			p.merges[n.Members[0]] = append(p.merges[n.Members[0]], n)
 		}
 		p.known[n.ID] = n
@@ -63,19 +63,29 @@ func newPyramid(in *Input, known []store.Node) *pyramid {
 // node returns the known node with the wanted one's ID, or else a new one with a digest from write.
 func (p *pyramid) node(wanted store.Node, write func(record.Size) record.Digest) *node {
 	n := &node{Node: wanted}
-	size := p.digestSize(wanted.Level, wanted.Weight)
 	if known, ok := p.known[wanted.ID]; ok {
 		n.Node, n.stored = known, true
-		n.digest = record.DecodeDigest(known.Digest)
+	}
+	size, limit := p.digestSize(n.Level, n.Weight), p.settings.Summary
+	if !n.History.IsZero() {
+		size = record.Size{Tokens: 2 * limit, UserTokens: noteSummaries * limit}
+		limit *= mergeSummaries + 1
+	}
+	if n.stored {
+		n.digest = record.DecodeDigest(n.Digest)
 	} else {
 		n.digest = write(size)
 		n.Digest = n.digest.Encode()
 	}
-	// Nodes are shared, so a text may have been written for a larger budget.
-	n.summarized = n.Summary != "" && token.Count(n.Summary) <= p.settings.Summary
-	n.text = n.digest.String()
-	if n.summarized {
-		n.text = n.Summary
+	n.summarized = n.Summary != ""
+	switch {
+	case !n.summarized:
+		n.text = n.digest.String()
+	case !n.History.IsZero() && token.Count(n.Summary) < scantNote.of(p.settings.Summary):
+		n.text = n.Summary + "\n" + n.digest.String()
+	default:
+		// Nodes are shared, so a text may have been written for a larger budget.
+		n.text = record.Trim(n.Summary, limit)
 	}
 	n.size = token.Estimate(n.text) + record.NodeFrameTokens
 	if n.stored && !n.summarized && n.size > size.UserTokens+record.NodeFrameTokens {
@@ -93,17 +103,20 @@ func (p *pyramid) digestSize(level, weight int) record.Size {
 	return record.DigestSize(p.settings.Summary, float64(weight)/float64(p.settings.Chunk))
 }
 
-// shrunk returns the node with a shorter digest in place of its text.
+// shrunk returns the node with a shorter digest in place of its text, or with the start of its note.
 func (n node) shrunk(size record.Size) *node {
-	n.text = record.Merge([]record.Digest{n.digest}, size).String()
-	n.size = token.Estimate(n.text) + record.NodeFrameTokens
-	n.summarized, n.exact = false, false
+	n.summarized = n.summarized && !n.History.IsZero()
+	if n.summarized {
+		n.text = record.Trim(n.text, size.Tokens)
+	} else {
+		n.text = record.Merge([]record.Digest{n.digest}, size).String()
+	}
+	n.size, n.exact = token.Estimate(n.text)+record.NodeFrameTokens, false
 	return &n
 }
 
-func (p *pyramid) merge(parts []*node) *node {
-	merged := store.Node{}
-	var digests []record.Digest
+// over returns the node over parts, without its ID and digest, and the digests of the parts.
+func over(parts []*node) (merged store.Node, digests []record.Digest) {
 	for _, part := range parts {
 		merged.Level = max(merged.Level, part.Level+1)
 		merged.Members = append(merged.Members, part.ID)
@@ -111,6 +124,11 @@ func (p *pyramid) merge(parts []*node) *node {
 		merged.Weight += part.Weight
 		digests = append(digests, part.digest)
 	}
+	return merged, digests
+}
+
+func (p *pyramid) merge(parts []*node) *node {
+	merged, digests := over(parts)
 	merged.ID = ident.Sum("merge", ident.Pack(merged.Members))
 	if n := p.made[merged.ID]; n != nil {
 		return n
@@ -167,8 +185,7 @@ func (p *pyramid) deepen(frontier []*node, tokens int) []*node {
 func (p *pyramid) existing(frontier []*node) (groups []Span) {
 	for i := 0; i < len(frontier); i++ {
 		for _, merge := range p.merges[frontier[i].ID] {
-			end := i + len(merge.Members)
-			if end <= len(frontier) && slices.EqualFunc(frontier[i:end], merge.Members, func(n *node, id ident.ID) bool { return n.ID == id }) {
+			if end := i + len(merge.Members); holdsMembers(frontier[i:], merge) {
 				groups = append(groups, Span{i, end})
 				i = end - 1
 				break
@@ -176,6 +193,11 @@ func (p *pyramid) existing(frontier []*node) (groups []Span) {
 		}
 	}
 	return groups
+}
+
+// holdsMembers reports whether a frontier begins with a merge's members.
+func holdsMembers(frontier []*node, merge store.Node) bool {
+	return slices.EqualFunc(frontier[:min(len(merge.Members), len(frontier))], merge.Members, func(n *node, id ident.ID) bool { return n.ID == id })
 }
 
 // cadence finds each run of MergeThreshold neighbours of one level.

@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pleat/pleat/internal/ident"
@@ -28,6 +29,9 @@ type Refold struct {
 	chunks []Span
 	// chunkNodes holds each chunk's node, without a digest.
 	chunkNodes []store.Node
+	// reused counts the first chunks, which are stored nodes of any level. If hasNote, the one such is the note's.
+	reused  int
+	hasNote bool
 }
 
 // Refold starts a refold of a history that is not empty, from the layout that Extend returned.
@@ -58,9 +62,10 @@ func (in *Input) Refold(last Layout) *Refold {
 		}
 	}
 	if len(r.rounds) > 0 {
-		r.chunks = h.chunks(r.rounds[:len(r.rounds)-1], in.Settings.Chunk)
+		rest := r.reuse(r.rounds[:len(r.rounds)-1])
+		r.chunks = append(r.chunks, h.chunks(rest, in.Settings.Chunk)...)
 	}
-	for _, chunk := range r.chunks {
+	for _, chunk := range r.chunks[r.reused:] {
 		r.chunkNodes = append(r.chunkNodes, h.chunkNode(chunk))
 	}
 	return r
@@ -92,7 +97,10 @@ func roundsFrom(rounds []Span, index int) []Span {
 // Wanted lists the nodes to look up. Plan can also use the merges that begin
 // with one of them, those that begin with one of those, and so on.
 func (r *Refold) Wanted() []ident.ID {
-	var ids []ident.ID
+	ids := r.in.lateMerges()
+	if r.hasNote {
+		ids = append(ids, r.in.Note.State)
+	}
 	for _, t := range r.lastNodes {
 		ids = append(ids, t.ID)
 	}
@@ -168,6 +176,14 @@ func (r *Refold) planner(s Stored, shadow bool) (*planner, error) {
 		}
 		p.leaves = append(p.leaves, p.pyramid.node(known, nil))
 	}
+	p.leaves = p.pyramid.withMerges(p.leaves, r.in.lateMerges())
+	p.older = len(p.leaves)
+	for _, n := range r.chunkNodes[:r.reused] {
+		if _, ok := p.pyramid.known[n.ID]; !ok {
+			return nil, store.ErrNotFound
+		}
+	}
+	p.stored.Notes = cmp.Or(s.Notes, p.modelsBrief())
 	chunks := make([]*node, len(r.chunks))
 	events := make([]record.Events, len(r.chunks))
 	digest := func(i int) {

@@ -31,16 +31,19 @@ type Summarizer interface {
 
 // A Request asks for one summary.
 type Request struct {
+	// Level is 0 for a note in context, whose Text is the instruction.
 	Level int
 	// Text is a transcript at level 1, and above it the members' summaries in order.
 	Text      string
 	MaxTokens int
 }
 
-// Why a reply is rejected. A Summarizer returns the first two, wrapped.
+// Why a reply is rejected. A Summarizer returns the first three, wrapped.
 var (
 	ErrCutOff    = errors.New("the summary stopped at its output cap")
 	ErrRefused   = errors.New("the summarizer declined")
+	ErrCalled    = errors.New("the summarizer called a tool")
+	ErrEchoed    = errors.New("the summarizer repeated its instructions")
 	ErrEmpty     = errors.New("the summary is empty")
 	ErrOversized = errors.New("the summary is too long")
 )
@@ -109,7 +112,7 @@ type Config struct {
 	MemoryNodes int
 	// Driver supplies time and concurrency. Nil means the clock and goroutines.
 	Driver Driver
-	// Logger gets a warning for each failed flight. Nil means silence.
+	// Logger gets a warning for each failed flight, unless the last one failed alike. Nil means silence.
 	Logger *slog.Logger
 	// Observe, unless nil, is told how each flight ended, before its callers
 	// are. It may be called from several goroutines at once, and must be quick.

@@ -35,6 +35,8 @@ type flight struct {
 	node       store.Node
 	summarizer Summarizer
 	maxTokens  int
+	// note, unless nil, is asked for in context, so it needs no summaries of its members.
+	note *Note
 
 	// Who waits for it: open calls, and the merges over it.
 	callers []*call
@@ -104,6 +106,9 @@ func (m *machine) surveyed(batch []*flight, findings map[ident.ID]finding, err e
 			m.yield(f, found.node)
 		default:
 			f.event.Level = found.node.Level
+			if f.note != nil {
+				found.missing = nil
+			}
 			m.gather(f, found.missing)
 		}
 	}
@@ -130,9 +135,9 @@ func (m *machine) yield(f *flight, n store.Node) {
 func (m *machine) claim(f *flight) {
 	m.vacate(f)
 	m.running = append(m.running, f)
-	f.deadline = m.now.Add(m.config.Deadline)
+	f.deadline = m.now.Add(m.timeFor(f))
 	f.enter(claiming, time.Time{})
-	m.start(f, job{action: Claim, at: f.deadline.Add(LeaseGrace), maxTokens: f.maxTokens})
+	m.start(f, job{action: Claim, at: f.deadline.Add(LeaseGrace), maxTokens: f.maxTokens, note: f.note})
 }
 
 // claimed takes the store's answer to a claim. With a fence comes the source,
@@ -187,7 +192,7 @@ func (m *machine) answered(f *flight, r reply) {
 		f.event.OutputTokens += r.tokens
 	}
 	if r.err == nil {
-		m.publish(f, r.summary)
+		m.publish(f, r.summary, r.byproducts...)
 		return
 	}
 	f.enter(retrying, m.now.Add(max(r.retryAfter, doubled(retryDelay, f.event.Attempts-1, retryDelayMax))))
@@ -215,10 +220,10 @@ func (m *machine) expire(f *flight) {
 	}
 }
 
-func (m *machine) publish(f *flight, summary string) {
+func (m *machine) publish(f *flight, summary string, byproducts ...byproduct) {
 	f.summary = summary
 	f.enter(publishing, time.Time{})
-	m.start(f, job{action: Publish, summary: summary})
+	m.start(f, job{action: Publish, summary: summary, byproducts: byproducts})
 }
 
 // published takes the store's answer to a publication.
@@ -272,7 +277,7 @@ func (m *machine) finish(f *flight, outcome Outcome) {
 	event, node, callers, parents := f.event, f.node, f.callers, f.parents
 	event.Node, event.Outcome = node.ID, outcome
 	if f.fence != 0 {
-		event.Took = m.now.Sub(f.deadline) + m.config.Deadline
+		event.Took = m.now.Sub(f.deadline) + m.timeFor(f)
 	}
 	m.ended = append(m.ended, event)
 	// A stray job may keep the flight alive, but not the caller's credentials.

@@ -118,7 +118,10 @@ func TestBadRepliesAreNeverPublished(t *testing.T) {
 		attempts int
 	}{
 		"empty":     {saying(" \n"), produce.Rejected, produce.ErrEmpty, 3},
-		"one over":  {saying(strings.Repeat(" go", maxTokens+1)), produce.Rejected, produce.ErrOversized, 3},
+		"far over":  {saying(strings.Repeat(" go", maxTokens*3/2+1)), produce.Rejected, produce.ErrOversized, 3},
+		"headings":  {saying("Goals: none\nState: none"), produce.Rejected, produce.ErrEmpty, 3},
+		"apology":   {saying("Sorry, I can't do that."), produce.Rejected, produce.ErrRefused, 3},
+		"called":    {failing(produce.ErrCalled), produce.Rejected, produce.ErrCalled, 3},
 		"enormous":  {saying(strings.Repeat("x", 1<<24)), produce.Rejected, produce.ErrOversized, 3},
 		"cut off":   {failing(fmt.Errorf("reply: %w", produce.ErrCutOff)), produce.Rejected, produce.ErrCutOff, 3},
 		"refused":   {failing(fmt.Errorf("reply: %w", produce.ErrRefused)), produce.Rejected, produce.ErrRefused, 1},
@@ -142,15 +145,18 @@ func TestBadRepliesAreNeverPublished(t *testing.T) {
 	}
 }
 
-func TestASummaryMayFillItsSizeButNotExceedItsSource(t *testing.T) {
+func TestASummaryMayRunALittleOverButNotExceedItsSource(t *testing.T) {
 	w := newWorld(t)
 	a, b := w.chunk("a"), w.chunk("b")
 	p, merge := w.producer(produce.Config{}), w.merge(a, b)
 	w.wait(w.demand(p, good, a, b))
-	full := func(context.Context, produce.Request) (string, error) { return strings.Repeat(" go", maxTokens), nil }
+	full := func(context.Context, produce.Request) (string, error) {
+		return strings.Repeat(" go", maxTokens*3/2), nil
+	}
 	c := w.chunk("c")
 	w.wait(w.demand(p, full, merge, c))
 	equal(t, "chunk", w.outcomes(c), "published")
+	equal(t, "trimmed", token.Count(w.node(c).Summary) <= maxTokens, true)
 	equal(t, "merge", w.outcomes(merge), "rejected")
 }
 

@@ -60,18 +60,22 @@ type job struct {
 	// at is when a claimed lease ends, or a released node may be tried again.
 	at time.Time
 
-	batch      []*flight  // Survey
-	nodes      []ident.ID // Survey
-	maxTokens  int        // Claim
-	summarizer Summarizer // Summarize
-	source     source     // Summarize
-	summary    string     // Publish
+	batch      []*flight   // Survey
+	nodes      []ident.ID  // Survey
+	maxTokens  int         // Claim
+	summarizer Summarizer  // Summarize
+	source     source      // Summarize
+	summary    string      // Publish
+	byproducts []byproduct // Publish
+	note       *Note       // Claim
 }
 
 // A call is one request's dealings with the machine.
 type call struct {
 	summarizer Summarizer
-	closed     bool
+	// note, unless nil, is how its one demand is made.
+	note   *Note
+	closed bool
 	// memo holds the nodes that the call has seen in epoch.
 	memo  map[ident.ID]store.Node
 	epoch int
@@ -155,6 +159,7 @@ func (m *machine) demand(c *call, ids []ident.ID, maxTokens int) {
 				continue
 			}
 			f = m.register(id, l, c.summarizer, maxTokens)
+			f.note = c.note
 			m.enqueue(f, &l.rest, l.rest.PushBack)
 		}
 		if _, joined := c.pending[f]; !joined {

@@ -3,6 +3,7 @@ package produce
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pleat/pleat/internal/ident"
@@ -27,6 +28,8 @@ type Producer struct {
 	idle      chan struct{}
 	alarm     time.Time
 	stopAlarm func()
+	// lastCause is why the last flight to fail did so, until one succeeds.
+	lastCause atomic.Value
 }
 
 // New returns a Producer for the nodes of a store.

@@ -21,7 +21,7 @@ func TestAMergeReadsItsMembersInOrder(t *testing.T) {
 	c := w.demand(w.producer(produce.Config{}), good, w.merge(b, a, b))
 	w.wait(c)
 	equal(t, "requests", w.order(), "b a b+")
-	equal(t, "request", w.requests[2], produce.Request{Level: 2, Text: "about [b]\n\nabout [a]\n\nabout [b]", MaxTokens: maxTokens})
+	equal(t, "request", w.requests[2], produce.Request{Level: 2, Text: "Part 1 of 3:\nabout [b]\n\nPart 2 of 3:\nabout [a]\n\nPart 3 of 3:\nabout [b]", MaxTokens: maxTokens})
 	equal(t, "member", w.summary(c, a), "about [a]")
 }
 
@@ -112,7 +112,7 @@ func TestADigestStandsInForAFailingMember(t *testing.T) {
 			w.Advance(produce.DefaultBackoff / 2)
 		}
 		equal(t, "outcomes", w.outcomes(merge), want)
-		equal(t, "source", w.requests[len(w.requests)-1].Text, "about [a]\n\ndigest of [bad]")
+		equal(t, "source", w.requests[len(w.requests)-1].Text, "Part 1 of 2:\nabout [a]\n\nPart 2 of 2:\ndigest of [bad]")
 	}
 }
 

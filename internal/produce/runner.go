@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 )
 
 // errAbandoned is the cause with which a summarizer's context ends.
@@ -13,10 +14,7 @@ var errAbandoned = errors.New("the summary is late or no longer wanted")
 func (p *Producer) step(event func(*machine)) {
 	ended, done := p.apply(event)
 	for _, e := range ended {
-		if e.Err != nil {
-			p.config.Logger.Warn("no summary made; a digest stands in",
-				"node", e.Node, "outcome", string(e.Outcome), "attempts", e.Attempts, "error", e.Err)
-		}
+		p.log(e)
 		if p.config.Observe != nil {
 			p.config.Observe(e)
 		}
@@ -24,6 +22,22 @@ func (p *Producer) step(event func(*machine)) {
 	for _, ch := range done {
 		close(ch)
 	}
+}
+
+// log says once why digests are serving, however many flights fail for that cause.
+func (p *Producer) log(e Event) {
+	if e.Outcome == Published && e.Attempts > 0 {
+		p.lastCause.Store("")
+	}
+	if e.Err == nil {
+		return
+	}
+	level := slog.LevelWarn
+	if cause := e.Err.Error(); p.lastCause.Swap(cause) == cause {
+		level = slog.LevelDebug
+	}
+	p.config.Logger.Log(context.Background(), level, "no summary made; a digest stands in",
+		"node", e.Node, "outcome", string(e.Outcome), "attempts", e.Attempts, "error", e.Err)
 }
 
 // apply is the part of step that holds the lock. It returns the events to
@@ -120,12 +134,14 @@ func (p *Producer) perform(ctx context.Context, j job) func(*machine) {
 		n, fence, err := p.store.Claim(ctx, j.node, p.config.Driver.Now(), j.at)
 		if err != nil {
 			fence, err = 0, fmt.Errorf("claim the node: %w", err)
+		} else if fence != 0 && j.note != nil {
+			src = j.note.source()
 		} else if fence != 0 {
 			src, err = readSource(ctx, p.store, n, p.config.InputTokens, j.maxTokens)
 		}
 		return func(m *machine) { m.claimed(j.flight, n, fence, src, err) }
 	case Publish:
-		err := p.store.Publish(ctx, j.node, j.fence, j.summary, p.config.Driver.Now())
+		err := publishAll(ctx, p.store, j, p.config.Driver.Now())
 		if err != nil {
 			err = fmt.Errorf("store the summary: %w", err)
 		}

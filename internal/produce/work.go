@@ -22,19 +22,25 @@ const (
 	// memberTokensMin is the least of a member's text that is worth reading.
 	memberTokensMin = 32
 	memberSeparator = "\n\n"
+	// memberFrameTokens is what a member's number and separator take.
+	memberFrameTokens = 10
+	// quietTokensMin is the least room that a quiet excerpt's summary is cut down to.
+	quietTokensMin = 100
 )
 
 // A source is what a summarizer is given, with its size.
 type source struct {
 	Request
 	tokens int
+	note   *Note
 }
 
 // A reply is a summarizer's answer, judged.
 type reply struct {
-	summary string
-	tokens  int
-	err     error
+	summary    string
+	byproducts []byproduct
+	tokens     int
+	err        error
 	// rejected means that the summarizer did answer, but not with a summary.
 	rejected   bool
 	permanent  bool
@@ -86,34 +92,37 @@ func readSource(ctx context.Context, s store.Store, n store.Node, inputTokens, m
 	if n.Level == 1 {
 		read = readChunk
 	}
-	text, err := read(ctx, s, n, inputTokens)
+	text, quiet, err := read(ctx, s, n, inputTokens)
 	if err != nil {
 		return source{}, err
 	}
+	if quiet {
+		maxTokens = min(maxTokens, max(maxTokens/2, quietTokensMin))
+	}
 	text, tokens := shorten(text, inputTokens)
-	return source{Request{Level: n.Level, Text: text, MaxTokens: maxTokens}, tokens}, nil
+	return source{Request: Request{Level: n.Level, Text: text, MaxTokens: maxTokens}, tokens: tokens}, nil
 }
 
-func readChunk(ctx context.Context, s store.Store, n store.Node, inputTokens int) (string, error) {
+func readChunk(ctx context.Context, s store.Store, n store.Node, inputTokens int) (text string, quiet bool, err error) {
 	stored, err := s.Messages(ctx, n.Members)
 	if err != nil {
-		return "", fmt.Errorf("read messages: %w", err)
+		return "", false, fmt.Errorf("read messages: %w", err)
 	}
 	messages := make([]*message.Message, len(stored))
 	for i, m := range stored {
 		if messages[i], err = dialect.Parse(m.Raw); err != nil {
-			return "", fmt.Errorf("read message %s: %w", m.ID, err)
+			return "", false, fmt.Errorf("read message %s: %w", m.ID, err)
 		}
 	}
-	return record.Transcript(messages, inputTokens), nil
+	return record.Transcript(messages, inputTokens), record.Quiet(messages), nil
 }
 
 // readMerge joins the members' summaries, or the digests of those that have
 // none. If they are too long, each gets an equal share.
-func readMerge(ctx context.Context, s store.Store, n store.Node, inputTokens int) (string, error) {
-	share := inputTokens/max(len(n.Members), 1) - 1 // a separator is one token
+func readMerge(ctx context.Context, s store.Store, n store.Node, inputTokens int) (text string, quiet bool, err error) {
+	share := inputTokens/max(len(n.Members), 1) - memberFrameTokens
 	if share < memberTokensMin {
-		return record.Redact(record.DigestText(n.Digest)), nil
+		return record.Redact(record.DigestText(n.Digest)), false, nil
 	}
 	byID := make(map[ident.ID]string, len(n.Members))
 	if err := eachNode(ctx, s, n.Members, func(member store.Node) {
@@ -121,22 +130,30 @@ func readMerge(ctx context.Context, s store.Store, n store.Node, inputTokens int
 			byID[member.ID] = record.Redact(record.DigestText(member.Digest))
 		}
 	}); err != nil {
-		return "", err
+		return "", false, err
 	}
 	texts := make([]string, len(n.Members))
 	for i, id := range n.Members {
 		var ok bool
 		if texts[i], ok = byID[id]; !ok {
-			return "", fmt.Errorf("read member %s: %w", id, store.ErrNotFound)
+			return "", false, fmt.Errorf("read member %s: %w", id, store.ErrNotFound)
 		}
 	}
-	if whole := strings.Join(texts, memberSeparator); token.Count(whole) <= inputTokens {
-		return whole, nil
+	if whole := numbered(texts); token.Count(whole) <= inputTokens {
+		return whole, false, nil
 	}
 	for i := range texts {
 		texts[i], _ = shorten(texts[i], share)
 	}
-	return strings.Join(texts, memberSeparator), nil
+	return numbered(texts), false, nil
+}
+
+func numbered(texts []string) string {
+	parts := make([]string, len(texts))
+	for i, text := range texts {
+		parts[i] = record.NumberedPart(i, len(texts), text)
+	}
+	return strings.Join(parts, memberSeparator)
 }
 
 // shorten returns a start of text that has at most limit tokens, and its count.
@@ -164,20 +181,25 @@ func ask(ctx context.Context, s Summarizer, src source) (r reply) {
 	if len(text)/tokenBytesMax > src.MaxTokens {
 		return reply{rejected: true, err: fmt.Errorf("%w: %d bytes, for at most %d tokens", ErrOversized, len(text), src.MaxTokens)}
 	}
-	r.summary = strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
-	r.tokens = token.Count(r.summary)
-	switch {
-	case r.summary == "":
-		r.rejected, r.err = true, ErrEmpty
-	case r.tokens > min(src.MaxTokens, src.tokens):
-		r.rejected, r.err = true, fmt.Errorf("%w: %d tokens, from %d read and for at most %d", ErrOversized, r.tokens, src.tokens, src.MaxTokens)
+	text = strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
+	if src.note != nil {
+		return src.note.judge(text)
 	}
+	r.tokens = token.Count(text)
+	r.err = flawErrors[record.JudgeSummary(text)]
+	// One that is a little too long has been paid for, and is better trimmed than lost.
+	if r.tokens > min(src.MaxTokens*3/2, src.tokens) {
+		r.err = fmt.Errorf("%w: %d tokens, from %d read and for at most %d", ErrOversized, r.tokens, src.tokens, src.MaxTokens)
+	}
+	r.summary, r.rejected = record.Trim(text, src.MaxTokens), r.err != nil
 	return r
 }
 
+var flawErrors = map[record.Flaw]error{record.Hollow: ErrEmpty, record.Declined: ErrRefused, record.Echoed: ErrEchoed}
+
 func classify(err error) reply {
 	refused := errors.Is(err, ErrRefused)
-	r := reply{err: err, rejected: refused || errors.Is(err, ErrCutOff), permanent: refused}
+	r := reply{err: err, rejected: refused || errors.Is(err, ErrCutOff) || errors.Is(err, ErrCalled), permanent: refused}
 	var permanent interface{ Permanent() bool }
 	if errors.As(err, &permanent) && permanent.Permanent() {
 		r.permanent = true

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/token"
 )
 
@@ -31,7 +32,7 @@ The excerpt may begin and end in the middle of the work. Other notes cover the r
 
 ` + sections + "\n\n" + manner
 
-const mergePrompt = `You keep the memory of an AI agent whose conversation has outgrown its context window. You are given notes on consecutive parts of that conversation, oldest first. Merge them into one shorter set of notes, which will stand in their place.
+const mergePrompt = `You keep the memory of an AI agent whose conversation has outgrown its context window. You are given notes on consecutive parts of that conversation, numbered from the oldest. Merge them into one shorter set of notes, which will stand in their place.
 
 Where they disagree the later one holds: give the outcome, not the steps to it. Say each thing once. Carry over every rule of the user's, word for word, unless the user withdrew it, and every goal that is still open. Finished work needs only a line that says what came of it and where it is. The oldest part matters as much as the newest.
 
@@ -46,10 +47,52 @@ func SummaryPrompt(level int, text string, maxTokens int) (system, user string) 
 	if level > 1 {
 		system, task = mergePrompt, "Write the merged notes"
 	}
-	// Notes full of names run to about two tokens a word. The task comes last,
-	// where a long record cannot bury it.
+	// The task comes last, where a long record cannot bury it.
 	return system, fmt.Sprintf("<record>\n%s\n</record>\n\n%s, in at most %d words. Fewer is better if little happened.",
-		recordTag.ReplaceAllString(text, "&lt;$1"), task, max(maxTokens/2, 1))
+		recordTag.ReplaceAllString(text, "&lt;$1"), task, wordsIn(maxTokens))
+}
+
+// wordsIn is how many words to ask for. Notes full of names run to about two tokens a word.
+func wordsIn(tokens int) int { return max(tokens/2, 1) }
+
+// JudgeSummary is Judge for a reply to a SummaryPrompt.
+func JudgeSummary(text string) Flaw { return Judge(text, chunkPrompt+"\n"+mergePrompt) }
+
+// Focus returns what the user's guidance adds to an instruction.
+func Focus(guidance string) string {
+	if guidance = strings.TrimSpace(guidance); guidance == "" {
+		return ""
+	}
+	return "\n\nThe user has this guidance on what to keep:\n" + guidance
+}
+
+// AfterView returns the transcript of a view with the instruction for a note, as one message.
+func AfterView(transcript, instruction string) string {
+	return "You are the agent in this conversation.\n\n" + transcript + "\n\nEnd of the conversation.\n\n" + Redact(instruction)
+}
+
+// NumberedPart heads the text of a merge's member, which counts from 0.
+func NumberedPart(i, members int, text string) string {
+	return fmt.Sprintf("Part %d of %d:\n%s", i+1, members, text)
+}
+
+// Quiet reports whether little happened in the messages: the user said nothing, and the agent few words beside its calls.
+func Quiet(messages []*message.Message) bool {
+	const quietBytes = 200
+	said := 0
+	for i, m := range messages {
+		if message.Typed(messages[max(i-1, 0)], m) {
+			return false
+		}
+		for _, p := range m.Pieces() {
+			if p.Failed {
+				return false
+			} else if p.Kind == message.TextPiece {
+				said += len(p.Text)
+			}
+		}
+	}
+	return said < quietBytes
 }
 
 // WithoutMiddle leaves out the middle of a text that is over about so many tokens.

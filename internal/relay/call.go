@@ -21,6 +21,8 @@ type call struct {
 	// body is what was sent, if pleat may have to go on from it.
 	body     []byte
 	response *http.Response
+	// leave tells the host's summaries that the call has ended.
+	leave func()
 	// reply is nil if the response is in an encoding that cannot be read.
 	reply *api.Reply
 	// arriving, unless nil, will have the result of a read that outlasted the hold.
@@ -57,10 +59,13 @@ func (c *call) send(out *http.Request) (err error) {
 	if c.x.settings.Stream {
 		out.Header.Set("Accept-Encoding", "identity") // a compressor would gather events
 	}
+	c.x.turn = c.x.t.slotsAt(out.URL.Host).enter()
+	c.leave = c.x.turn.leave
 	if c.response, err = c.x.t.config.Base.RoundTrip(out); err != nil { //nolint:bodyclose // the call owns it
 		c.record(nil)
 		return err
 	}
+	c.x.watchServer(c.response)
 	readable, err := plain(c.response)
 	if err != nil {
 		_ = c.close()
@@ -124,6 +129,7 @@ func (c *call) record(aside *engine.Aside) bool {
 	usage, unbound, again := c.usage, c.unbound, c.recorded
 	c.recorded = true
 	c.mu.Unlock()
+	c.leave()
 	x, config := c.x, &c.x.t.config
 	if again && aside == nil || x.route.Purpose != api.Generate {
 		return false

@@ -20,7 +20,6 @@ import (
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/model"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
 )
 
@@ -55,6 +54,7 @@ type exchange struct {
 	sentBytes int
 	status    int
 	action    Action
+	turn      turn
 }
 
 // A refusal is a problem that ends an exchange.
@@ -155,10 +155,7 @@ func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 		r.Mode = engine.Counting
 	}
 	if c.Summarizer != nil {
-		r.Summarizer = c.Summarizer(summarize.Caller{
-			Route: x.route, URL: x.request.URL, Header: x.request.Header,
-			Model: d.Model, CapField: x.settings.CapField, Budget: cmp.Or(fit.Upstream.Room, r.Budget), Transport: c.Base, Spent: c.Observer.Spent,
-		})
+		r.Summarizer = c.Summarizer(x.caller(r))
 	}
 	return r
 }

@@ -48,10 +48,11 @@ const (
 	FromStaleThinking   Recovery = "stale-thinking"
 	FromMissingThinking Recovery = "missing-thinking"
 	FromRefusedTools    Recovery = "refused-tools"
+	FromCrowding        Recovery = "crowding"
 )
 
 // Recoveries lists them all.
-var Recoveries = []Recovery{FromOverflow, FromOutputCap, FromBulk, FromStaleThinking, FromMissingThinking, FromRefusedTools}
+var Recoveries = []Recovery{FromOverflow, FromOutputCap, FromBulk, FromStaleThinking, FromMissingThinking, FromRefusedTools, FromCrowding}
 
 func actionOf(v *engine.View) Action {
 	switch {

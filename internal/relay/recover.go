@@ -50,7 +50,7 @@ func (l lessons) apply(r engine.Request) engine.Request {
 			r.KeepThinking, r.RestoreThinking = true, true
 		case FromRefusedTools:
 			r.Recall.Tools = nil
-		case FromOutputCap:
+		case FromOutputCap, FromCrowding:
 		}
 	}
 	return r
@@ -79,6 +79,9 @@ func (x *exchange) recover(failure *api.Failure) (retry bool, err error) {
 
 // learn returns l with one more recovery, or as it is if no other attempt would help.
 func (x *exchange) learn(l lessons, failure *api.Failure) (lessons, error) {
+	if next, crowded := x.giveRoom(l, failure); crowded {
+		return next, nil
+	}
 	ctx, cancel := context.WithTimeout(x.request.Context(), storeWait)
 	defer cancel()
 	switch failure.Cause {

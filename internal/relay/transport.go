@@ -125,6 +125,8 @@ type Transport struct {
 	quirks  *model.QuirkCache
 	// warned holds the warnings that have been logged, each of which is logged once.
 	warned sync.Map
+	// slots holds the *slots of each host.
+	slots sync.Map
 }
 
 // New returns a Transport that folds with folder.

@@ -69,12 +69,14 @@ type Conversation struct {
 	Used time.Time
 }
 
-// A Node stands for a span of history. It is kept while all its members are.
+// A Node stands for a span of history. It is kept while all its members are, and its History.
 type Node struct {
 	ID    ident.ID `json:"id,omitzero"`
 	Level int      `json:"level,omitzero"`
 	// Members are messages at level 1, and nodes above it.
 	Members []ident.ID `json:"members,omitempty"`
+	// History, unless zero, is the one that its summary's writer had in sight.
+	History ident.ID `json:"history,omitzero"`
 	// Length and Weight total the messages under it.
 	Length int    `json:"length,omitzero"`
 	Weight int    `json:"weight,omitzero"`

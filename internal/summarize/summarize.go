@@ -1,19 +1,17 @@
-// Package summarize has a model write summaries, over any of the three APIs.
+// Package summarize has a model write summaries: from excerpts, or in the context of a request that it has just answered.
 package summarize
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
-	"time"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
@@ -30,8 +28,10 @@ const (
 	thinkingTokens = 4096
 	// minOutputTokens is above the least cap that any of the APIs accepts.
 	minOutputTokens = 64
-	// maxReplyBytes bounds a reply. A summary takes a few thousand.
-	maxReplyBytes = 4 << 20
+	// maxReplyBytes bounds a reply. A note that is streamed after much thinking takes a few million.
+	maxReplyBytes = 32 << 20
+	// maxLessons is how many things one summary can teach, and maxModels of how many models they are remembered.
+	maxLessons, maxModels = 3, 1024
 	// minInputTokens is the least that a request's text is shortened to.
 	minInputTokens = 1000
 	// minSecretBytes is the length from which a header's value may be a key.
@@ -47,6 +47,8 @@ type Config struct {
 	URL string
 	// Key goes to URL, and nowhere else.
 	Key string
+	// Focus is the user's own guidance, which is added to every instruction.
+	Focus string
 	// Transport sends the requests to URL. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
 }
@@ -56,8 +58,9 @@ type Client struct {
 	config Config
 	// own is where Config.URL leads, or nil.
 	own *Caller
-	// thinks is set once a model has spent a summary's output cap on thinking.
-	thinks atomic.Bool
+
+	learning sync.Mutex
+	lessons  *lru.Cache[modelKey, lessons]
 }
 
 // A Caller is the request that a summary is made for.
@@ -69,6 +72,14 @@ type Caller struct {
 	Model     string
 	CapField  string
 	Transport http.RoundTripper
+	// Limits go with every request that has the caller's credentials.
+	Limits api.Limits
+	// Repeatable, unless nil, tells whether the request can be repeated for a note, and Body
+	// returns its body for a view. They may be called only while it is being folded.
+	Repeatable func() bool
+	Body       func(produce.Shown) []byte
+	// Rehearsed is set in a replay, where the client's own URL stands for the upstream.
+	Rehearsed bool
 	// Budget, unless 0, is the request's. The text to summarize is held to half of
 	// it, which is more than a view shows of any message that it clips.
 	Budget int
@@ -82,9 +93,13 @@ func New(c Config) (*Client, error) {
 		if c.URL != "" {
 			return nil, errors.New("a summarizer's URL needs a model to ask for")
 		}
+		if c.Focus != "" {
+			return nil, errors.New("a focus for summaries needs a model to write them")
+		}
 		return nil, nil
 	}
 	client := &Client{config: c}
+	client.lessons, _ = lru.New[modelKey, lessons](maxModels) // fails only for a size below 1
 	if c.URL == "" {
 		return client, nil
 	}
@@ -109,7 +124,7 @@ func New(c Config) (*Client, error) {
 }
 
 // For returns the summarizer for one request, or nil if there is none. Where
-// the client has a URL of its own, only the caller's Model, Budget and Spent count.
+// the client has a URL of its own, none of the caller's headers or fields go there.
 func (c *Client) For(caller Caller) produce.Summarizer {
 	if c == nil {
 		return nil
@@ -118,52 +133,74 @@ func (c *Client) For(caller Caller) produce.Summarizer {
 	if c.own != nil {
 		s.to = *c.own
 		s.to.Model, s.to.Budget, s.to.Spent = caller.Model, caller.Budget, caller.Spent
+		s.to.Rehearsed = caller.Rehearsed
+		if caller.URL != nil && caller.URL.Host == c.own.URL.Host && c.config.Transport == nil {
+			s.to.Transport = caller.Transport // which knows when the agent needs that server
+		}
 	}
-	if c.config.Model != SameModel {
+	if s.to.URL == nil {
+		return nil
+	}
+	path := dialect.Of(s.to.Route.Format).GeneratePath(s.to.Route)
+	switch {
+	case c.config.Model == SameModel:
+		s.to.Model = cmp.Or(s.to.Model, api.Deployment(path))
+	case c.own == nil:
+		s.to.Model, path = c.config.Model, api.WithDeployment(path, c.config.Model)
+	default:
 		s.to.Model = c.config.Model
 	}
-	if s.to.URL == nil || s.to.Model == "" {
+	if s.to.Model == "" {
 		return nil
 	}
 	// The caller's request is its own again once it has been answered.
 	s.to.Header = api.Borrow(s.to.Header)
-	s.to.URL = &url.URL{Scheme: s.to.URL.Scheme, Host: s.to.URL.Host, Path: dialect.Of(s.to.Route.Format).GeneratePath(s.to.Route), RawQuery: s.to.URL.RawQuery}
+	s.callersURL = new(*s.to.URL)
+	s.to.URL = &url.URL{Scheme: s.to.URL.Scheme, Host: s.to.URL.Host, Path: path, RawQuery: s.to.URL.RawQuery}
 	return s
 }
 
 type summarizer struct {
 	client *Client
 	to     Caller
+	// callersURL is where the request being folded goes.
+	callersURL *url.URL
+	// bill, unless nil, is told of each call.
+	bill func(produce.Bill)
 }
 
+// Billing implements [produce.Biller].
+func (s *summarizer) Billing(report func(produce.Bill)) produce.Summarizer {
+	billed := *s
+	billed.bill = report
+	return &billed
+}
+
+// Summarize writes a summary from an excerpt.
 func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, error) {
 	if s.to.Budget > 0 {
 		r.Text = record.WithoutMiddle(r.Text, max(s.to.Budget/2, minInputTokens))
 	}
-	// The cap leaves room for a tokenizer that counts more than pleat's does.
-	prompt := api.Prompt{Model: s.to.Model, CapField: s.to.CapField, OutputCap: max(r.MaxTokens*3/2, minOutputTokens)}
-	prompt.System, prompt.User = record.SummaryPrompt(r.Level, r.Text, r.MaxTokens)
-	roomy := s.client.thinks.Load()
-	if roomy {
-		prompt.OutputCap += thinkingTokens
-	}
-	answer, err := s.ask(ctx, prompt)
+	system, user := record.SummaryPrompt(r.Level, r.Text, r.MaxTokens)
+	system += record.Focus(s.client.config.Focus)
+	text, err := s.complete(ctx, r.MaxTokens, func(outputCap int, l lessons) (request, error) {
+		return s.prompt(l, system, user, outputCap), nil
+	})
 	refusal, refused := errors.AsType[*upstreamError](err)
-	switch half := token.Estimate(r.Text) / 2; {
-	case refused && refusal.overflow && half >= minInputTokens:
+	if half := token.Estimate(r.Text) / 2; refused && refusal.overflow && half >= minInputTokens {
 		r.Text = record.WithoutMiddle(r.Text, half) // the summarizer's window is smaller than the agent's
 		return s.Summarize(ctx, r)
-	case err != nil:
-		return "", err
-	case answer.Refused:
-		return "", fmt.Errorf("%s: %w", s.to.Model, produce.ErrRefused)
-	case answer.CutOff && answer.Reasoned && !roomy:
-		s.client.thinks.Store(true)
-		return s.Summarize(ctx, r)
-	case answer.CutOff:
-		return "", fmt.Errorf("%s, with a cap of %d tokens: %w", s.to.Model, prompt.OutputCap, produce.ErrCutOff)
 	}
-	return answer.Text, nil
+	return text, err
+}
+
+// prompt returns a request of pleat's own.
+func (s *summarizer) prompt(l lessons, system, user string, outputCap int) request {
+	p := api.Prompt{Model: s.to.Model, System: system, User: user, OutputCap: outputCap, CapField: s.to.CapField, OtherCapField: l.otherCapField}
+	if l.noSystem && system != "" {
+		p.System, p.User = "", system+"\n\n"+user
+	}
+	return request{url: s.to.URL, body: s.to.Limits.Apply(dialect.Of(s.to.Route.Format).WritePrompt(p))}
 }
 
 // InstructionTokens is what a request costs besides its text.
@@ -171,66 +208,3 @@ func InstructionTokens(r produce.Request) int {
 	system, user := record.SummaryPrompt(r.Level, "", r.MaxTokens)
 	return token.Count(system) + token.Count(user)
 }
-
-func (s *summarizer) ask(ctx context.Context, prompt api.Prompt) (api.Answer, error) {
-	provider := dialect.Of(s.to.Route.Format)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(provider.WritePrompt(prompt)))
-	if err != nil {
-		return api.Answer{}, err
-	}
-	request.URL = s.to.URL
-	maps.Copy(request.Header, s.to.Header)
-	request.Header.Set("Content-Type", "application/json")
-	// Without an http.Client no redirect takes the key elsewhere, and no error quotes the URL.
-	response, err := s.to.Transport.RoundTrip(request)
-	if err != nil {
-		return api.Answer{}, fmt.Errorf("reach %s: %w", s.to.URL.Host, err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil {
-		return api.Answer{}, fmt.Errorf("read the reply from %s: %w", s.to.URL.Host, err)
-	}
-	usage, failure := api.ReadWhole(provider, response.StatusCode, body)
-	if s.to.Spent != nil {
-		s.to.Spent(usage)
-	}
-	if failure != nil {
-		return api.Answer{}, &upstreamError{
-			text:      fmt.Sprintf("%s answered %d for %s: %s", s.to.URL.Host, response.StatusCode, s.to.Model, s.safe(response.StatusCode, failure.Message)),
-			pause:     api.RetryAfter(response.Header, time.Now()),
-			permanent: !api.Retryable(response.StatusCode, response.Header, failure),
-			overflow:  failure.Cause == api.Overflow,
-		}
-	}
-	return provider.ReadAnswer(body), nil
-}
-
-// safe returns a provider's message without any credential that it quotes.
-func (s *summarizer) safe(status int, message string) string {
-	if status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return "it refused the credentials" // these messages quote part of the key
-	}
-	for _, fields := range []map[string][]string{s.to.Header, s.to.URL.Query()} {
-		for _, values := range fields {
-			for word := range strings.FieldsSeq(strings.Join(values, " ")) {
-				if len(word) >= minSecretBytes {
-					message = strings.ReplaceAll(message, word, "[hidden]")
-				}
-			}
-		}
-	}
-	return message
-}
-
-// An upstreamError is a provider's refusal, with its advice on trying again.
-type upstreamError struct {
-	text      string
-	pause     time.Duration
-	permanent bool
-	overflow  bool
-}
-
-func (e *upstreamError) Error() string             { return e.text }
-func (e *upstreamError) RetryAfter() time.Duration { return e.pause }
-func (e *upstreamError) Permanent() bool           { return e.permanent }

@@ -84,9 +84,13 @@ func (anthropic) ReadRequest(d *api.Document) api.Request {
 	r.Compacts = jsontree.Present(d.Field("compaction")) || api.Compacts(management.Edits)
 	if api.Formatted(d.Field("output_format")) || api.Formatted(api.FormatIn(d.Field("output_config"))) {
 		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+		r.Repeatable = false
 	}
 	if jsontree.Present(d.Field("thread")) {
 		r.ToolUse = api.NoRounds // the server keeps each reply, to be continued from
+	}
+	if jsontree.Present(d.Field("thread")) || api.Listed(d.Field("mcp_servers")) != nil {
+		r.Repeatable = false
 	}
 	r.MinOutputCap = 1 + jsontree.Decode[struct {
 		Budget int `json:"budget_tokens"`

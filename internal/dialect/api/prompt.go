@@ -41,6 +41,8 @@ type Prompt struct {
 	OutputCap           int
 	// CapField is the field for OutputCap that a Chat server is known to take, if any.
 	CapField string
+	// OtherCapField is set if the server has refused the one that would be chosen.
+	OtherCapField bool
 }
 
 // A PlainMessage is one of text alone.
@@ -55,6 +57,8 @@ type Answer struct {
 	// CutOff is set if the model was stopped before it had finished.
 	CutOff  bool
 	Refused bool
+	// Called is set if the model called a tool.
+	Called bool
 	// Reasoned is set if the model spent part of the output cap on thinking.
 	Reasoned bool
 }
@@ -80,6 +84,7 @@ func (a *Answer) Add(content jsontext.Value) {
 // Stopped returns the answer once all of it has been read.
 func (a Answer) Stopped(why message.Stop) Answer {
 	a.CutOff = why == message.CutOff
+	a.Called = why == message.Called
 	a.Refused = a.Refused || why == message.Refused
 	a.Text = strings.TrimSpace(a.Text)
 	// Local servers may leave a model's thinking in its text.

@@ -26,11 +26,14 @@ type Request struct {
 	ToolUse ToolUse
 	// MinOutputCap is the least cap that the request's other settings allow.
 	MinOutputCap int
+	// Repeatable is set if the request can be sent again with more text from the
+	// user, to get one reply in plain text. [HasEffects] looks through its tools, which takes longer.
+	Repeatable bool
 }
 
 // ReadSettings reads what the APIs say alike: a stream, tools, and an output cap under any of its names.
 func ReadSettings(d *Document) Request {
-	r := Request{Stream: jsontree.Decode[bool](d.Field("stream")), Tools: Listed(d.Field("tools")), ToolUse: ReadToolChoice(d)}
+	r := Request{Stream: jsontree.Decode[bool](d.Field("stream")), Tools: Listed(d.Field("tools")), ToolUse: ReadToolChoice(d), Repeatable: allowsText(d)}
 	for _, field := range []string{"max_output_tokens", "max_completion_tokens", "max_tokens"} {
 		if tokens := CountOrZero(jsontree.Decode[int](d.Field(field))); tokens > 0 {
 			r.OutputCap, r.CapField = tokens, field

@@ -49,9 +49,14 @@ func (chat) ReadRequest(d *api.Document) api.Request {
 	r := api.ReadSettings(d)
 	if api.Formatted(d.Field("response_format")) {
 		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+		r.Repeatable = false
 	}
 	if jsontree.Decode[int](d.Field("n")) > 1 || jsontree.Present(d.Field("audio")) {
 		r.ToolUse = api.NoRounds
+		r.Repeatable = false
+	}
+	if d.Field("function_call").Kind() == '{' {
+		r.Repeatable = false
 	}
 	return r
 }
@@ -69,7 +74,10 @@ func (chat) WritePrompt(p api.Prompt) []byte {
 		MaxCompletionTokens int                `json:"max_completion_tokens,omitzero"`
 		Messages            []api.PlainMessage `json:"messages"`
 	}{Model: p.Model, Messages: []api.PlainMessage{{Role: "system", Content: p.System}, {Role: "user", Content: p.User}}}
-	if p.CapField == completionCapField || refusesMaxTokens.MatchString(p.Model) {
+	if p.System == "" {
+		body.Messages = body.Messages[1:]
+	}
+	if (p.CapField == completionCapField || refusesMaxTokens.MatchString(p.Model)) != p.OtherCapField {
 		body.MaxCompletionTokens = p.OutputCap
 	} else {
 		body.MaxTokens = p.OutputCap

@@ -66,6 +66,10 @@ func (responses) ReadRequest(d *api.Document) api.Request {
 	}
 	if api.Formatted(api.FormatIn(d.Field("text"))) {
 		r.ToolUse = max(r.ToolUse, api.DirectedTools)
+		r.Repeatable = false
+	}
+	if jsontree.Decode[bool](d.Field("background")) || jsontree.Present(d.Field("prompt")) {
+		r.Repeatable = false // a stored prompt may bring any tools
 	}
 	if string(d.Field("store")) != "false" {
 		r.ToolUse = api.NoRounds // a stored response that ends in pleat's call could not be chained from

@@ -117,7 +117,7 @@ func (s *Store) journal(tx Tx, histories []ident.ID, nodes []store.Node) {
 // Forgetting reads a record's links, and none of its text.
 const (
 	stepLinks = `SELECT h.id, s.cut, s.lead, s.blobs`
-	nodeLinks = `SELECT id, level, members FROM nodes WHERE tenant = $1`
+	nodeLinks = `SELECT id, level, members, written_at FROM nodes WHERE tenant = $1`
 	cutLinks  = `SELECT id, history FROM cuts WHERE tenant = $1`
 )
 
@@ -125,7 +125,7 @@ func scanStepLinks(r *Row) store.Step {
 	return store.Step{StepKey: store.StepKey{History: r.ID()}, Cut: r.ID(), Lead: r.IDs(), Blobs: r.IDs()}
 }
 func scanNodeLinks(r *Row) store.Node {
-	return store.Node{ID: r.ID(), Level: r.Int(), Members: r.IDs()}
+	return store.Node{ID: r.ID(), Level: r.Int(), Members: r.IDs(), History: r.ID()}
 }
 func scanCutLinks(r *Row) store.Cut { return store.Cut{ID: r.ID(), History: r.ID()} }
 

@@ -38,7 +38,7 @@ type format1 struct{ Tx }
 
 var (
 	format2Tables  = regexp.MustCompile(`\bFROM (calls|damaged)\b`)
-	format2Columns = strings.NewReplacer("checksum", "CAST(0 AS bigint)", "s.has_asides", "CAST(0 AS bigint)", "last_reply", "NULL")
+	format2Columns = strings.NewReplacer("checksum", "CAST(0 AS bigint)", "s.has_asides", "CAST(0 AS bigint)", "last_reply", "NULL", "written_at", "NULL")
 )
 
 func (tx format1) Query(sql string, row func(*Row) error, args ...any) {

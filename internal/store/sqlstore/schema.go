@@ -176,6 +176,8 @@ ALTER TABLE steps ADD COLUMN has_asides bigint NOT NULL DEFAULT 0;
 ALTER TABLE histories ADD COLUMN last_reply bytea;
 CREATE INDEX last_replies ON histories (last_reply, tenant, key) WHERE last_reply IS NOT NULL;
 
+ALTER TABLE nodes ADD COLUMN written_at bytea; -- a history
+
 ALTER TABLE messages ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE blobs ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE cuts ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
@@ -243,12 +245,12 @@ func scanNamed(r *Row) store.Named {
 	return store.Named{Name: r.Text(), Version: r.Int64(), History: r.ID(), Viewed: r.ID(), Lead: r.IDs(), Format: r.Text(), Used: r.Time()}
 }
 
-const nodeColumns = `id, level, length, weight, busy, failures, members, digest, summary, fence`
+const nodeColumns = `id, level, length, weight, busy, failures, members, digest, summary, fence, written_at`
 
 func scanNode(r *Row) store.Node {
 	return store.Node{
 		ID: r.ID(), Level: r.Int(), Length: r.Int(), Weight: r.Int(), Busy: r.Time(), Failures: r.Int(),
-		Members: r.IDs(), Digest: r.Text(), Summary: r.Text(), Leased: r.Int64() != 0,
+		Members: r.IDs(), Digest: r.Text(), Summary: r.Text(), Leased: r.Int64() != 0, History: r.ID(),
 	}
 }
 

@@ -131,9 +131,9 @@ func (s *Store) addContent(tx Tx, r *store.Records) {
 		if n.Level > 1 && len(n.Members) > 0 {
 			first = n.Members[0][:]
 		}
-		tx.Exec(`INSERT INTO nodes (tenant, first, `+nodeColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0) ON CONFLICT DO NOTHING`,
+		tx.Exec(`INSERT INTO nodes (tenant, first, `+nodeColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, $12) ON CONFLICT DO NOTHING`,
 			s.tenant, first, n.ID[:], int64(n.Level), int64(n.Length), int64(n.Weight), nanos(n.Busy), int64(n.Failures),
-			ident.Pack(n.Members), text(n.Digest), text(n.Summary))
+			ident.Pack(n.Members), text(n.Digest), text(n.Summary), optional(n.History))
 	}
 }
 

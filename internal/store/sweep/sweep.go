@@ -188,7 +188,7 @@ func (p *planner) collect() store.Records {
 	members := messages
 	byLevel := func(a, b store.Node) int { return cmp.Compare(a.Level, b.Level) }
 	for _, n := range slices.SortedStableFunc(slices.Values(p.all.Nodes), byLevel) {
-		if slices.ContainsFunc(n.Members, members.has) {
+		if p.doomed[n.History] || slices.ContainsFunc(n.Members, members.has) {
 			members[n.ID] = struct{}{}
 			g.Nodes = append(g.Nodes, n)
 		}

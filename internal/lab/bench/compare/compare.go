@@ -25,12 +25,13 @@ type Policy string
 
 // The policies.
 const (
-	Pleat        Policy = "pleat"
-	PleatDigests Policy = "pleat-digests"
-	Tiered       Policy = "tiered"
-	Window       Policy = "window"
-	WindowHalved Policy = "window-halved"
-	Summary      Policy = "summary"
+	Pleat         Policy = "pleat"
+	PleatExcerpts Policy = "pleat-excerpts"
+	PleatDigests  Policy = "pleat-digests"
+	Tiered        Policy = "tiered"
+	Window        Policy = "window"
+	WindowHalved  Policy = "window-halved"
+	Summary       Policy = "summary"
 )
 
 // Config is what all runs have in common.
@@ -107,7 +108,9 @@ func Run(ctx context.Context, c Config, conversations []Conversation, done func(
 func (r *run) start(policy Policy) (viewer, error) {
 	switch policy {
 	case Pleat:
-		return r.newFolder(engine.Config{Settings: r.Settings, Wait: r.Wait}, background{r})
+		return r.newFolder(engine.Config{Settings: r.Settings, Wait: r.Wait}, ownModel{excerpts{r}})
+	case PleatExcerpts:
+		return r.newFolder(engine.Config{Settings: r.Settings, Wait: r.Wait}, excerpts{r})
 	case PleatDigests:
 		return r.newFolder(engine.Config{Settings: r.Settings}, nil)
 	case Tiered:

@@ -47,6 +47,7 @@ type Figures struct {
 	StallSeconds float64 `json:"stall_seconds"`
 
 	// These are as in [replay.Figures].
+	Refolds       int     `json:"refolds"`
 	HistoryTokens int     `json:"history_tokens"`
 	CacheWritten  int     `json:"cache_written"`
 	Amplification float64 `json:"amplification"`
@@ -67,12 +68,14 @@ type Figures struct {
 
 func (f *Figures) take(m replay.Figures) {
 	f.Steps, f.OverBudget, f.HistoryTokens, f.CacheWritten = m.Steps, m.OverBudget, m.HistoryTokens, m.CacheWritten
+	f.Refolds = m.Refolds
 	f.Amplification, f.Fill, f.Cost = m.Amplification, m.Fill, m.Cost+f.SummaryCost
 }
 
 func total(results []Result) (t Figures) {
 	for _, r := range results {
 		t.Steps += r.Steps
+		t.Refolds += r.Refolds
 		t.OverBudget += r.OverBudget
 		t.Failed += r.Failed
 		t.Overflows += r.Overflows
@@ -112,7 +115,7 @@ func table(of string, rows []Row, pick func(Row) Figures) string {
 	p, first := message.NewPrinter(language.English), pick(rows[0])
 	caption := p.Sprintf("Budget %d%s: %d steps, %d of them with a history over the budget; %d names needed.\n\n",
 		rows[0].Budget, of, first.Steps, first.OverBudget, first.NamesNeeded)
-	t := report.Table{{"Policy", "Failed views", "Overflows", "Stalls", "Amplification", "Fill", "Missed names", "Summarizer tokens", "Cost"}}
+	t := report.Table{{"Policy", "Failed views", "Overflows", "Stalls", "Amplification", "Fill", "Missed names", "Refolds", "Summarizer calls", "Summarizer tokens", "Cost"}}
 	for _, row := range rows {
 		f, stalls, fill := pick(row), "0", "-"
 		if f.Stalls > 0 {
@@ -122,7 +125,7 @@ func table(of string, rows []Row, pick func(Row) Figures) string {
 			fill = p.Sprintf("%.2f", f.Fill)
 		}
 		t.Add(string(row.Policy), p.Sprint(f.Failed), p.Sprint(f.Overflows), stalls, p.Sprintf("%.2f", f.Amplification), fill,
-			p.Sprint(f.NamesMissed), p.Sprint(f.SummaryInput+f.SummaryOutput), p.Sprintf("%.2f", f.Cost))
+			p.Sprint(f.NamesMissed), p.Sprint(f.Refolds), p.Sprint(f.SummaryCalls), p.Sprint(f.SummaryInput+f.SummaryOutput), p.Sprintf("%.2f", f.Cost))
 	}
 	return caption + t.Padded()
 }

@@ -98,6 +98,8 @@ var faults = []fault{
 		in("engine/follow.go", `case !shortened:`, `case !shortened || i > 0:`)},
 	{"thinking outlives the note before it", "valid", "rewriting.notes_not_kept",
 		in("engine/follow.go", `p.edited = shown[0]`, ``)},
+	{"a note's request lacks pleat's tools", "notes_repeat_a_view", "pyramid.notes_written_in_context",
+		in("relay/summaries.go", `fold.Layout{Tools: shown.Tools}`, `fold.Layout{}`)},
 	{"no summary is ever demanded", "makes_progress", "concurrency.message_while_summary_stored",
 		in("engine/step.go", `summaries.Demand(w.demands, w.summaryTokens)`, ``)},
 	{"a summary that was cut off is accepted", "nothing_foreign_in_view", "summary.unfit_summaries_rejected",

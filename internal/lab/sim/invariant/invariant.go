@@ -51,6 +51,7 @@ var All = []Invariant{
 	{"record_framed", on(recordFramed)},
 	{"summary_requests_bounded", on(summaryRequestsBounded)},
 	{"summaries_made_once", on(summariesMadeOnce)},
+	{"notes_repeat_a_view", on(notesRepeatAView)},
 	{"storage_linear", on(storageLinear)},
 	{"failures_reach_the_client", on(failuresReachTheClient)},
 

@@ -200,6 +200,17 @@ func summaryRequestsBounded(_ *State, e *trace.SummaryRequested) error {
 	return nil
 }
 
+// notesRepeatAView wants a note's request valid, and read from the cache but for its instruction and the texts that this supplies.
+func notesRepeatAView(_ *State, e *trace.SummaryRequested) error {
+	if e.Refusal != "" {
+		return fmt.Errorf("the provider refused the request for a note: %s", e.Refusal)
+	}
+	if e.Uncached > e.Tokens/2 {
+		return fmt.Errorf("the request for a note had %d tokens, of which %d were not in the cache", e.Tokens, e.Uncached)
+	}
+	return nil
+}
+
 func summariesMadeOnce(_ *State, e *trace.SummaryRequested) error {
 	if e.Again {
 		return fmt.Errorf("a level %d summary is in the store, and was asked for again", e.Level)

@@ -13,7 +13,6 @@ import (
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/relay"
-	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/tiered"
 )
 
@@ -52,7 +51,7 @@ func (w *world) instance() *instance {
 		transport.Recall.Unhurried = true
 	}
 	if w.Summarizer != "" {
-		transport.Summarizer = func(summarize.Caller) produce.Summarizer { return w.summarizer }
+		transport.Summarizer = w.summarizers()
 	}
 	in.transport, w.instances[0] = relay.New(in, transport), in
 	return in

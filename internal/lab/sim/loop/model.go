@@ -49,6 +49,9 @@ func (w *world) oneIn(n int) bool { return w.rand.IntN(n) == 0 }
 
 // answer is the provider's model.
 func (w *world) answer(r *fake.Request) fake.Reply {
+	if askedParts(r) != nil {
+		return w.summarizer.note(r)
+	}
 	w.interruptIfDue()
 	switch look := w.look; {
 	case !trace.OffersRecall(r):

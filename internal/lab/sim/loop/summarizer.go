@@ -84,7 +84,7 @@ func (s *summarizer) Summarize(_ context.Context, r produce.Request) (summary st
 	case Refusing:
 		summary, err = unfitMark, produce.ErrRefused
 	case Bloated:
-		summary = unfitMark + strings.Repeat(" more", room)
+		summary = unfitMark + strings.Repeat(" more", 2*room)
 	case Slow:
 		delay = produce.DefaultDeadline / 2
 		fallthrough

@@ -64,6 +64,8 @@ type Setup struct {
 	// Summarizer is its first behaviour, or empty if there is none. It reads SummaryWindow tokens.
 	Summarizer    Behaviour `json:"summarizer,omitzero"`
 	SummaryWindow int       `json:"summary_window,omitzero"`
+	// InContext has the provider write notes.
+	InContext bool `json:"in_context,omitzero"`
 }
 
 // TellsWindow reports whether pleat can find out the window of each model.
@@ -129,7 +131,7 @@ func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
 		TokenScale: setup.Scale, Dialect: setup.Dialect, StrictTemplate: setup.Alternating, AllowUnpaired: setup.Lenient, SharedThinking: true,
 		MaxTools: setup.MaxTools, Model: w.answer, Faults: w.nextFault,
 	})
-	w.stage.Preparing = w.preparing
+	w.stage.Preparing, w.stage.Elsewhere = w.preparing, w.recordNote
 	w.store = newFaultyStore(w, memory.New())
 	w.recall = recall.New(w.store.Store)
 	w.summarizer = newSummarizer(w)
@@ -141,6 +143,9 @@ func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
 func (w *world) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 func (w *world) nextFault(r *fake.Request) fake.Fault {
+	if askedParts(r) != nil {
+		return fake.NoFault
+	}
 	if fault := w.troubleFault(); fault != fake.NoFault {
 		return fault
 	}

@@ -22,6 +22,22 @@ var pyramidScenarios = []*runner.Scenario{
 		witness.Refolded, witness.Clipped, witness.SummaryInView, witness.DigestInView, witness.ThinkingStripped, witness.Retried,
 		witness.StreamBroken, witness.RateLimited, witness.UsageMissing, witness.ToolDenied, witness.StoreFailed, witness.WriteUnconfirmed,
 		witness.SummaryUnfit, witness.Rewritten, witness.Interleaved, witness.RequestWhilePublishing),
+	inLoop("pyramid.notes_written_in_context", "The agent's own model writes one note for each refold, through restarts, leaps and bad replies.",
+		labels{witness.NoteInContext, witness.SummaryInView}, notesInContext),
+}
+
+func notesInContext(p *plot) {
+	r := p.r
+	p.resize(between(r, 8000, 11000))
+	p.Summarizer, p.InContext, p.Wait = loop.Healthy, true, oneIn(r, 4)
+	p.work(2 * roundsPerBudget)
+	p.sprinkle(3*roundsPerBudget, 6, func() loop.Step {
+		return pick[loop.Step](r, p.say(), loop.Crash{},
+			loop.Work{Round: stage.Round{Output: between(r, p.size/6, p.size/2)}},
+			loop.Fault{Fault: pick(r, stage.Transient...)},
+			loop.Summarize{Behaviour: pick(r, loop.Healthy, loop.Slow, loop.Forging, loop.Refusing, loop.Empty)})
+	})
+	p.settle()
 }
 
 func rarely(s *runner.Scenario, rare ...witness.Label) *runner.Scenario {

@@ -30,6 +30,8 @@ type Stage struct {
 	Clock *produce.Manual
 	// Preparing, unless nil, comes before each call is recorded, and may add what led to it.
 	Preparing func(*trace.ProviderCallPrepared, *trace.ProviderResult)
+	// Elsewhere, unless nil, may record a call in another form, and then reports that it has.
+	Elsewhere func(*fake.Call) bool
 
 	run *runner.Run
 }
@@ -44,7 +46,7 @@ func New(r *runner.Run, c fake.Config) *Stage {
 }
 
 func (s *Stage) observe(c *fake.Call) {
-	if c.Counting {
+	if c.Counting || s.Elsewhere != nil && s.Elsewhere(c) {
 		return
 	}
 	call, result := trace.OfCall(c, aside(c.Request))

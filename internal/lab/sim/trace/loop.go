@@ -275,6 +275,11 @@ type SummaryRequested struct {
 	Unfit bool `json:"unfit,omitzero"`
 	// Again is set if it has already written a sound summary of that text.
 	Again bool `json:"again,omitzero"`
+	// InContext marks a note, which the provider writes. Refusal is what it found
+	// wrong with the request. Uncached counts what a caching client had it read afresh.
+	InContext bool   `json:"in_context,omitzero"`
+	Refusal   string `json:"refusal,omitzero"`
+	Uncached  int    `json:"uncached,omitzero"`
 }
 
 // WorkSettled is the state once pleat has had all the time that it could want.

@@ -30,6 +30,7 @@ const (
 	StoreFailed            Label = "store_failed"
 	WriteUnconfirmed       Label = "write_unconfirmed"
 	SummaryUnfit           Label = "summary_unfit"
+	NoteInContext          Label = "note_in_context"
 	SummaryInputCut        Label = "summary_input_cut"
 	ExpandedDaysLater      Label = "expanded_days_later"
 	Rewritten              Label = "rewritten"
@@ -96,6 +97,7 @@ var sightings = [...]sighting{
 	sight(StoreFailed, func(e *trace.StoreFailed) bool { return !e.Written }),
 	sight(WriteUnconfirmed, func(e *trace.StoreFailed) bool { return e.Written }),
 	sight(SummaryUnfit, func(e *trace.SummaryRequested) bool { return e.Unfit }),
+	sight(NoteInContext, func(e *trace.SummaryRequested) bool { return e.InContext }),
 	sight(SummaryInputCut, func(e *trace.SummaryRequested) bool { return e.Tokens > e.Window*3/4 }),
 	sight(ExpandedDaysLater, func(e *trace.HandleExpanded) bool { return e.Days > 1 && len(e.Parts) > 0 }),
 	sight(Rewritten, func(e *trace.WorldChanged) bool { return e.Change == trace.Rewrite }),

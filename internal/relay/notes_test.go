@@ -1,0 +1,327 @@
+package relay
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
+	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/store/memory"
+	"github.com/pleat/pleat/internal/summarize"
+)
+
+const (
+	noteBudget  = 16_000
+	noteOpening = "This message is from pleat"
+)
+
+// A noter is an agent whose own model writes its summaries, in virtual time.
+type noter struct {
+	*agenttest.Agent
+	t        *testing.T
+	store    store.Store
+	provider *fake.Provider
+	clock    *produce.Manual
+	config   engine.Config
+	budget   int
+	// write answers a request for a note. Those so far are numbered from 1.
+	write           func(n int) fake.Reply
+	notes, excerpts int
+	refolds         int
+}
+
+// written finds what stands for folded messages.
+var written = regexp.MustCompile(`(note|merge|state)_\d|<pleat-digest \S+`)
+
+func fullNote(n int) fake.Reply {
+	filler := strings.Repeat(" and so on", 200)
+	return fake.Reply{Thinking: "Notes.", Text: fmt.Sprintf("<notes>note_%d%s</notes>\n<merged>merge_%[1]d%[2]s</merged>\n<state>state_%[1]d</state>", n, filler)}
+}
+
+func newNoter(t *testing.T, api fake.API, stream bool) *noter {
+	n := &noter{t: t, store: memory.New(), clock: produce.NewManual(time.Now()), budget: noteBudget, write: fullNote}
+	n.provider = fake.New(fake.Config{Window: 2 * noteBudget, Model: func(r *fake.Request) fake.Reply {
+		switch {
+		case r.Contains(noteOpening):
+			n.notes++
+			return n.write(n.notes)
+		case len(r.Tools) == 0:
+			n.excerpts++
+			return fake.Reply{Text: "An excerpt was read."}
+		}
+		return agenttest.Model(r)
+	}})
+	n.Agent = agenttest.NewAgent("ada", api, baseURL, nil)
+	n.Stream, n.ResultLines = stream, 60
+	n.restart()
+	return n
+}
+
+func (n *noter) restart() {
+	n.config.Now, n.config.Produce.Driver = n.clock.Now, n.clock
+	summarizers, _ := summarize.New(summarize.Config{Model: summarize.SameModel})
+	n.Transport = New(newEngine(n.t, n.store, n.config), Config{Base: n.provider, Budget: n.budget, Recall: recall.New(n.store), Summarizer: summarizers.For})
+}
+
+// step takes one, lets the work that it demands end, and returns the agent's call.
+func (n *noter) step() *fake.Call {
+	n.t.Helper()
+	n.Run(n.t, 1)
+	call := lastCall(n.provider)
+	if n.Header.Get(ActionHeader) == string(Refolded) {
+		n.refolds++
+	}
+	n.clock.Drain()
+	return call
+}
+
+func (n *noter) untilRefold() *fake.Call {
+	n.t.Helper()
+	for before := n.refolds; ; {
+		if call := n.step(); n.refolds > before {
+			return call
+		}
+	}
+}
+
+func (n *noter) untilNote() {
+	n.t.Helper()
+	for before := n.notes; n.notes == before; {
+		n.step()
+	}
+}
+
+func (n *noter) records() (all store.Records) {
+	if err := n.store.Dump(n.t.Context(), func(r *store.Records) error {
+		all.Nodes, all.Calls = append(all.Nodes, r.Nodes...), append(all.Calls, r.Calls...)
+		return nil
+	}); err != nil {
+		n.t.Fatal(err)
+	}
+	return all
+}
+
+// fromTheCache fails unless each note read all from the cache but its instruction and the newest round.
+func (n *noter) fromTheCache() {
+	n.t.Helper()
+	for _, c := range n.provider.Calls() {
+		if c.Contains(noteOpening) && (c.Usage.Input-c.Usage.CacheRead > 1200 || c.Stream != n.Stream) {
+			n.t.Errorf("call %d for a note has the usage %+v, and stream=%t", c.N, c.Usage, c.Stream)
+		}
+	}
+	flawless(n.t, n.provider, 0)
+}
+
+func TestEachRefoldTakesOneNoteFromTheCache(t *testing.T) {
+	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+		n := newNoter(t, api, stream)
+		merged := false
+		for i := 1; i <= 6; i++ {
+			n.untilNote()
+			n.restart()
+			view := n.untilRefold()
+			if !view.Contains(fmt.Sprint("note_", i)) || !view.Contains(fmt.Sprint("state_", i)) || view.Contains(fmt.Sprint("state_", i-1)) || view.Contains("pleat-digest") {
+				t.Fatalf("refold %d does not rest on its note alone: %q", i, written.FindAllString(fmt.Sprint(view.Messages), -1))
+			}
+			merged = merged || view.Contains(fmt.Sprint("merge_", i))
+		}
+		if n.notes != 6 || n.excerpts != 0 || !merged {
+			t.Errorf("%d notes and %d excerpts for 6 refolds; merged: %t", n.notes, n.excerpts, merged)
+		}
+		n.fromTheCache()
+		billed := slices.DeleteFunc(n.records().Calls, func(c store.Call) bool { return c.Purpose != store.Summary })
+		if len(billed) != 6 || billed[0].Outcome.CacheRead == 0 || billed[0].Outcome.Output == 0 {
+			t.Errorf("the calls recorded are %+v", billed)
+		}
+	})
+}
+
+func TestAViewThatLeapsOverTheMarkRepeatsTheRequestBefore(t *testing.T) {
+	eachMode(t, func(t *testing.T, api fake.API, wait bool) {
+		n := newNoter(t, api, false)
+		n.config.Wait = wait
+		n.restart()
+		for n.step().Usage.Input < noteBudget/2 {
+		}
+		n.ResultLines *= 8
+		n.step()
+		n.ResultLines /= 8
+		if view := n.untilRefold(); n.notes != 1 || view.Contains("note_1") != wait {
+			t.Fatalf("%d notes; in view: %t", n.notes, view.Contains("note_1"))
+		}
+		if !n.untilRefold().Contains("note_1") {
+			t.Error("a late note never came into view")
+		}
+		n.fromTheCache()
+		if billed := slices.ContainsFunc(n.records().Calls, func(c store.Call) bool { return c.Purpose == store.Summary }); !billed {
+			t.Error("no call was recorded")
+		}
+	})
+}
+
+func TestANoteBelongsToItsHistory(t *testing.T) {
+	n := newNoter(t, fake.Chat, false)
+	n.untilNote()
+	noted := n.History
+
+	// The branch shares every chunk that the note stands for, but not the last round that its writer saw.
+	n.History = slices.Clone(noted[:len(noted)-4])
+	n.History = append(n.History, fake.Say(fake.Assistant, "Shall I go on?"), fake.Say(fake.User, "Take another way."))
+	n.clock.Advance(time.Hour)
+	if view := n.untilRefold(); view.Contains("note_1") || !view.Contains("note_2") {
+		t.Error("the branch does not have its own note alone")
+	}
+
+	conversations, err := n.store.Conversations(t.Context())
+	if err != nil || len(conversations) != 2 {
+		t.Fatal(conversations, err)
+	}
+	if _, err := n.store.Forget(t.Context(), conversations[1:]); err != nil {
+		t.Fatal(err)
+	}
+	kept := ""
+	for _, node := range n.records().Nodes {
+		kept += node.Summary
+	}
+	if strings.Contains(kept, "_1") || !strings.Contains(kept, "note_2") {
+		t.Errorf("the store has %q", written.FindAllString(kept, -1))
+	}
+}
+
+func TestNotesOutlastAChangeOfBudget(t *testing.T) {
+	for _, budget := range []int{noteBudget * 3 / 4, noteBudget * 5 / 4} {
+		n := newNoter(t, fake.Chat, false)
+		n.untilRefold()
+		n.untilRefold()
+		n.budget, n.config.Settings.Summary = budget, 200
+		n.restart()
+		if view := n.step(); !view.Contains("note_1") || !view.Contains("note_2") {
+			t.Errorf("the notes are gone at a budget of %d", budget)
+		}
+	}
+}
+
+func TestAModelThatWillNotWriteNotesGetsExcerpts(t *testing.T) {
+	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+		n := newNoter(t, api, stream)
+		n.write = func(int) fake.Reply {
+			return fake.Reply{Text: "One more file was to be read.", Calls: []fake.Invocation{read}}
+		}
+		for range 3 {
+			n.untilRefold()
+			n.clock.Advance(time.Hour)
+		}
+		if view := n.untilRefold(); n.notes > 6 || !view.Contains("An excerpt was read.") || view.Contains("One more file was") {
+			t.Errorf("%d calls for notes, and %d for excerpts", n.notes, n.excerpts)
+		}
+	})
+}
+
+func TestWhichRequestsAreRepeated(t *testing.T) {
+	for _, c := range []struct {
+		path, fields string
+		want         bool
+	}{
+		{"/v1/messages", `"tool_choice":{"type":"none"},"tools":[{"name":"a"},{"type":"web_search_20250305"}]`, true},
+		{"/v1/messages", `"tool_choice":{"type":"any"}`, false},
+		{"/v1/messages", `"tools":[{"type":"code_execution_20250825"}]`, false},
+		{"/v1/messages", `"mcp_servers":[{}]`, false},
+		{"/v1/messages", `"output_config":{"format":{"type":"json_schema"}}`, false},
+		{"/v1/chat/completions", `"tool_choice":"auto","tools":[{"type":"function"}]`, true},
+		{"/v1/chat/completions", `"tool_choice":{"type":"function"}`, false},
+		{"/v1/chat/completions", `"response_format":{"type":"json_object"}`, false},
+		{"/v1/chat/completions", `"n":2`, false},
+		{"/v1/responses", `"tools":[{"type":"shell"},{"type":"custom"}]`, true},
+		{"/v1/responses", `"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`, false},
+		{"/v1/responses", `"tools":[{"type":"mcp"}]`, false},
+		{"/v1/responses", `"background":true`, false},
+	} {
+		list, got := "messages", !c.want
+		if c.path == "/v1/responses" {
+			list = "input"
+		}
+		transport := newTransport(t, Config{Base: echo, Budget: noteBudget, Summarizer: func(caller summarize.Caller) produce.Summarizer {
+			got = caller.Repeatable()
+			return nil
+		}})
+		do(t, transport, post(t, c.path, fmt.Sprintf(`{"model":"m",%q:[{"role":"user","content":"Hello."}],%s}`, list, c.fields)))
+		if got != c.want {
+			t.Errorf("%s: %t", c.fields, got)
+		}
+	}
+}
+
+// A crowdedServer fails a request that comes while another is in flight, as llama.cpp does when their contexts do not fit together.
+type crowdedServer struct {
+	name           string
+	busy           chan struct{}
+	failed, hungUp int
+}
+
+func (s *crowdedServer) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodPost {
+		return nil, context.Canceled
+	}
+	answer := func(status int, body string) (*http.Response, error) {
+		return &http.Response{StatusCode: status, Header: http.Header{"Server": {s.name}}, Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body))}, nil
+	}
+	select {
+	case s.busy <- struct{}{}:
+	case <-time.After(time.Millisecond):
+		s.failed++
+		return answer(http.StatusInternalServerError, `{"error":{"message":"Context size has been exceeded."}}`)
+	}
+	defer func() { <-s.busy }()
+	if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("summary")) {
+		select {
+		case <-r.Context().Done():
+			s.hungUp++
+			return nil, r.Context().Err()
+		case <-time.After(time.Minute):
+		}
+	}
+	return answer(http.StatusOK, `{"choices":[{"message":{"role":"assistant","content":"Fine."},"finish_reason":"stop"}]}`)
+}
+
+func TestASummaryGivesWayAtAServerWithSharedSlots(t *testing.T) {
+	for name, failures := range map[string]int{"llama.cpp": 0, "unknown": 1} {
+		synctest.Test(t, func(t *testing.T) {
+			server := &crowdedServer{name: name, busy: make(chan struct{}, 1)}
+			var summaries http.RoundTripper
+			transport := newTransport(t, Config{Base: server, Budget: noteBudget, Summarizer: func(c summarize.Caller) produce.Summarizer {
+				summaries = c.Transport
+				return nil
+			}})
+			ask := func() {
+				if got := do(t, transport, post(t, "/v1/chat/completions", `{"model":"m","messages":[{"role":"user","content":"Hello."}]}`)); got.status != http.StatusOK {
+					t.Errorf("%s: the agent got %+v", name, got)
+				}
+			}
+			ask()
+			done := make(chan result)
+			go func(summaries http.RoundTripper) {
+				done <- do(t, summaries, post(t, "/v1/chat/completions", `"summary"`))
+			}(summaries)
+			for range 3 {
+				time.Sleep(time.Second)
+				ask()
+			}
+			if got := <-done; got.status != http.StatusOK || server.hungUp != 3 || server.failed != failures {
+				t.Errorf("%s: the summary got %d after %d tries, and %d requests failed", name, got.status, server.hungUp+1, server.failed)
+			}
+		})
+	}
+}
