@@ -337,7 +337,8 @@ func TestKeepAlivesWhileTheReplyGoesOn(t *testing.T) {
 		got := do(t, New(newEngine(t, r.store, engine.Config{}), Config{Base: slow, Budget: recallBudget, Recall: recall.New(r.store)}), request).body
 		_, waiting, _ := strings.Cut(got, "One.")
 		waiting, _, _ = strings.Cut(waiting, "Two.")
-		if strings.Count(waiting, "event: ping") != 3 || strings.Count(got, "event: message_start") != 1 || strings.Count(got, "event: message_stop") != 1 {
+		pings := strings.Count(waiting, "event: ping") // one is the provider's own
+		if pings != 3+1 || strings.Count(got, "event: message_start") != 1 || strings.Count(got, "event: message_stop") != 1 {
 			t.Errorf("got %s", got)
 		}
 	})
