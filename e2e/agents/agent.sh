@@ -130,6 +130,12 @@ run_codex() {
 		env_key = "OPENAI_API_KEY"
 		wire_api = "responses"
 
+		[projects."$PWD"]
+		trust_level = "trusted"
+
+		[notice.model_migrations]
+		"gpt-5.5" = "gpt-6-sol"
+
 		[analytics]
 		enabled = false
 

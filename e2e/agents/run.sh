@@ -69,6 +69,8 @@ for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:response
 	audit "wrap-$agent-$api" "$wrapped" --agent "$command"
 done
 audit terminal-claude "$wrapped" --agent "terminal.sh claude anthropic http://$provider $window 'for shortcuts' /exit"
+audit terminal-codex "$wrapped" --agent "terminal.sh codex responses http://$provider $window '[Gg][Pp][Tt]-5' /quit"
+audit terminal-opencode "$wrapped" --agent "terminal.sh opencode anthropic http://$provider $window 'ctrl.p commands' /exit"
 audit terminal-pi "$wrapped" --agent "terminal.sh pi anthropic http://$provider $window claude-sonnet /quit"
 
 # Without wrap that window does make each compact, and the proxy warns of it.

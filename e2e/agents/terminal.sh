@@ -48,4 +48,10 @@ enter "$quit"
 await '^pleat: [0-9]+ requests, [1-9][0-9]* refolds'
 enter 'echo "status $?"'
 await '^status 0'
-sha256sum --check --quiet "$SUMS"
+
+# An interactive agent notes in its settings what it has shown. Nothing of pleat's may get there.
+while read -r _ file; do
+	if grep -E '/pleat/|pleat-wrap-|100000000' "$file"; then
+		exit 1
+	fi
+done <"$SUMS"
