@@ -60,7 +60,7 @@ const (
 // Settings shape the pyramid. Sizes are in tokens, and a zero field takes a
 // default that follows from the budget.
 type Settings struct {
-	// Chunk is about how much history one level 1 node stands for.
+	// Chunk is about how much history one summary stands for, before any are merged.
 	Chunk int
 	// Summary is the most that a summary may take.
 	Summary int
@@ -69,9 +69,9 @@ type Settings struct {
 	Head int
 	// Recent is about how much raw history a refold leaves, where LowWater allows it.
 	Recent int
-	// MergeThreshold is how many neighbouring nodes of one level are merged when nothing is pressing.
+	// MergeThreshold is how many neighbouring summaries of one level are merged when nothing is pressing.
 	MergeThreshold int
-	// LowWater is the share of the room behind the head that a refold fills.
+	// LowWater is how full a refold leaves the view, as a share of the room behind its opening messages.
 	LowWater float64
 	// Shadow is the share of the budget from which summaries are made ahead of need.
 	Shadow float64

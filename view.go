@@ -60,8 +60,8 @@ type View struct {
 var ErrInvalid = engine.ErrInvalid
 
 // A TooLargeError is the one refusal: what cannot be folded is by itself over
-// the budget. That is the system prompt, the tools, pins, items with lasting
-// effect, and the skeleton of the newest round.
+// the budget. That is the system prompt, the tools, and the messages that must
+// stay in view, at their shortest: pinned ones, the newest, and any still in force.
 type TooLargeError struct {
 	// Needed is the size of the smallest possible request. Fixed is the part of
 	// it that the system prompt and the tools take.

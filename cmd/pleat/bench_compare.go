@@ -29,7 +29,7 @@ type benchCompareCmd struct {
 }
 
 func (*benchCompareCmd) Help() string {
-	return `Plays each conversation under pleat (with summaries, and with digests alone), the
+	return `Plays each conversation under pleat (with summaries, and with no model), the
 tiered strategy, two sliding windows and single-summary compaction. All share a
 scripted summarizer, the prices and a virtual clock, so no model is called,
 nothing is stored, and every run gives the same figures. docs/comparison.md has

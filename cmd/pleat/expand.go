@@ -22,8 +22,8 @@ type expandCmd struct {
 }
 
 func (*expandCmd) Help() string {
-	return `A cut or a merge opens into its nodes, and a chunk or a history into its
-messages. Each has a handle of its own.
+	return `It opens one level: a view's record or a merged summary into its summaries,
+and a summary or a conversation into its messages. Each has a handle of its own.
 
 Example:
 

@@ -36,7 +36,7 @@ func (f *storeFlags) withExisting(ctx context.Context, do func(store.Store) erro
 
 // foldFlags choose the strategy and shape the pyramid.
 type foldFlags struct {
-	Strategy string `group:"Folding" enum:"pyramid,tiered" default:"pyramid" help:"pyramid, or tiered to only shorten old tool results. Tiered takes --budget as its effective window, and may exceed it."`
+	Strategy string `group:"Folding" enum:"pyramid,tiered" default:"pyramid" help:"pyramid folds old messages into summaries. tiered only shortens old tool results, and may exceed --budget."`
 	pyramidFlags
 }
 
@@ -45,15 +45,15 @@ func (f *foldFlags) config() engine.Config {
 }
 
 type pyramidFlags struct {
-	Chunk          int      `group:"Folding" placeholder:"TOKENS" help:"History under one level 1 node (default: a tenth of the budget)."`
+	Chunk          int      `group:"Folding" placeholder:"TOKENS" help:"How much history one summary stands for (default: a tenth of the budget)."`
 	Summary        int      `group:"Folding" placeholder:"TOKENS" help:"The most that a summary may take (default: a fortieth)."`
 	Head           *int     `group:"Folding" placeholder:"TOKENS" help:"Room for the messages before the first reply; with 0 they fold too (default: a quarter)."`
-	Recent         int      `group:"Folding" placeholder:"TOKENS" help:"Raw history that a refold leaves (default: a sixth)."`
-	MergeThreshold int      `group:"Folding" placeholder:"N" help:"Nodes of one level that make a merge (default: 6)."`
-	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a refold leaves the view (default: 0.45)."`
-	Shadow         float64  `group:"Folding" placeholder:"SHARE" help:"How full the view is when summaries are begun (default: 0.75)."`
-	Pin            []string `group:"Folding" placeholder:"TEXT" sep:"none" help:"Keep every message in view in which the user typed this text. Repeatable."`
-	Wait           bool     `group:"Folding" help:"Let a refold wait for its summaries."`
+	Recent         int      `group:"Folding" placeholder:"TOKENS" help:"Recent history that folding leaves word for word (default: a sixth)."`
+	MergeThreshold int      `group:"Folding" placeholder:"N" help:"How many summaries are merged into a shorter one (default: 6)."`
+	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a request is just after folding (default: 0.45)."`
+	Shadow         float64  `group:"Folding" placeholder:"SHARE" help:"How full a request is when summaries are begun (default: 0.75, or 0.85 if the conversation's own model writes them)."`
+	Pin            []string `group:"Folding" placeholder:"TEXT" sep:"none" help:"Never fold a message in which the user typed this text, as a line #pin does. Repeatable."`
+	Wait           bool     `group:"Folding" help:"Have a request wait for its summaries, rather than go with digests in their place."`
 }
 
 func (f *pyramidFlags) settings() fold.Settings {

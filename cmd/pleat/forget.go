@@ -11,7 +11,7 @@ import (
 )
 
 type forgetCmd struct {
-	Conversations []string `arg:"" optional:"" sep:"none" name:"conversation" help:"A conversation's name or handle, or the handle of a cut in one of its views."`
+	Conversations []string `arg:"" optional:"" sep:"none" name:"conversation" help:"A conversation's name or handle, or the handle at the end of the record in one of its views."`
 	// It has no variable: what is removed must be on the command line.
 	Idle *period `placeholder:"DURATION" env:"-" help:"Forget every conversation that has not been used for this long, such as 30d."`
 	storeFlags
@@ -67,7 +67,7 @@ func (c *forgetCmd) Run(ctx context.Context, con *console) error {
 func reportForgotten(con *console, f store.Forgotten, err error) error {
 	if err == nil || f.Conversations > 0 {
 		fmt.Fprintf(con.err, "Forgot %s, with %s and %s.\n",
-			plural(f.Conversations, "conversation", "conversations"), plural(f.Messages, "message", "messages"), plural(f.Nodes, "node", "nodes"))
+			plural(f.Conversations, "conversation", "conversations"), plural(f.Messages, "message", "messages"), plural(f.Nodes, "summary", "summaries"))
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (f *upstreamFlags) upstreams() (unnamed *url.URL, named proxy.Upstreams, er
 type proxyFlags struct {
 	Budget        int        `placeholder:"TOKENS" help:"The most input tokens in a request. The default is the model's window, less room for the reply."`
 	Recall        string     `enum:"auto,off" default:"auto" help:"Whether the model can search and open folded messages, with tools that pleat answers itself: auto or off."`
-	Thinking      string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of thinking from before a refold: auto, keep or strip."`
+	Thinking      string     `enum:"auto,keep,strip" default:"auto" help:"What becomes of the model's thinking so far when messages are folded: auto, keep or strip."`
 	MaxBodyMB     int        `name:"max-body-mb" default:"256" help:"The largest request, in MiB after decompression."`
 	MaxInFlightMB int        `name:"max-in-flight-mb" placeholder:"N" help:"How many MiB of requests are held at once. Others queue. The default is an eighth of the memory."`
 	Retain        period     `placeholder:"DURATION" help:"Forget conversations that have been idle this long, such as 30d. The default is to keep them."`

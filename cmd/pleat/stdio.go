@@ -23,8 +23,8 @@ type stdioCmd struct {
 }
 
 func (*stdioCmd) Help() string {
-	return `The operations are append, view, fold, usage, overflow, search, expand, forget and
-rank. A bad line gets an error and the process goes on, until its input ends.
+	return `The operations are append, view, fold, usage, overflow, search, expand, tools, call,
+forget and rank. A bad line gets an error and the process goes on, until its input ends.
 docs/protocol.md describes them, and examples/stdio has clients.
 
 Example:

@@ -17,7 +17,7 @@ const noSummarizer = "none"
 
 // summarizerFlags choose the model that writes summaries.
 type summarizerFlags struct {
-	SummarizerModel string `placeholder:"MODEL" help:"The model that writes summaries, or \"same\" for the conversation's own. Without one, extracted digests serve."`
+	SummarizerModel string `placeholder:"MODEL" help:"The model that writes summaries, or \"same\" for the conversation's own. Without one, pleat uses digests, which are extracts of the messages."`
 	SummarizerURL   string `name:"summarizer-url" placeholder:"URL" help:"Where that model is, with its key in $$PLEAT_SUMMARIZER_KEY. The proxy's default is its upstream, with the caller's key."`
 	SummaryFocus    string `placeholder:"TEXT" help:"Your own guidance on what summaries should keep."`
 

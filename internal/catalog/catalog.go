@@ -188,7 +188,7 @@ func (c *Catalog) history(ctx context.Context, handle string) (store.History, er
 	}
 	h, err := c.record(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = missing{fmt.Errorf("no conversation or cut has the handle %s: %s", id, advice)}
+		err = missing{fmt.Errorf("no conversation has the handle %s: %s", id, advice)}
 	}
 	return h, err
 }

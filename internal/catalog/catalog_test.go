@@ -48,7 +48,7 @@ func TestFind(t *testing.T) {
 		{asked: late, found: left, exactly: left},
 		{asked: fork.ID.String(), exactly: fork, err: `2 conversations; say which: "right" ` + left.ID.String()},
 		{asked: early, err: "2 conversations"},
-		{asked: storetest.ID("a").String(), err: "no conversation or cut"},
+		{asked: storetest.ID("a").String(), err: "no conversation has"},
 		{asked: "", err: "no conversation is named"},
 	} {
 		found, err := c.Find(t.Context(), test.asked)

@@ -126,7 +126,7 @@ func (c *Catalog) FindAny(ctx context.Context, nameOrHandle string) (store.Conve
 	case err != nil:
 		return found, err
 	case holder == nil:
-		return found, missing{fmt.Errorf(`no conversation or cut has the handle %s, nor any message or node: "pleat list" shows the conversations of this store and tenant`, id)}
+		return found, missing{fmt.Errorf(`no conversation has the handle %s, nor does any message or summary: "pleat list" shows the conversations of this store and tenant`, id)}
 	}
 	return holder.Conversation, nil
 }

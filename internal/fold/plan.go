@@ -84,7 +84,7 @@ type TooLargeError struct {
 
 func (e *TooLargeError) Error() string {
 	return fmt.Sprintf("the request needs at least %d tokens and the budget is %d: the system prompt and tools take %d, "+
-		"and pins, lasting items and what cannot be clipped of the newest round take %d; raise the budget or shorten those",
+		"and the messages that must stay, such as pinned ones and the newest, take %d at their shortest; raise the budget or shorten those",
 		e.Needed, e.Budget, e.Fixed, e.Needed-e.Fixed)
 }
 

@@ -61,9 +61,9 @@ func (s Settings) Validate() error {
 	case s.MergeThreshold != 0 && (s.MergeThreshold < 2 || s.MergeThreshold > maxMergeMembers):
 		return fmt.Errorf("the merge threshold is %d; choose one from 2 to %d", s.MergeThreshold, maxMergeMembers)
 	case !(s.LowWater >= 0 && s.LowWater < 1):
-		return fmt.Errorf("the low-water mark is %v; give a share of the budget between 0 and 1, such as %v", s.LowWater, defaultLowWater)
+		return fmt.Errorf("the low-water mark, how full a request is just after folding, is %v; give a share of the budget between 0 and 1, such as %v", s.LowWater, defaultLowWater)
 	case !(s.Shadow >= 0 && s.Shadow <= 1):
-		return fmt.Errorf("the shadow budget is %v; give a share of the budget between 0 and 1, such as %v", s.Shadow, defaultShadow)
+		return fmt.Errorf("the shadow mark, how full a request is when summaries are begun, is %v; give a share of the budget between 0 and 1, such as %v", s.Shadow, defaultShadow)
 	case slices.ContainsFunc(s.Pins, func(pin string) bool { return strings.TrimSpace(pin) == "" }):
 		return errors.New("a blank pin would keep every message; give the text that marks one to keep")
 	}

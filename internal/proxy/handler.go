@@ -106,8 +106,8 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
 	defer cancel()
 	if err := s.config.Store.Ping(ctx); err != nil {
-		s.log.Warn("not ready: the store cannot record a step", "error", err)
-		http.Error(w, "the store cannot record a step", http.StatusServiceUnavailable)
+		s.log.Warn("not ready: the store cannot be written", "error", err)
+		http.Error(w, "the store cannot be written", http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ready")

@@ -271,9 +271,9 @@ func (r *recalling) failed(arrived arrival) output {
 			r.due = true
 			return output{}
 		}
-		r.x.t.config.Logger.Warn("the provider refused a recall round", "model", r.x.fold.Model, "status", status)
+		r.x.t.config.Logger.Warn("the provider refused to go on after a recall", "model", r.x.fold.Model, "status", status)
 		if r.x.settings.ToolUse == api.RequiredTool {
-			return r.fail("the provider refused a recall round. Try again.")
+			return r.fail("the provider refused to go on after a recall. Try again.")
 		}
 		last := r.withRemark(nil, r.remark())
 		r.rounds.add(last)
