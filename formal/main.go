@@ -1,5 +1,5 @@
 // Formal checks the Quint model of pleat's concurrent core, and holds the Go
-// code to it. docs/model.md describes both.
+// code to it. docs/dev/model.md describes both.
 package main
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/pleat/pleat/formal/internal/quint"
 )
 
-// A report is what the benchmark prints. docs/model.md explains its fields.
+// A report is what the benchmark prints. docs/dev/model.md explains its fields.
 type report struct {
 	Quint           string        `json:"quint"`
 	Node            quint.Runtime `json:"node"`

@@ -54,7 +54,12 @@ func failure(t *testing.T, c sim.Config, agent sim.Agent) *sim.Failure {
 	return f
 }
 
-func TestSoundAgentPasses(t *testing.T) { sim.Test(t, sim.Config{}, compacting(slide)) }
+// The manual shows this test.
+func TestSoundAgentPasses(t *testing.T) {
+	sim.Test(t, sim.Config{}, func(ctx context.Context, w *sim.World) error {
+		return chatLoop(ctx, w, w.Transport, slide)
+	})
+}
 
 func TestFaultyAgentsAreCaught(t *testing.T) {
 	for _, c := range []struct {

@@ -32,7 +32,7 @@ func (*benchCompareCmd) Help() string {
 	return `Plays each conversation under pleat (with summaries, and with no model), the
 tiered strategy, two sliding windows and single-summary compaction. All share a
 scripted summarizer, the prices and a virtual clock, so no model is called,
-nothing is stored, and every run gives the same figures. docs/comparison.md has
+nothing is stored, and every run gives the same figures. docs/dev/figures.md has
 the method.
 
 Example:

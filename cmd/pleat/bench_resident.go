@@ -23,7 +23,7 @@ type benchResidentCmd struct {
 func (*benchResidentCmd) Help() string {
 	return `Freezes the binary, the requests and the expected responses, runs exactly those
 bytes, and prints Markdown tables. The status is 1 if a row failed.
-docs/resident-benchmark.md has the method.
+docs/dev/figures.md has the method.
 
 Example:
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -90,52 +89,50 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 	}
 }
 
-func TestTheManualsCommandsParse(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md") // fails only for a bad pattern
-	shellBlock, count := regexp.MustCompile("(?s)```(sh|console)\r?\n(.*?)```"), 0
-	for _, page := range append(pages, "../../README.md") {
-		text, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
-			script := block[2]
-			if block[1] == "console" {
-				script = strings.Join(regexp.MustCompile(`(?m)^\$ .*`).FindAllString(script, -1), "\n")
+var (
+	shellWord  = regexp.MustCompile(`(?m)\\\r?\n|\n|#.*$|(\$\([^)]*\)|'[^']*'|"[^"]*"|\S)+`)
+	separator  = regexp.MustCompile(`^[\n|&;]`)
+	redirect   = regexp.MustCompile(`^\d?[<>#]`)
+	assignment = regexp.MustCompile(`^\w+=`)
+)
+
+// simpleCommands returns the words of each command in a shell script, without its variables and redirections.
+func simpleCommands(script string) (all [][]string) {
+	var words []string
+	ended := false
+	for _, word := range shellWord.FindAllString(script+"\n", -1) {
+		switch {
+		case separator.MatchString(word):
+			if len(words) > 0 {
+				all = append(all, words)
 			}
-			for _, args := range invocations(script) {
-				if count++; slices.Contains(args, "--help") || slices.Contains(args, "--version") {
-					continue // which would exit
-				}
-				if _, err := testParser(t).Parse(args); err != nil {
-					t.Errorf("%s shows %q: %v", page, args, err)
-				}
-			}
+			words, ended = nil, false
+		case redirect.MatchString(word):
+			ended = true
+		case ended, word[0] == '\\', len(words) == 0 && assignment.MatchString(word):
+		default:
+			words = append(words, strings.Trim(word, `'"`))
 		}
 	}
-	if count == 0 {
-		t.Error("found no command in the manual")
-	}
+	return all
 }
 
-var (
-	shellWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\\\r?\n|\n|\S+`)
-	program   = regexp.MustCompile(`(?m)(^[ $]*|[|&;] +)(\w+=\S+ )*(go run \./cmd/|\./)?pleat `)
-	operator  = regexp.MustCompile(`^\d?[\n|&;<>#]`)
-)
+// pleatArgs returns the arguments of a command, if it is a call of pleat.
+func pleatArgs(words []string) (args []string, ok bool) {
+	for _, name := range [][]string{{"pleat"}, {"./pleat"}, {"go", "run", "./cmd/pleat"}} {
+		if len(words) > len(name) && slices.Equal(words[:len(name)], name) {
+			return words[len(name):], true
+		}
+	}
+	return nil, false
+}
 
 // invocations returns the arguments of each call of pleat in a shell script.
 func invocations(script string) (all [][]string) {
-	for _, match := range program.FindAllStringIndex(script, -1) {
-		var args []string
-		for _, word := range shellWord.FindAllString(script[match[1]:], -1) {
-			if operator.MatchString(word) {
-				break
-			} else if word[0] != '\\' {
-				args = append(args, strings.Trim(word, `'"`))
-			}
+	for _, words := range simpleCommands(script) {
+		if args, ok := pleatArgs(words); ok {
+			all = append(all, args)
 		}
-		all = append(all, args)
 	}
 	return all
 }

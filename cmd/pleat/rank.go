@@ -13,7 +13,7 @@ type rankCmd struct {
 
 func (*rankCmd) Help() string {
 	return `Reads a request from standard input. The first bad request ends the process with
-status 1 and a fixed code. docs/protocol.md has the limits and the formulas.
+status 1 and a fixed code. docs/reference/protocol.md has the limits and the formulas.
 
 Example:
 

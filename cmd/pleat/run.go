@@ -33,7 +33,7 @@ type runCmd struct {
 func (*runCmd) Help() string {
 	return `The agent gets ANTHROPIC_BASE_URL and OPENAI_BASE_URL, an allowlist of the
 environment and pleat's signals, and its exit status becomes pleat's.
-docs/run.md has the details.
+docs/reference/launch.md has the details.
 
 Example:
 

@@ -1,5 +1,5 @@
 // Package compat holds this code to the stores and archives that each format's
-// first release wrote. docs/releases.md says how to add one.
+// first release wrote. docs/dev/formats.md says how to add one.
 package compat
 
 import (

@@ -26,7 +26,7 @@ archive=$(go run -C "$work/source" -trimpath ./internal/lab/release --target "$t
 (cd "$work/dist" && shasum -a 256 --check SHA256SUMS)
 tar -xzf "$archive" -C "$work"
 unpacked=$work/pleat_${version}_${target/\//_}
-for file in LICENSE THIRD_PARTY_LICENSES README.md docs/releases.md; do
+for file in LICENSE THIRD_PARTY_LICENSES README.md docs/dev/releasing.md; do
 	[[ -s $unpacked/$file ]] || fail "the archive lacks $file"
 done
 

@@ -13,7 +13,7 @@ import (
 // A Baseline names a ranker.
 type Baseline string
 
-// The rankers. docs/protocol.md gives their formulas.
+// The rankers. docs/reference/protocol.md gives their formulas.
 const (
 	FixedOrder     Baseline = "fixed_order"
 	BM25           Baseline = "bm25"

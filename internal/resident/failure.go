@@ -66,7 +66,7 @@ func misshapen(op string, err error) *failure {
 		key = semantic.JSONPointer.LastToken()
 	}
 	if errors.Is(err, json.ErrUnknownName) {
-		return refuse(codeInvalidRequest, "%s takes no %.40q: docs/protocol.md lists its keys", op, key)
+		return refuse(codeInvalidRequest, "%s takes no %.40q: docs/reference/protocol.md lists its keys", op, key)
 	}
-	return refuse(codeInvalidRequest, "%.40q has the wrong type: docs/protocol.md lists the keys of %s", key, op)
+	return refuse(codeInvalidRequest, "%.40q has the wrong type: docs/reference/protocol.md lists the keys of %s", key, op)
 }

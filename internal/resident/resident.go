@@ -1,5 +1,5 @@
 // Package resident serves an engine over the line protocol of "pleat stdio",
-// which docs/protocol.md describes: one JSON line in, and one out.
+// which docs/reference/protocol.md describes: one JSON line in, and one out.
 package resident
 
 import (

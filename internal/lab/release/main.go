@@ -1,5 +1,5 @@
 // Release builds pleat's archives from the checkout that it is run in.
-// docs/releases.md describes them.
+// docs/dev/releasing.md describes them.
 package main
 
 import (

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
-var update = flag.Bool("update", false, "rewrite the record of the API or the command line")
+var update = flag.Bool("update", false, "rewrite the record of the API or the command line, or what is generated in the docs")
 
 // Compare fails the test unless the file holds just these lines. With -update it writes them there.
 func Compare(t *testing.T, path string, lines []string) {
@@ -29,6 +31,24 @@ func Compare(t *testing.T, path string, lines []string) {
 	}
 	if added := without(lines, recorded); added != "" {
 		t.Errorf("%s lacks this; if it is worth keeping for good, run this test with -update:\n%s", path, added)
+	}
+}
+
+// Rewrite fails the test unless a file holds the text. With -update it writes it there.
+func Rewrite(t *testing.T, path, text string) {
+	t.Helper()
+	recorded, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	diff := cmp.Diff(strings.ReplaceAll(string(recorded), "\r\n", "\n"), text)
+	if diff == "" {
+		return
+	}
+	if !*update {
+		t.Errorf("%s is out of date; run this test with -update:\n%s", path, diff)
+	} else if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package resident measures whole round trips to a resident pleat over real
 // pipes. Freeze fixes every byte that a run will use, and Run runs those bytes.
-// docs/resident-benchmark.md describes the method.
+// docs/dev/figures.md describes the method.
 package resident
 
 import (
