@@ -6,7 +6,7 @@
 // a provider's SDK ([Engine.Transport]), by folding a whole history
 // ([Engine.Fold]), or by holding a named [Conversation] that the agent appends
 // to. Messages are JSON in the form of OpenAI Chat Completions, OpenAI
-// Responses or Anthropic Messages.
+// Responses, Anthropic Messages or Gemini.
 //
 // Every view fits its budget, is as valid as its history, has a handle for all
 // that it leaves out, and only grows at its end until the next refold. Taking

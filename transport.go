@@ -31,7 +31,7 @@ type TransportOptions struct {
 }
 
 // Transport returns an HTTP transport that replaces the history in each request
-// to Anthropic Messages, OpenAI Chat Completions or OpenAI Responses with its
+// to Anthropic Messages, OpenAI Chat Completions, OpenAI Responses or Gemini with its
 // view. It passes other requests on, and streams as they arrive. Make one and
 // reuse it: it is safe for concurrent use, and remembers the models' windows.
 //

@@ -22,6 +22,8 @@ const (
 	Chat      Format = "chat"
 	Responses Format = "responses"
 	Anthropic Format = "anthropic"
+	// Gemini's messages are a request's contents, and its System is the systemInstruction.
+	Gemini Format = "gemini"
 )
 
 // Options describe the request that a view is for.
@@ -36,7 +38,7 @@ type Options struct {
 	// them beside its messages. They are counted and recorded, never changed.
 	System, Tools json.RawMessage
 	// KeepThinking is for providers that need their reasoning back, such as
-	// DeepSeek and Gemini. Otherwise thinking that a refold makes stale is dropped.
+	// DeepSeek and Gemini over Chat. Otherwise thinking that a refold makes stale is dropped.
 	KeepThinking bool
 }
 

@@ -42,7 +42,7 @@ type simServeCmd struct {
 }
 
 func (*simServeCmd) Help() string {
-	return `Serves Anthropic Messages, OpenAI Chat Completions and OpenAI Responses, and refuses what the real ones refuse. It prints its URL, then logs a line for each request until it is interrupted.
+	return `Serves Anthropic Messages, OpenAI Chat Completions, OpenAI Responses and Gemini, and refuses what the real ones refuse. It prints its URL, then logs a line for each request until it is interrupted.
 
 Example:
 

@@ -17,7 +17,7 @@ const (
 )
 
 func eachAPI(t *testing.T, name string, s server, test func(t *testing.T, api fake.API, p *tap)) {
-	for _, api := range fake.APIs {
+	for _, api := range []fake.API{fake.Anthropic, fake.Chat, fake.Responses} {
 		t.Run(name+"/"+string(api), func(t *testing.T) { test(t, api, &tap{server: s}) })
 	}
 }

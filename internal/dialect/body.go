@@ -63,7 +63,7 @@ func parsePreamble(name string, raw []byte) (*message.Message, error) {
 	var unread bool
 	bare := jsontree.Edit(m.Raw, func(root jsontree.Value, secrets jsontree.Edits) {
 		v := root[1:]
-		unread = v.Empty() || (name == "text" || name == "output_config") && v.Get("format") == nil
+		unread = v.Empty() || lacksSchema(name, v)
 		if !slices.Contains(toolFields, name) {
 			return
 		}
@@ -71,6 +71,9 @@ func parsePreamble(name string, raw []byte) (*message.Message, error) {
 		for tool := range v.Children() {
 			secrets.Set(tool, "authorization", nil)
 			secrets.Set(tool, "headers", nil)
+			for _, remote := range Of(Gemini).Fields().Remote {
+				secrets.Set(tool, remote, []byte("{}"))
+			}
 		}
 	})
 	switch {
@@ -80,6 +83,14 @@ func parsePreamble(name string, raw []byte) (*message.Message, error) {
 		return Parse(bare)
 	}
 	return m, nil
+}
+
+// lacksSchema reports whether a field is one of settings, with no output format among them.
+func lacksSchema(name string, v jsontree.Value) bool {
+	if f := Of(Gemini).Fields(); slices.Contains(f.Output, name) {
+		return v.First(f.Schemas...) == nil
+	}
+	return (name == "text" || name == "output_config") && v.Get("format") == nil
 }
 
 // parseListed parses an entry of a conversation, where a preamble has no place.

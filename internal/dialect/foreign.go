@@ -57,8 +57,7 @@ var foreignShapes = []foreignShape{
 	}},
 	{"a LlamaIndex message", wordsIn("blocks")},
 	{"a Semantic Kernel message", wordsIn("items")},
-	{"a message of Gemini's API", wordsIn("parts")},
-	{`a message whose words are not in "content"`, wordsIn("text", "message")},
+	{`a message whose words are not in "content"`, wordsIn("text", "message", "parts")},
 }
 
 // wordsIn matches a message that no dialect claims, and that has one of the fields in place of content.

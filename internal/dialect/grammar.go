@@ -43,7 +43,13 @@ func (grammar) Read(s *message.Shape) error {
 func readPreamble(r api.Reading, v jsontree.Value) {
 	r.Role, r.Traits = message.System, message.Preamble
 	if slices.Contains(promptFields, string(v[0].Name)) {
-		r.Texts(v, message.Part{})
+		parts := api.Parts(v)
+		for _, part := range parts {
+			r.Text(part.Get("text"), nil, message.Part{})
+		}
+		if parts == nil {
+			r.Texts(v, message.Part{})
+		}
 		return
 	}
 	if v.Kind() == '[' {

@@ -214,7 +214,7 @@ func TestFormatNames(t *testing.T) {
 			t.Errorf("%q reads back as %q, %v", f, got, err)
 		}
 	}
-	if _, err := dialect.ParseFormat("gemini"); err == nil {
+	if _, err := dialect.ParseFormat("cohere"); err == nil {
 		t.Error("an unknown name was accepted")
 	}
 }

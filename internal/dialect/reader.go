@@ -86,8 +86,14 @@ func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
 
 	d, c, preamble := &api.Document{Format: f, Object: jsontree.Object{Data: body}}, &jsontree.Cursor{Data: body}, map[string]*message.Message{}
 	var err error
-	d.Members, err = c.Members(func(name string) (err error) {
+	var wrapped []jsontree.Member
+	var read func(name string) error
+	read = func(name string) (err error) {
 		switch first := c.Peek(); {
+		case first == '{' && slices.Contains(fields.Wrappers, name):
+			fields.Wrappers = nil // they do not nest
+			wrapped, err = c.Members(read)
+			return err
 		case name == listName && first == '[':
 			d.Messages, err = r.messages(c, roots[""])
 			return err
@@ -101,10 +107,14 @@ func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
 		}
 		delete(preamble, name) // of two fields with one name, the last counts
 		return c.Skip(name)
-	})
+	}
+	d.Members, err = c.Members(read)
 	if err = cmp.Or(err, c.Finish()); err != nil {
 		return nil, err
 	}
+	// The last member of a name counts, and that is the one that was read last.
+	d.Members = append(d.Members, wrapped...)
+	slices.SortStableFunc(d.Members, func(a, b jsontree.Member) int { return cmp.Compare(a.Start, b.Start) })
 
 	d.List = d.Member(listName)
 	switch list := d.Field(listName); {

@@ -65,9 +65,10 @@ func fingerprintOf(reply []*message.Message) (f fingerprint) {
 					text = append(text, word...)
 				}
 			case message.CallPiece:
-				f.Tools, f.CallIDs = append(f.Tools, p.Name), append(f.CallIDs, p.CallID)
+				f.Tools = append(f.Tools, p.Name)
 			}
 		}
+		f.CallIDs = append(f.CallIDs, m.CallIDs()...)
 		for _, signature := range m.Signatures() {
 			f.Signatures = append(f.Signatures, ident.Sum("signature", []byte(signature)))
 		}

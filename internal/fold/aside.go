@@ -48,6 +48,9 @@ func (a *Aside) join(f message.Format, next *message.Message) *message.Message {
 		return last[1]
 	}
 	joined := message.Join(f, a.Messages[len(a.Messages)-1], next)
+	if f.Placement().OrderedResults && len(a.Messages) > 1 {
+		joined = joined.Answering(a.Messages[len(a.Messages)-2])
+	}
 	a.joined.Store(&[2]*message.Message{next, joined})
 	return joined
 }

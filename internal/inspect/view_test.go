@@ -35,6 +35,9 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 				}})
 				var received []*api.Document
 				var upstream agenttest.Transport = func(request *http.Request) (*http.Response, error) {
+					if request.Method == http.MethodGet {
+						return provider.RoundTrip(request) // it asks for the window
+					}
 					body := must(io.ReadAll(request.Body))
 					received, request.Body = append(received, must(dialect.ReadDocument(body))), io.NopCloser(bytes.NewReader(body))
 					return provider.RoundTrip(request)

@@ -16,9 +16,10 @@ func (m *Message) edited(s *Shape, e jsontree.Edits) *Message {
 // and valid for its API. All else keeps its bytes. Fixed pieces stay as they are.
 //
 // A call's arguments become an object that holds the text, unless they are
-// free-form. Media and unknown blocks become text blocks. In what must keep its
-// structure, such as a shell call, the largest part takes the text and other
-// large ones are emptied. An empty text removes a block that continues another.
+// free-form. Media and unknown blocks become text blocks, or go where none may stand.
+// In what must keep its structure, such as a shell call, the largest part takes the
+// text and other large ones are emptied.
+// An empty text removes a block that continues another.
 func (m *Message) Replace(texts map[int]string) *Message {
 	s := m.shape()
 	defer s.release()
@@ -53,6 +54,8 @@ func (s *Shape) replace(g Grammar, e jsontree.Edits, p *Part, text string) {
 		e[target] = clippedArguments(quoted)
 	case InRecord:
 		shrink(e, p.Body, quoted)
+	case InAttachment:
+		e[target] = nil
 	case InBlock:
 		block := s.Format.OpenTextBlock(nil, s.Role, quoted)
 		for member := range p.Body.Children() {

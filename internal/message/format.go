@@ -21,6 +21,8 @@ type Spec struct {
 	Blocks bool
 	// UserText and AssistantText are the types of text blocks, where those are not "text".
 	UserText, AssistantText string
+	// UntypedBlocksIn, unless empty, is the field that stands for "content". Its blocks have no type, and no string stands for one.
+	UntypedBlocksIn string
 }
 
 // Placement says where an API lets a message stand. The zero value has the fewest rules.
@@ -39,6 +41,8 @@ type Placement struct {
 	ServerPairs bool
 	// TextResults keeps images out of results, so clients send them in a user message next.
 	TextResults bool
+	// OrderedResults pairs by position: one message answers all of a reply's calls, in their order.
+	OrderedResults bool
 }
 
 // NewFormat returns a Format that equals no other.
@@ -64,6 +68,8 @@ func (f Format) Placement() Placement { return f.get().Placement }
 // Blocks reports whether pleat writes its own texts as a block each.
 func (f Format) Blocks() bool { return f.get().Blocks }
 
+func (f Format) contentField() string { return cmp.Or(f.get().UntypedBlocksIn, "content") }
+
 func (f Format) textType(role Role) string {
 	switch s := f.get(); {
 	case s.UserText == "":
@@ -77,6 +83,9 @@ func (f Format) textType(role Role) string {
 
 // OpenTextBlock appends a text block, all but its closing brace. The text is a JSON string.
 func (f Format) OpenTextBlock(dst []byte, role Role, quoted []byte) []byte {
+	if f.get().UntypedBlocksIn != "" {
+		return append(append(dst, `{"text":`...), quoted...)
+	}
 	dst = jsontree.AppendString(append(dst, `{"type":`...), f.textType(role))
 	return append(append(dst, `,"text":`...), quoted...)
 }

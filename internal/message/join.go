@@ -14,13 +14,13 @@ func UserText(f Format, texts ...string) *Message {
 	if f.Blocks() {
 		return UserBlocks(f, texts...)
 	}
-	raw := jsontree.AppendString([]byte(userOpening), strings.Join(texts, "\n\n"))
+	raw := jsontree.AppendString(f.openUser(), strings.Join(texts, "\n\n"))
 	return mustParse(ownText{}, append(raw, '}'))
 }
 
 // UserBlocks returns a user message with a block for each text.
 func UserBlocks(f Format, texts ...string) *Message {
-	raw := []byte(userOpening + "[")
+	raw := append(f.openUser(), '[')
 	for _, text := range texts {
 		if text != "" { // providers refuse an empty block
 			raw = append(f.OpenTextBlock(separate(raw), User, jsontree.AppendString(nil, text)), '}')
@@ -29,7 +29,7 @@ func UserBlocks(f Format, texts ...string) *Message {
 	return mustParse(ownText{f}, append(raw, "]}"...))
 }
 
-const userOpening = `{"role":"user","content":`
+func (f Format) openUser() []byte { return []byte(`{"role":"user","` + f.contentField() + `":`) }
 
 // ownText is the grammar of the messages that UserText and UserBlocks write.
 type ownText struct{ format Format }
@@ -37,10 +37,11 @@ type ownText struct{ format Format }
 func (ownText) Uncite(jsontree.Edits, jsontree.Value) {}
 
 func (g ownText) Read(s *Shape) error {
-	s.Role, s.Content = User, s.Root.Get("content")
+	s.Role, s.Content = User, s.Root.Get(g.format.contentField())
+	untyped := g.format.get().UntypedBlocksIn != ""
 	if s.Content.Kind() == '"' {
 		s.Add(Part{Body: s.Content})
-	} else {
+	} else if !untyped {
 		s.Content[0].Flags |= BlockList
 	}
 	for block := range s.Content.Children() {
@@ -51,7 +52,7 @@ func (g ownText) Read(s *Shape) error {
 		return nil
 	}
 	s.Blocks, s.Traits = len(s.Parts), s.Traits|BesideResults
-	if g.format.get().UserText != "" {
+	if untyped || g.format.get().UserText != "" {
 		s.Format = g.format // its blocks are no other's
 	}
 	return nil
@@ -149,9 +150,12 @@ func appendJoinedStrings(dst []byte, parts []*Message) []byte {
 func appendJoinedBlocks(dst []byte, f Format, parts []*Message) []byte {
 	dst = append(dst, '[')
 	for _, m := range parts {
-		if content := m.content(); content[0] == '"' {
+		switch content := m.content(); content[0] {
+		case '"':
 			dst = append(f.OpenTextBlock(separate(dst), User, content), '}')
-		} else {
+		case '{': // one block without its list
+			dst = append(separate(dst), content...)
+		default:
 			dst = append(separate(dst), bytes.TrimSpace(inside(content))...)
 		}
 	}

@@ -54,7 +54,7 @@ const (
 	LoadsTools                      // a deferred tool can be called only while this is in view
 )
 
-// A Message is a Chat message, an Anthropic message or a Responses item. It is
+// A Message is one entry of a request's list, in any format. It is
 // immutable and may be shared between goroutines.
 type Message struct {
 	// Raw is the bytes that arrived.

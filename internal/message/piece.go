@@ -84,7 +84,7 @@ func (m *Message) Tokens() int {
 }
 
 func (p *Part) decode() Piece {
-	piece := Piece{Kind: p.Kind, CallID: p.CallID.Str(), Name: p.Name.Str(), Failed: p.Failed, Fixed: p.Fixed, unseen: p.Unseen}
+	piece := Piece{Kind: p.Kind, CallID: p.pairKey(), Name: p.Name.Str(), Failed: p.Failed, Fixed: p.Fixed, unseen: p.Unseen}
 	if p.Form == InUnknownField && p.Kind == OtherPiece {
 		piece.Name = string(p.Body[0].Name)
 	}

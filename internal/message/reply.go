@@ -21,6 +21,18 @@ func (m *Message) Signatures() (signatures []string) {
 	return signatures
 }
 
+// CallIDs returns the ids that the message states for its calls. Some may be empty.
+func (m *Message) CallIDs() (ids []string) {
+	s := m.shape()
+	defer s.release()
+	for _, p := range s.Parts {
+		if p.Kind == CallPiece {
+			ids = append(ids, p.CallID.Str())
+		}
+	}
+	return ids
+}
+
 // WithCallIDs returns the message with the ids that rename gives its calls, which it is asked about in order.
 func (m *Message) WithCallIDs(rename func(tool, id string) string) *Message {
 	if !m.Has(Call) {

@@ -184,6 +184,8 @@ func continuesRound(previous, m *Message, reasoned bool) bool {
 		return true
 	case m.Has(Thinking | Compaction):
 		return false
+	case m.Format.Placement().OrderedResults && previous.Has(Call):
+		return true // clients keep each chunk of a stream as a message
 	case m.Format.Placement().ItemReplies:
 		// The items of one reply: all that follow its reasoning, or text and then calls.
 		return reasoned || m.Has(Call)

@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/pleat/pleat/internal/jsontree"
@@ -60,13 +61,17 @@ type Part struct {
 	// citations go when text is replaced.
 	Holder       jsontree.Value
 	CallID, Name jsontree.Value
-	Label        string // describes media
-	Image        *InlineImage
-	Unseen       int // tokens that the text does not show
-	Failed       bool
-	Fixed        bool
-	Bound        bool // thinking that is signed or encrypted
+	// PairKey, unless empty, pairs a call and its result in place of their CallID.
+	PairKey string
+	Label   string // describes media
+	Image   *InlineImage
+	Unseen  int // tokens that the text does not show
+	Failed  bool
+	Fixed   bool
+	Bound   bool // thinking that is signed or encrypted
 }
+
+func (p *Part) pairKey() string { return cmp.Or(p.PairKey, p.CallID.Str()) }
 
 // A Form says how a part's body holds its text.
 type Form uint8
@@ -80,6 +85,7 @@ const (
 	InBlock                    // a block that a text block may stand in for
 	InUnknownField             // any JSON
 	InDefinitions              // tools or a schema, which the model reads as JSON
+	InAttachment               // a block that no text may stand in for
 )
 
 var shapes = sync.Pool{New: func() any { return new(Shape) }}

@@ -181,7 +181,7 @@ func (ws *Windows) discover(w *window, known chan struct{}, key Key, target url.
 	defer cancel()
 	var tokens int
 	var soon, unanswered bool
-	query := target.RawQuery
+	query := api.BorrowQuery(target.RawQuery)
 	for _, probe := range dialect.Probes(target.Hostname(), key.Route, key.Name) {
 		target.RawPath = probe.Path
 		target.RawQuery = strings.Trim(query+"&"+probe.Query, "&")

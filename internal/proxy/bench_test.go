@@ -24,7 +24,7 @@ import (
 func converse(t testing.TB, agents, steps int) (historyBytes int) {
 	records, _ := fileStore(t)
 	s := start(t, fake.New(fake.Config{Window: testWindow, Model: agenttest.Model, Observe: func(call *fake.Call) {
-		name := call.Header.Get("X-Api-Key") + strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer ")
+		name := call.Header.Get("X-Api-Key") + call.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(call.Header.Get("Authorization"), "Bearer ")
 		for _, m := range call.Messages {
 			for _, block := range m.Blocks {
 				for _, rest := range strings.Split(block.Text, "by agent-")[1:] {

@@ -159,6 +159,10 @@ func TestDeadUpstreamIsA502InTheProvidersShape(t *testing.T) {
 // come through. The upstream then calls rest.
 func stalled(t *testing.T, rest http.HandlerFunc) (*testServer, *bufio.Reader, io.Closer) {
 	s := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			http.NotFound(w, r) // it asks for the window
+			return
+		}
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		_, _ = io.WriteString(w, firstEvent+"\n")

@@ -75,7 +75,7 @@ func TestSignedThinkingDoesNotOutliveAnUnstoredAside(t *testing.T) {
 		r.store = unsettling{r.store}
 		r.restart(true)
 		r.script = []fake.Reply{says("", search), says("Two.")}
-		if _, _, err := r.Send(t.Context(), r.History); (err == nil) != (r.API == fake.Chat) {
+		if _, _, err := r.Send(t.Context(), r.History); (err == nil) != (r.API == fake.Chat || r.API == fake.Google) {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -83,8 +83,11 @@ func TestSignedThinkingDoesNotOutliveAnUnstoredAside(t *testing.T) {
 
 // Gemini signs only a reply's first call, and wants a signature on the first that comes back.
 func TestTheAgentsCallInheritsASignature(t *testing.T) {
-	for _, stream := range []bool{false, true} {
-		r := newRecaller(t, fake.Chat, stream, fake.Config{Dialect: fake.Gemini})
+	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+		if api != fake.Chat && api != fake.Google {
+			return
+		}
+		r := newRecaller(t, api, stream, fake.Config{Dialect: fake.Gemini})
 		r.ask(fake.Reply{Calls: []fake.Invocation{search, read, read}})
 		if _, _, calls := r.ask(); !calls[0].Contains(vaultCode) {
 			t.Error("the aside was not put back")
@@ -92,5 +95,5 @@ func TestTheAgentsCallInheritsASignature(t *testing.T) {
 		r.restart(false)
 		r.Run(t, 1)
 		flawless(t, r.provider, 0)
-	}
+	})
 }

@@ -91,14 +91,16 @@ func plain(response *http.Response) (readable bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	response.Body = struct {
-		io.Reader
-		io.Closer
-	}{r, response.Body}
+	response.Body = readCloser{r, response.Body}
 	response.Header.Del("Content-Encoding")
 	response.Uncompressed = true
 	forgetLength(response)
 	return true, nil
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
 }
 
 func forgetLength(response *http.Response) {

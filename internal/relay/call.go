@@ -25,6 +25,8 @@ type call struct {
 	leave func()
 	// reply is nil if the response is in an encoding that cannot be read.
 	reply *api.Reply
+	// framing, unless nil, is how the response frames the events that reply reads.
+	framing api.Framing
 	// arriving, unless nil, will have the result of a read that outlasted the hold.
 	arriving chan arrival
 
@@ -72,7 +74,8 @@ func (c *call) send(out *http.Request) (err error) {
 		return fmt.Errorf("decompress the reply: %w", err)
 	}
 	if readable {
-		c.reply = api.NewReply(c.x.dialect(), c.response, c.x.settings.Stream)
+		events, framing := api.Unframe(c.x.dialect(), out.URL, c.response) //nolint:bodyclose // it reads the call's
+		c.reply, c.framing = api.NewReply(c.x.dialect(), events, c.x.settings.Stream), framing
 	}
 	return nil
 }

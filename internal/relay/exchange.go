@@ -90,8 +90,12 @@ func (x *exchange) start() (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the request: %w", err)
 	}
+	if x.settings.Foreign {
+		x.t.warnOnce("a request is in its model's own format, which pleat does not know, so it goes on unfolded", slog.Any("platform", x.route.Platform))
+		return x.pass("unknown_body")
+	}
 	if field := x.settings.HeldBy; field != "" {
-		x.t.warnOnce("the server holds part of this history, so it cannot be folded and goes on unchanged: have the agent send all of it, with store set to false",
+		x.t.warnOnce("the server holds part of this history, so it cannot be folded and goes on unchanged: have the agent send all of it, with store set to false and no cached content",
 			slog.String("field", field))
 		return x.pass(field)
 	}
@@ -120,6 +124,7 @@ func (x *exchange) parse() (err error) {
 	if x.document, err = x.t.folder.Reader().Request(x.route.Format, body.Bytes()); err != nil {
 		return err
 	}
+	x.document.Model = cmp.Or(x.route.Model, x.document.Model)
 	x.settings = dialect.ReadRequest(x.route, x.document)
 	return nil
 }
@@ -161,7 +166,7 @@ func (x *exchange) foldRequest(quirks model.Quirks) engine.Request {
 }
 
 func (x *exchange) modelKey() model.Key {
-	return model.Key{Host: x.request.URL.Host, Route: api.Route{Format: x.route.Format, Base: x.route.Base}, Name: x.document.Model}
+	return model.Key{Host: x.request.URL.Host, Route: api.Route{Format: x.route.Format, Base: x.route.Base, Platform: x.route.Platform}, Name: x.document.Model}
 }
 
 func (x *exchange) dialect() api.Dialect { return dialect.Of(x.route.Format) }

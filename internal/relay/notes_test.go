@@ -231,6 +231,11 @@ func TestAModelThatWillNotWriteNotesGetsExcerpts(t *testing.T) {
 }
 
 func TestWhichRequestsAreRepeated(t *testing.T) {
+	const geminiPath, list = "/v1beta/models/m:generateContent", `[{"role":"user","content":"Hello."}]`
+	hello := map[string]string{
+		"/v1/messages": `"messages":` + list, "/v1/chat/completions": `"messages":` + list, "/v1/responses": `"input":` + list,
+		geminiPath: `"contents":[{"parts":[{"text":"Hello."}]}]`,
+	}
 	for _, c := range []struct {
 		path, fields string
 		want         bool
@@ -248,16 +253,20 @@ func TestWhichRequestsAreRepeated(t *testing.T) {
 		{"/v1/responses", `"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`, false},
 		{"/v1/responses", `"tools":[{"type":"mcp"}]`, false},
 		{"/v1/responses", `"background":true`, false},
+		{geminiPath, `"toolConfig":{"functionCallingConfig":{"mode":"NONE"}},"tools":[{"function_declarations":[{}]},{"googleSearch":{}}]`, true},
+		{geminiPath, `"toolConfig":{"functionCallingConfig":{"mode":"ANY"}}`, false},
+		{geminiPath, `"tools":[{"urlContext":{},"codeExecution":{}}]`, false},
+		{geminiPath, `"tools":[{"mcp_servers":[{}]}]`, false},
+		{geminiPath, `"generationConfig":{"responseMimeType":"application/json"}`, false},
+		{geminiPath, `"generationConfig":{"responseModalities":["TEXT","IMAGE"]}`, false},
+		{geminiPath, `"generation_config":{"candidate_count":2}`, false},
 	} {
-		list, got := "messages", !c.want
-		if c.path == "/v1/responses" {
-			list = "input"
-		}
+		got := !c.want
 		transport := newTransport(t, Config{Base: echo, Budget: noteBudget, Summarizer: func(caller summarize.Caller) produce.Summarizer {
 			got = caller.Repeatable()
 			return nil
 		}})
-		do(t, transport, post(t, c.path, fmt.Sprintf(`{"model":"m",%q:[{"role":"user","content":"Hello."}],%s}`, list, c.fields)))
+		do(t, transport, post(t, c.path, fmt.Sprintf(`{"model":"m",%s,%s}`, hello[c.path], c.fields)))
 		if got != c.want {
 			t.Errorf("%s: %t", c.fields, got)
 		}

@@ -51,7 +51,7 @@ func (x *exchange) respond(began time.Time) (*http.Response, error) {
 // answer returns the client's response to the view that the provider took.
 func (x *exchange) answer(first *firstReply) *http.Response {
 	// The call keeps the body that it reads from.
-	response := *first.call.response
+	response, framing := *first.call.response, first.call.framing
 	body := &replyBody{source: first}
 	if mayRecall := first.call.body != nil || !first.answered && x.fold.Recall.Tools != nil; mayRecall && x.route.Purpose == api.Generate && response.StatusCode == http.StatusOK {
 		recalling := newRecalling(first)
@@ -68,6 +68,10 @@ func (x *exchange) answer(first *firstReply) *http.Response {
 		body.ready, body.err = body.source.more()
 	}
 	response.Body = body
+	if framing != nil {
+		forgetLength(&response)
+		response.Body = readCloser{framing.Frames(body), body}
+	}
 	x.describe(response.Header)
 	return &response
 }

@@ -173,6 +173,10 @@ func (t *Transport) relay(request *http.Request) (*http.Response, Action, error)
 		response, err := t.passUnknown(request)
 		return response, Passed, err
 	}
+	if api.Signed(request) {
+		response, err := t.passSigned(request)
+		return response, Passed, err
+	}
 	x := &exchange{t: t, request: request, route: route, action: Refused, claim: t.config.InFlight.Claim(request.Context())}
 	response, err := x.run()
 	if err != nil {

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"bufio"
-	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -22,18 +21,30 @@ func (t *Transport) passUnknown(request *http.Request) (*http.Response, error) {
 		body := bufio.NewReaderSize(request.Body, size)
 		head, _ = body.Peek(size) // a body that broke off fails when it is sent
 		request = request.Clone(request.Context())
-		request.Body = struct {
-			io.Reader
-			io.Closer
-		}{body, request.Body}
+		request.Body = readCloser{body, request.Body}
 	}
 	kind, isCall := api.LooksLikeCall(request.URL.Path, head)
 	if isCall {
-		t.warnOnce("a request that looks like a model call is on a route that pleat does not know, so it goes on unfolded", slog.String("route", kind))
+		warning := "a request that looks like a model call is on a route that pleat does not know, so it goes on unfolded"
+		if remedy := api.Remedy(request.URL.Path); remedy != "" {
+			warning += ": " + remedy
+		}
+		t.warnOnce(warning, slog.String("route", kind))
 	}
 	response, err := t.config.Base.RoundTrip(request)
 	if err == nil && isCall {
 		markPassed(response, "unknown_route")
+	}
+	return response, err
+}
+
+// passSigned sends on a request whose signature a fold would void.
+func (t *Transport) passSigned(request *http.Request) (*http.Response, error) {
+	t.warnOnce("a request is signed over its body, so it cannot be folded and goes on unchanged: "+
+		"use a Bedrock API key (AWS_BEARER_TOKEN_BEDROCK), or have requests signed behind pleat", slog.String("signature", "SigV4"))
+	response, err := t.config.Base.RoundTrip(request)
+	if err == nil {
+		markPassed(response, "signed")
 	}
 	return response, err
 }

@@ -120,7 +120,8 @@ func (s *summarizer) ask(ctx context.Context, r request) (api.Answer, error) {
 	limited := *response
 	limited.Body = io.NopCloser(io.LimitReader(response.Body, maxReplyBytes))
 	provider := dialect.Of(s.to.Route.Format)
-	reply := api.NewReply(provider, &limited, r.stream)
+	events, _ := api.Unframe(provider, r.url, &limited) //nolint:bodyclose // it reads the response's
+	reply := api.NewReply(provider, events, r.stream)
 	frames, failure, err := readFrames(reply)
 	s.spend(response.StatusCode, reply.Usage())
 	switch {

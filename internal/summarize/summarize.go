@@ -116,8 +116,12 @@ func New(c Config) (*Client, error) {
 		target = api.Resolve(target, &url.URL{Path: dialect.Of(route.Format).GeneratePath(route)})
 		route, _ = dialect.Match(target.Path)
 	}
+	authorize := dialect.Of(route.Format).Authorize
+	if route.Platform != "" {
+		authorize = api.Bearer
+	}
 	client.own = &Caller{
-		Route: route, URL: target, Header: dialect.Of(route.Format).Authorize(strings.TrimSpace(c.Key)),
+		Route: route, URL: target, Header: authorize(strings.TrimSpace(c.Key)),
 		Transport: cmp.Or(c.Transport, http.DefaultTransport),
 	}
 	return client, nil
@@ -141,12 +145,12 @@ func (c *Client) For(caller Caller) produce.Summarizer {
 	if s.to.URL == nil {
 		return nil
 	}
-	path := dialect.Of(s.to.Route.Format).GeneratePath(s.to.Route)
+	route := &s.to.Route
 	switch {
 	case c.config.Model == SameModel:
-		s.to.Model = cmp.Or(s.to.Model, api.Deployment(path))
+		s.to.Model = cmp.Or(s.to.Model, route.Model, api.Deployment(route.Base))
 	case c.own == nil:
-		s.to.Model, path = c.config.Model, api.WithDeployment(path, c.config.Model)
+		s.to.Model, route.Base = c.config.Model, api.WithDeployment(route.Base, c.config.Model)
 	default:
 		s.to.Model = c.config.Model
 	}
@@ -156,7 +160,7 @@ func (c *Client) For(caller Caller) produce.Summarizer {
 	// The caller's request is its own again once it has been answered.
 	s.to.Header = api.Borrow(s.to.Header)
 	s.callersURL = new(*s.to.URL)
-	s.to.URL = &url.URL{Scheme: s.to.URL.Scheme, Host: s.to.URL.Host, Path: path, RawQuery: s.to.URL.RawQuery}
+	s.to.URL = dialect.GenerateURL(*route, s.to.Model, s.to.URL)
 	return s
 }
 
@@ -196,7 +200,10 @@ func (s *summarizer) Summarize(ctx context.Context, r produce.Request) (string, 
 
 // prompt returns a request of pleat's own.
 func (s *summarizer) prompt(l lessons, system, user string, outputCap int) request {
-	p := api.Prompt{Model: s.to.Model, System: system, User: user, OutputCap: outputCap, CapField: s.to.CapField, OtherCapField: l.otherCapField}
+	p := api.Prompt{
+		Model: s.to.Model, Platform: s.to.Route.Platform, System: system, User: user,
+		OutputCap: outputCap, CapField: s.to.CapField, OtherCapField: l.otherCapField,
+	}
 	if l.noSystem && system != "" {
 		p.System, p.User = "", system+"\n\n"+user
 	}

@@ -1,4 +1,4 @@
-// Package anthropic is the dialect of Anthropic Messages.
+// Package anthropic is the dialect of Anthropic Messages, also on Vertex and Bedrock.
 package anthropic
 
 import (
@@ -28,11 +28,6 @@ var format = message.NewFormat(message.Spec{
 func (anthropic) Format() message.Format { return format }
 
 const generatePath = "/messages"
-
-func (anthropic) Match(path string) (api.Route, bool) {
-	return api.MatchEnd(format, path, generatePath)
-}
-func (anthropic) GeneratePath(r api.Route) string { return r.Base + generatePath }
 
 const versionHeader = "Anthropic-Version"
 
@@ -99,12 +94,17 @@ func (anthropic) ReadRequest(d *api.Document) api.Request {
 }
 
 func (anthropic) WritePrompt(p api.Prompt) []byte {
+	version := versions[p.Platform]
+	if version != "" {
+		p.Model = "" // the path names it
+	}
 	return jsontree.Encode(struct {
-		Model     string             `json:"model"`
+		Version   string             `json:"anthropic_version,omitzero"`
+		Model     string             `json:"model,omitzero"`
 		OutputCap int                `json:"max_tokens,omitzero"`
 		System    string             `json:"system,omitzero"`
 		Messages  []api.PlainMessage `json:"messages"`
-	}{p.Model, p.OutputCap, p.System, []api.PlainMessage{{Role: "user", Content: p.User}}})
+	}{version, p.Model, p.OutputCap, p.System, []api.PlainMessage{{Role: "user", Content: p.User}}})
 }
 
 var errorTypes = map[int]string{

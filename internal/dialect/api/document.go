@@ -30,6 +30,12 @@ type Fields struct {
 	ListOptional bool
 	// These come ahead of the messages, in this order.
 	Tools, Prompt, Output []string
+	// Schemas, unless nil, are all that the model reads of an Output.
+	Schemas []string
+	// Remote are the members of a tool that say how the provider reaches another service, and may hold credentials.
+	Remote []string
+	// Wrappers hold a whole request, whose members then stand for the body's.
+	Wrappers []string
 }
 
 // Render returns the document with other messages, in the form it came in.

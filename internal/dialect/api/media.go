@@ -11,6 +11,7 @@ import (
 	_ "image/png"
 	"io"
 	"math"
+	"strings"
 	"unicode/utf8"
 
 	_ "golang.org/x/image/webp" // registers the format
@@ -64,15 +65,39 @@ func appraise(b jsontree.Value) (label string, tokens int, picture *message.Inli
 		_, data, _ = bytes.Cut(data, []byte(","))
 	}
 	name := cmp.Or(b.Get("title").Str(), source.Get("filename").Str(), string(link))
+	switch b.Get("type").Str() {
+	case "input_audio":
+		return appraiseData("audio", data, name)
+	case "document", "file", "input_file":
+		return appraiseData("document", data, name)
+	}
+	return appraiseData("image", data, name)
+}
+
+// TypedMedia reads media that has a media type, as a part like like. Its data is base64, or nil for a link.
+func (r Reading) TypedMedia(like message.Part, mediaType string, data []byte, name string) {
+	r.Traits |= message.Image
+	kind, _, _ := strings.Cut(mediaType, "/")
+	if kind != "image" && kind != "audio" && kind != "video" {
+		kind = "document"
+	}
+	like.Kind = message.MediaPiece
+	like.Label, like.Unseen, like.Image = appraiseData(kind, data, name)
+	if data == nil && kind != "image" {
+		like.Unseen = unknownFilePages * pageTokens
+	}
+	r.Add(like)
+}
+
+func appraiseData(kind string, data []byte, name string) (label string, tokens int, picture *message.InlineImage) {
 	if name != "" {
 		name = fmt.Sprintf(" %.200s", name)
 	}
-
-	switch b.Get("type").Str() {
-	case "input_audio":
-		return "audio" + name, 1 + base64.StdEncoding.DecodedLen(len(data))/audioBytesPerToken, nil
-	case "document", "file", "input_file":
-		return "document" + name, documentTokens(data), nil
+	switch kind {
+	case "audio", "video":
+		return kind + name, 1 + base64.StdEncoding.DecodedLen(len(data))/audioBytesPerToken, nil
+	case "document":
+		return kind + name, documentTokens(data), nil
 	}
 	config, format, err := image.DecodeConfig(io.LimitReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), maxHeaderBytes))
 	if err != nil || config.Width <= 0 || config.Height <= 0 {

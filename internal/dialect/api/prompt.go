@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,6 +35,14 @@ func Borrow(caller http.Header) http.Header {
 	return header
 }
 
+// BorrowQuery is Borrow for a query, which may hold a key. Google's "alt" says how the caller's own reply is framed.
+func BorrowQuery(query string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return name == "alt" || name == "$alt" || name == "%24alt"
+	}), "&")
+}
+
 // A Prompt is a request for one piece of text. It sets nothing that a model
 // might refuse: no temperature, no thinking, no tools.
 type Prompt struct {
@@ -43,6 +52,7 @@ type Prompt struct {
 	CapField string
 	// OtherCapField is set if the server has refused the one that would be chosen.
 	OtherCapField bool
+	Platform      Platform
 }
 
 // A PlainMessage is one of text alone.

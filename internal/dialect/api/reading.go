@@ -3,6 +3,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/message"
@@ -220,4 +221,13 @@ func HasBlock(m jsontree.Value, own func(blockType []byte) bool) bool {
 		}
 	}
 	return false
+}
+
+// Parts returns an object's parts, of which one may stand without its list.
+func Parts(v jsontree.Value) []jsontree.Value {
+	parts := v.Get("parts")
+	if parts.Kind() == '{' {
+		return []jsontree.Value{parts}
+	}
+	return slices.Collect(parts.Children())
 }

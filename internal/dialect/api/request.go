@@ -15,10 +15,12 @@ type Request struct {
 	Stream bool
 	// OutputCap is the most tokens that the reply may have, or 0 if unstated.
 	OutputCap int
-	// CapField is the field that states it.
+	// CapField is the field that states it. A dot leads into an object.
 	CapField string
 	// HeldBy names what keeps part of the history on the server, or is empty.
 	HeldBy string
+	// Foreign is set for another API's body, on a route that a platform shares among APIs.
+	Foreign bool
 	// Compacts is set when the server is asked to compact the history.
 	Compacts bool
 	// Tools is the JSON that defines the agent's own, or nil.
@@ -48,7 +50,15 @@ func (r Request) WithOutputCap(body []byte, tokens int) []byte {
 	if r.CapField == "" {
 		return body
 	}
-	return jsontree.With(body, r.CapField, jsontree.Encode(tokens))
+	outer, inner, nested := strings.Cut(r.CapField, ".")
+	if !nested {
+		return jsontree.With(body, r.CapField, jsontree.Encode(tokens))
+	}
+	object, _ := jsontree.ReadObject(body) // it has been read
+	if object.Field(outer) == nil {
+		return body // a wrapped request is only counted
+	}
+	return jsontree.With(body, outer, jsontree.With(object.Field(outer), inner, jsontree.Encode(tokens)))
 }
 
 // Typed is any object, seen by its type alone.

@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -122,4 +123,15 @@ type Remark struct {
 	Text string
 	// Key is letters and digits that no other remark in the conversation has.
 	Key string
+}
+
+// EndsInWord reports whether another text would run into this one, where clients join those of a reply.
+func EndsInWord(text string) bool { return strings.TrimRight(text, " \t\n") == text && text != "" }
+
+// Spaced returns a text as it can follow such a one.
+func Spaced(text string) string {
+	if strings.TrimLeft(text, " \t\n") != text {
+		return text
+	}
+	return "\n\n" + text
 }

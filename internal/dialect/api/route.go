@@ -25,8 +25,21 @@ type Route struct {
 	Format  message.Format
 	Purpose Purpose
 	// Base is the path ahead of the endpoint's own, such as "/v1".
-	Base string
+	Base     string
+	Platform Platform
+	// Model and Stream are set where the path says them, and not the body.
+	Model  string
+	Stream bool
 }
+
+// A Platform is a cloud that serves an API at paths of its own. The zero value is none.
+type Platform string
+
+// The platforms.
+const (
+	Vertex  Platform = "vertex"
+	Bedrock Platform = "bedrock"
+)
 
 var sidePaths = map[string]Purpose{
 	"/count_tokens": Count,
@@ -76,6 +89,8 @@ func Resolve(upstream, request *url.URL) *url.URL {
 	switch {
 	case versionedBase.MatchString(base) && strings.HasPrefix(rest, "/v1/"):
 		rest = strings.TrimPrefix(rest, "/v1")
+	case versionedBase.MatchString(base) && strings.HasPrefix(rest, "/"+path.Base(base)+"/"):
+		rest = strings.TrimPrefix(rest, "/"+path.Base(base))
 	case base == "" && unversionedPath.MatchString(rest):
 		base = "/v1"
 	case base == "/.":

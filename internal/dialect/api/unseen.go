@@ -14,6 +14,11 @@ const (
 	sealedBytesPerToken = 4
 )
 
+// SealedTokens prices a string of encrypted text.
+func SealedTokens(sealed jsontree.Value) int {
+	return max(1, (base64.StdEncoding.DecodedLen(len(sealed.Bytes()))-envelopeBytes)/sealedBytesPerToken)
+}
+
 // conceal flags what no person could read within v, and prices the encrypted text and the media among it.
 func conceal(v jsontree.Value) (tokens int) {
 	for i := 0; i < len(v); i++ {
@@ -23,7 +28,7 @@ func conceal(v jsontree.Value) (tokens int) {
 		case inner.Is(message.Mark) || string(name) == clientMetadata:
 		case sealed.Kind() == '"':
 			sealed[0].Flags |= message.Sealed
-			tokens += max(1, (base64.StdEncoding.DecodedLen(len(sealed.Bytes()))-envelopeBytes)/sealedBytesPerToken)
+			tokens += SealedTokens(sealed)
 		case inner.Get("source").Get("type").Str() == "base64":
 			_, price, _ := appraise(inner)
 			tokens += price

@@ -3,7 +3,6 @@ package chat
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/jsontree"
@@ -84,21 +83,11 @@ func (e *encoder) delta(delta said, events []message.Event, upstream string) []b
 	}
 	if text := jsontree.Decode[string](delta["content"]); text != "" {
 		if e.unspaced && upstream != e.upstream {
-			delta["content"] = jsontree.Encode(spaced(text))
+			delta["content"] = jsontree.Encode(api.Spaced(text))
 		}
-		e.upstream, e.unspaced = upstream, endsInWord(text)
+		e.upstream, e.unspaced = upstream, api.EndsInWord(text)
 	}
 	return jsontree.Encode(delta)
-}
-
-// Several parts' texts become one string here, so a blank line goes between those that would run together.
-func endsInWord(text string) bool { return strings.TrimRight(text, " \t\n") == text && text != "" }
-
-func spaced(text string) string {
-	if strings.TrimLeft(text, " \t\n") != text {
-		return text
-	}
-	return "\n\n" + text
 }
 
 func (e *encoder) Say(dst []byte, _ int, r api.Remark) []byte {

@@ -176,9 +176,9 @@ func writeMessage(blocks []api.Block) []byte {
 		part := jsontree.Decode[said](b.Raw)
 		if text := jsontree.Decode[string](part["content"]); text != "" {
 			if unspaced {
-				part["content"] = jsontree.Encode(spaced(text))
+				part["content"] = jsontree.Encode(api.Spaced(text))
 			}
-			unspaced = endsInWord(text)
+			unspaced = api.EndsInWord(text)
 		}
 		parts = append(parts, part)
 	}

@@ -150,8 +150,8 @@ func TestPlantedFaults(t *testing.T) {
 		}}},
 	} {
 		for _, api := range fake.APIs {
-			if tc.thinking && api == fake.Chat {
-				continue
+			if tc.thinking && (api == fake.Chat || api == fake.Google) {
+				continue // their thinking is bound to no history
 			}
 			t.Run(fmt.Sprint(tc.name, "/", api), func(t *testing.T) {
 				t.Parallel()

@@ -41,7 +41,7 @@ type CacheConfig struct {
 	// ReadPrice is the price of a cached token against an uncached one. Zero means 0.1.
 	ReadPrice float64
 	// Automatic makes the OpenAI APIs cache every prefix, with free writes, as
-	// older models and local servers do. Otherwise they write at breakpoints.
+	// older models and local servers do. Otherwise they write at breakpoints. Gemini always does the first.
 	Automatic bool
 }
 
@@ -163,15 +163,16 @@ func markAnthropic(r *Request, l layout, prefixes []prefix) (marks []int, _ *Pro
 func (pc *promptCache) markOpenAI(r *Request, l layout, prefixes []prefix) (marks []int) {
 	options := r.params.CacheOptions
 	life := cmp.Or(lifetimes[options.TTL], lifetimes[openAIShortTTL])
-	if pc.Automatic {
+	automatic := pc.Automatic || r.API == Google
+	if automatic {
 		life.writePrice = 1
 	}
 	for i, b := range l {
-		if pc.Automatic || b.Cache == openAIShortTTL || i == len(l)-1 && options.Mode != "explicit" {
+		if automatic || b.Cache == openAIShortTTL || i == len(l)-1 && options.Mode != "explicit" {
 			prefixes[i].lifetime, marks = life, append(marks, i)
 		}
 	}
-	if pc.Automatic {
+	if automatic {
 		return marks
 	}
 	return marks[max(0, len(marks)-maxBreakpoints):]
@@ -185,11 +186,11 @@ func (pc *promptCache) commit(c *Call, plan cachePlan) {
 	if pc.entries == nil || len(pc.entries) > maxCacheEntries {
 		pc.entries = map[uint64]cacheEntry{}
 	}
-	u, automatic := &c.Usage, pc.Automatic && c.API != Anthropic
+	u, automatic := &c.Usage, pc.Automatic && c.API != Anthropic || c.API == Google
 	if u.CacheRead = min(plan.hit.tokens, u.Input); u.CacheRead > 0 {
 		pc.entries[plan.hit.key] = cacheEntry{c.Time, plan.hit.ttl}
 	}
-	if automatic {
+	if automatic && c.API != Google {
 		u.CacheRead -= u.CacheRead % AutomaticStep
 	}
 	c.Cost = float64(u.CacheRead) * pc.ReadPrice

@@ -77,7 +77,11 @@ func (c *Client) NewRequest(ctx context.Context, history []Message) (*http.Reque
 
 // RequestWith returns the request that carries a body.
 func (c *Client) RequestWith(ctx context.Context, body []byte) (*http.Request, error) {
-	url := strings.TrimSuffix(cmp.Or(c.BaseURL, "http://provider.invalid"), "/") + c.API.Path()
+	path := c.API.Path()
+	if c.API == Google {
+		path = googleRoute(cmp.Or(c.Model, DefaultModel), c.Stream)
+	}
+	url := strings.TrimSuffix(cmp.Or(c.BaseURL, "http://provider.invalid"), "/") + path
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -86,9 +90,13 @@ func (c *Client) RequestWith(ctx context.Context, body []byte) (*http.Request, e
 	if c.API == Anthropic {
 		request.Header.Set("Anthropic-Version", "2023-06-01")
 	}
-	if c.Key != "" && c.API == Anthropic {
+	switch {
+	case c.Key == "":
+	case c.API == Anthropic:
 		request.Header.Set("X-Api-Key", c.Key)
-	} else if c.Key != "" {
+	case c.API == Google:
+		request.Header.Set("X-Goog-Api-Key", c.Key)
+	default:
 		request.Header.Set("Authorization", "Bearer "+c.Key)
 	}
 	return request, nil
@@ -106,6 +114,9 @@ func (c *Client) AppendBody(body []byte, history []Message) []byte {
 		fields.Tools = nil
 	}
 	head := marshal(fields)
+	if c.API == Google {
+		head = c.googleHead()
+	}
 	if c.API == Chat && c.System != "" {
 		c.led = append(append(c.led[:0], Say(System, c.System)), history...)
 		history = c.led
@@ -169,7 +180,7 @@ func (c *Client) encode(history []Message) {
 func Results(reply Message, run func(call Block) string) Message {
 	results := Message{Role: User}
 	for _, call := range reply.Calls() {
-		b := Block{Kind: ToolResult, ID: call.ID, Text: run(call)}
+		b := Block{Kind: ToolResult, ID: call.ID, Text: run(call), answers: call.Name}
 		if call.Type == freeformCall {
 			b.Type = freeformCall + "_output"
 		}

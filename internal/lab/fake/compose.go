@@ -19,7 +19,7 @@ func (p *Provider) compose(c *Call, reply Reply, next seal) Message {
 	if c.API == Chat {
 		reply = reply.joined()
 	}
-	w := composer{call: c, dialect: p.cfg.Dialect, next: next, suffix: "_" + c.id}
+	w := composer{call: c, dialect: p.cfg.Dialect, next: next, suffix: "_" + c.id, noCallIDs: p.cfg.NoCallIDs}
 	for piece := &reply; piece != nil; piece = piece.Then {
 		w.think(piece)
 		if piece.Text != "" {
@@ -47,11 +47,12 @@ type composer struct {
 	call    *Call
 	dialect Dialect
 	// next seals the next thinking, and suffix ends the ids of the next items.
-	next   seal
-	suffix string
-	blocks []Block
-	calls  int
-	spoken bool
+	next      seal
+	suffix    string
+	blocks    []Block
+	calls     int
+	spoken    bool
+	noCallIDs bool
 }
 
 func (w *composer) add(itemPrefix string, b Block) {
@@ -76,7 +77,12 @@ func (w *composer) think(piece *Reply) {
 		return
 	}
 	b := Block{Kind: Thinking, Text: piece.Thinking}
-	if w.call.API != Chat {
+	if w.call.API == Google {
+		w.next.tokens = uint64(piece.HiddenTokens) // the first call's signature holds them
+		if piece.Thinking == "" {
+			return
+		}
+	} else if w.call.API != Chat {
 		w.next.tokens = uint64(blockFrameTokens + Count(piece.Thinking) + piece.HiddenTokens)
 		b.Signature = w.next.signature()
 		w.next.previous = w.next.id
@@ -103,7 +109,13 @@ func (w *composer) invoke(call Invocation) {
 	if c.API == Anthropic {
 		b.Type, b.ID = "tool_use", "toolu_"+c.id+"_"+n
 	}
-	if w.dialect == Gemini && c.API == Chat && w.calls == 0 {
+	if c.API == Google {
+		b.Type, b.ID = "", call.Name+idSeparator+b.ID
+		if w.noCallIDs {
+			b.ID = ""
+		}
+	}
+	if (w.dialect == Gemini && c.API == Chat || c.API == Google) && w.calls == 0 {
 		b.Signature = w.next.signature()
 	}
 	w.calls++

@@ -28,6 +28,10 @@ var anthropicMessageFields = []string{"role", "content", "clear_at", "output_con
 
 // decodeEntry's errors start with the path of the field at fault.
 func decodeEntry(api API, raw jsontext.Value) (entry, error) {
+	if api == Google {
+		m, err := decodeGoogle(raw)
+		return entry{Message: m}, err
+	}
 	if api == Responses {
 		var item wireItem
 		if err := json.Unmarshal(raw, &item, lenient); err != nil {
@@ -204,6 +208,9 @@ func measured(b Block) Block {
 	}
 	b.Tokens = blockFrameTokens + Count(content) + Count(b.Name)
 	b.sum = mix(hash(content, b.ID, b.Name), uint64(b.Kind))
+	if b.Kind == ToolCall && b.Signature != "" {
+		b.Tokens += int(openSeal(b.Signature).tokens) // the thinking that led to it
+	}
 	if b.Kind == Thinking && b.Signature != "" {
 		b.sum = hash(b.Signature)
 		if b.seal = openSeal(b.Signature); b.seal.id != 0 {
@@ -264,7 +271,10 @@ type toolSet struct {
 	blocks []Block
 }
 
-func decodeTools(_ API, raw jsontext.Value) (set toolSet, err error) {
+func decodeTools(api API, raw jsontext.Value) (set toolSet, err error) {
+	if api == Google {
+		return decodeGoogleTools(raw)
+	}
 	var definitions []jsontext.Value
 	if err := json.Unmarshal(raw, &definitions, lenient); err != nil {
 		return set, err

@@ -66,7 +66,7 @@ func (d Dialect) overflow(r *Request, tokens, limit int) *Problem {
 		p = refuse(Overflow, "This model's maximum context length is %d tokens. However, you requested %d tokens (%d in the messages, "+
 			"%d in the completion). Please reduce the length of the messages or completion.", limit, tokens+out, tokens, out).
 			as(badRequest, openAIType, openAIType)
-	case d == Gemini:
+	case d == Gemini, r.API == Google:
 		p = refuse(Overflow, "The input token count (%d) exceeds the maximum number of tokens allowed (%d).", tokens, limit).as(badRequest, "", "400")
 	case r.API == Anthropic:
 		p = refuse(Overflow, "prompt is too long: %d tokens > %d maximum", tokens, limit)
@@ -185,7 +185,12 @@ func (p *Provider) discover(r *http.Request) any {
 	if r.Method != http.MethodGet {
 		return nil
 	}
-	if _, name, ok := strings.Cut(r.URL.Path, "/models/"); ok {
+	if _, name, ok := strings.Cut(r.URL.Path, "/models/"); ok && strings.Contains(r.URL.Path, "/v1beta/") {
+		if p.cfg.HideWindow || r.URL.Query().Has("alt") {
+			return googleModel{Name: "models/" + name}
+		}
+		return googleModel{"models/" + name, p.window(name), modelOutputTokens}
+	} else if ok {
 		return p.describe(r, name)
 	}
 	names := slices.Sorted(maps.Keys(p.cfg.Windows))

@@ -30,6 +30,8 @@ func (a API) Encode(m Message) []jsontext.Value {
 		for _, message := range chatMessages(m) {
 			values = append(values, marshal(message))
 		}
+	case Google:
+		values = append(values, marshal(googleContentOf(m)))
 	case Responses:
 		for _, item := range responsesItems(m) {
 			values = append(values, marshal(item))

@@ -13,6 +13,9 @@ import (
 // CheckForm says how the body of a successful reply differs from any that a
 // provider sends. [API.ReadReply] forgives what it finds, and stricter clients do not.
 func (a API) CheckForm(body []byte, stream bool) error {
+	if a == Google {
+		return checkGoogleForm(body)
+	}
 	f := form{open: -1}
 	if !stream {
 		var reply wireReply

@@ -2,9 +2,12 @@ package fake
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"io"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,6 +28,8 @@ type answer struct {
 	body   []byte
 	stream bool
 	broken bool // the connection drops after body
+	// These are set where they are not the usual ones.
+	contentType, eventEnd string
 }
 
 func jsonAnswer(status int, body any) answer { return answer{status: status, body: marshal(body)} }
@@ -40,7 +45,7 @@ func marshal(v any) jsontext.Value {
 
 func (a answer) setHeader(h http.Header) {
 	if a.stream {
-		h.Set("Content-Type", "text/event-stream")
+		h.Set("Content-Type", cmp.Or(a.contentType, "text/event-stream"))
 	} else {
 		h.Set("Content-Type", "application/json")
 	}
@@ -55,7 +60,7 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a := p.route(r)
 	a.setHeader(w.Header())
 	w.WriteHeader(a.status)
-	for event := range bytes.SplitAfterSeq(a.body, []byte("\n\n")) {
+	for event := range bytes.SplitAfterSeq(a.body, []byte(cmp.Or(a.eventEnd, "\n\n"))) {
 		if _, err := w.Write(event); err != nil {
 			return
 		}
@@ -125,6 +130,17 @@ func (p *Provider) route(r *http.Request) answer {
 		body.Reset()
 		unread := readBody(body, r)
 		return p.call(&request, body.Bytes(), unread)
+	}
+	for _, named := range []struct {
+		path  *regexp.Regexp
+		route func(r *http.Request, model, method string, body []byte, unread *Problem) answer
+	}{{googlePath, p.routeGoogle}, {vertexPath, p.routePlatform}, {bedrockPath, p.routePlatform}} {
+		if match := named.path.FindStringSubmatch(r.URL.EscapedPath()); match != nil && r.Method == http.MethodPost {
+			var body bytes.Buffer
+			unread := readBody(&body, r)
+			model, _ := url.PathUnescape(match[1]) // It came from EscapedPath.
+			return named.route(r, model, match[2], body.Bytes(), unread)
+		}
 	}
 	if body := p.discover(r); body != nil {
 		return jsonAnswer(http.StatusOK, body)

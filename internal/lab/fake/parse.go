@@ -43,6 +43,7 @@ type params struct {
 		TTL  string `json:"ttl"`
 	} `json:"prompt_cache_options"`
 	cacheMark
+	googleSettings
 
 	names      []string // of the fields that were sent, sorted
 	generation int      // of a Claude model: 45 for 4.5
@@ -79,6 +80,13 @@ func decodeParams(api API, raw jsontext.Value) (*params, error) {
 		p.boundSalt = hash(string(p.Reasoning.Effort), canonical(p.Text.Format))
 	}
 	return &p, nil
+}
+
+// at returns Gemini's params with what its path says.
+func (p params) at(model string, stream bool) *params {
+	p.Model, p.model, p.Stream = model, hash(model), stream
+	p.noTools, p.thinks = p.ToolConfig.Calling.Mode == "NONE", true
+	return &p
 }
 
 // A parser turns bodies into Requests.
@@ -118,8 +126,11 @@ func (p *parser) parse(r *Request, body []byte) *Problem {
 	} else if err != nil {
 		return refuse(Malformed, "The request body is not valid: %v", err)
 	}
+	if r.API == Google {
+		r.params = r.params.at(r.Model, r.Stream)
+	}
 	r.Model, r.Stream, r.NoTools, r.Thinks = r.params.Model, r.params.Stream, r.params.noTools, r.params.thinks
-	r.MaxOutput = int(cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens))
+	r.MaxOutput = int(cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens, r.params.Generation.MaxOutput))
 	return nil
 }
 
@@ -138,6 +149,8 @@ func (p *parser) parseField(r *Request) error {
 		r.Tools, r.toolBlocks = append(slices.Clip(set.tools), r.Tools...), set.blocks
 	case name == "system" && r.API == Anthropic, name == "instructions" && r.API == Responses:
 		r.System, err = memos.system.first(&p.cursor, r.API, decodeContent)
+	case name == "systemInstruction" && r.API == Google:
+		r.System, err = memos.system.first(&p.cursor, r.API, decodeGoogleSystem)
 	default:
 		var value jsontext.Value
 		if value, err = p.value(); len(p.rest) > 1 {
@@ -152,8 +165,11 @@ func (p *parser) parseField(r *Request) error {
 }
 
 func (a API) messagesField() string {
-	if a == Responses {
+	switch a {
+	case Responses:
 		return "input"
+	case Google:
+		return "contents"
 	}
 	return "messages"
 }

@@ -1,5 +1,5 @@
 // Package fake is a strict, deterministic stand-in for an LLM provider. It
-// speaks Anthropic Messages, OpenAI Chat Completions and OpenAI Responses,
+// speaks Anthropic Messages, OpenAI Chat Completions, OpenAI Responses and Gemini,
 // refuses what the real ones refuse, and records every call in one form.
 //
 // It is the other side of the wire, and so shares no code with the packages
@@ -41,6 +41,8 @@ type Config struct {
 	// AllowUnpaired lets calls without results through, and results without
 	// calls, as many compatible servers do. They are still recorded.
 	AllowUnpaired bool
+	// NoCallIDs leaves Gemini's calls without ids, as Vertex and older models do.
+	NoCallIDs bool
 	// MaxTools, unless 0, is the most tools that a request may have.
 	MaxTools int
 	// SharedThinking lets each model read the others' thinking, as those of one family do.
@@ -129,6 +131,8 @@ func (p *Provider) call(r *Request, body []byte, unread *Problem) answer {
 	case refusal != nil:
 		c.Verdict = refusal.Verdict
 		a = refusalAnswer(c, refusal)
+	case r.Counting && r.API == Google:
+		a = jsonAnswer(http.StatusOK, googleCount{c.Usage.Input})
 	case r.Counting:
 		a = jsonAnswer(http.StatusOK, tokenCount{c.Usage.Input})
 	default:
@@ -171,6 +175,8 @@ func (p *Provider) judge(c *Call, body []byte) prompt {
 		checkChat(c)
 	case Responses:
 		checkResponses(c)
+	case Google:
+		checkGoogle(c, p.cfg.Foreign)
 	}
 	c.note(checkTools(c.Request, p.cfg.MaxTools))
 	p.checkDialect(c)
@@ -219,7 +225,7 @@ func (p *Provider) generate(c *Call, prompt prompt) {
 
 func (p *Provider) authorize(r *Request) *Problem {
 	key := p.cfg.Key
-	if key == "" || r.Header.Get("X-Api-Key") == key || r.Header.Get("Authorization") == "Bearer "+key {
+	if key == "" || r.Header.Get("X-Api-Key") == key || r.Header.Get("X-Goog-Api-Key") == key || r.Header.Get("Authorization") == "Bearer "+key {
 		return nil
 	}
 	if r.API == Anthropic {

@@ -30,6 +30,9 @@ func (a API) ReadReply(response *http.Response) (Message, Usage, error) {
 	if err != nil {
 		return Message{}, Usage{}, err
 	}
+	if a == Google {
+		return readGoogle(response.StatusCode, buffer.Bytes())
+	}
 	var reply wireReply
 	if body := buffer.Bytes(); strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
 		reply, err = a.gather(body)

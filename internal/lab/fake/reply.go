@@ -11,6 +11,8 @@ import (
 func replyAnswer(c *Call) answer {
 	var a answer
 	switch reply := wholeReply(c); {
+	case c.API == Google:
+		a = googleAnswer(c)
 	case !c.Stream:
 		a = jsonAnswer(http.StatusOK, reply)
 	case c.API == Anthropic:
@@ -93,6 +95,9 @@ func refusalAnswer(c *Call, p *Problem) answer {
 }
 
 func errorAnswer(api API, p *Problem) answer {
+	if api == Google {
+		return jsonAnswer(p.status, p.google())
+	}
 	body := wireReply{Error: p.wire(api)}
 	if api == Anthropic && p.status != http.StatusRequestEntityTooLarge {
 		body.Type = "error"

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// An API is one of the three request formats.
+// An API is one of the request formats.
 type API string
 
 // The APIs.
@@ -16,10 +16,15 @@ const (
 	Anthropic API = "anthropic"
 	Chat      API = "chat"
 	Responses API = "responses"
+	// Google is Gemini's own. The Gemini dialect is its imitation of Chat.
+	Google API = "gemini"
 )
 
 // APIs lists every API.
-var APIs = []API{Anthropic, Chat, Responses}
+var APIs = []API{Anthropic, Chat, Responses, Google}
+
+// IsOpenAI reports whether the API is Chat or Responses.
+func (a API) IsOpenAI() bool { return a == Chat || a == Responses }
 
 // Path returns the route on which the API generates a reply.
 func (a API) Path() string {
@@ -28,6 +33,8 @@ func (a API) Path() string {
 		return "/v1/messages"
 	case Chat:
 		return "/v1/chat/completions"
+	case Google:
+		return googleRoute(DefaultModel, false)
 	default:
 		return "/v1/responses"
 	}
@@ -82,9 +89,10 @@ type Block struct {
 	// Tokens is the block's size before Config.TokenScale. The provider sets it.
 	Tokens int
 
-	sum    uint64 // of the content, without layout, ids of items or cache marks
-	images int
-	seal   seal // what Signature says, if this package wrote it
+	sum     uint64 // of the content, without layout, ids of items or cache marks
+	images  int
+	answers string // the tool that a result names, on Gemini
+	seal    seal   // what Signature says, if this package wrote it
 }
 
 // Sum returns a hash of the content of a block that the provider has read.
@@ -171,6 +179,7 @@ type Request struct {
 
 	params     *params
 	toolBlocks []Block
+	array      bool // the stream is to be a JSON array
 }
 
 // SystemPrompt joins System and the system messages that open the conversation.

@@ -90,7 +90,7 @@ func (bi *binder) bind(c *Call, out *layout) seal {
 			here.prefix = mix(here.prefix, head[i].sum)
 		}
 	}
-	signed := c.API != Chat && !bi.unbound
+	signed := c.API != Chat && c.API != Google && !bi.unbound
 	turn, turnStart := -1, len(l) // Anthropic's paths count merged messages
 	for n, m := range c.Messages {
 		if n == 0 || m.Role != c.Messages[n-1].Role {

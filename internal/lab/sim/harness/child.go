@@ -138,7 +138,7 @@ func beChild() (status int) {
 
 func (c Child) work(prompt string) error {
 	base := strings.TrimSuffix(os.Getenv("OPENAI_BASE_URL"), "/v1")
-	if c.API == fake.Anthropic {
+	if !c.API.IsOpenAI() { // both want a base without a version
 		base = os.Getenv("ANTHROPIC_BASE_URL")
 	}
 	if base == "" {

@@ -191,7 +191,7 @@ func (w *world) exchange(request *http.Request, end *trace.RequestEnded) (fake.M
 
 func (w *world) describe(c *conversation, read *fake.Request) *trace.RequestSent {
 	e := &trace.RequestSent{
-		Model: read.Model, History: trace.Flatten(read.Messages), Budget: w.Budget, LastInput: c.lastInput,
+		Model: c.client.Model, History: trace.Flatten(read.Messages), Budget: w.Budget, LastInput: c.lastInput,
 		Unfoldable: int(w.Scale * float64(w.promptTokens+toolTokens+c.pinTokens)), Rewrites: c.rewrites, Noted: w.Note != "", Scale: w.Scale, Waits: w.Wait,
 		MustNot: []string{w.conversations[1].mark, unfitMark}, Recall: w.Recall, Stamps: c.stamps,
 	}

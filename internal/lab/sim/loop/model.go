@@ -123,7 +123,7 @@ func (w *world) recallCall() fake.Invocation {
 		return expand(`{"handle":%q}`, w.anyOf(w.leads.handles))
 	case 7:
 		wrong := []string{`{}`, `{"query":7}`, `{"messages":"9-1"}`, `{"handle":"pleat:aaaaaaaaaaaaaaaaaaaaaaaa"}`, `{"query":"(","regexp":true}`}
-		if w.API != fake.Anthropic { // which parses them itself
+		if w.API.IsOpenAI() { // the others parse them themselves
 			wrong = append(wrong, `{"query":"cut sh`, `["seal"]`)
 		}
 		return fake.Invocation{Name: w.anyOf([]string{trace.SearchTool, trace.ExpandTool}), Arguments: w.anyOf(wrong)}

@@ -70,7 +70,7 @@ type Setup struct {
 
 // TellsWindow reports whether pleat can find out the window of each model.
 func (s *Setup) TellsWindow() bool {
-	return s.Dialect == fake.Vendor && s.API == fake.Anthropic || s.Dialect == fake.VLLM || s.Dialect == fake.OpenRouter || s.Dialect == fake.DeepSeek
+	return s.Dialect == fake.Vendor && !s.API.IsOpenAI() || s.Dialect == fake.VLLM || s.Dialect == fake.OpenRouter || s.Dialect == fake.DeepSeek
 }
 
 // modelName tells pleat, as real names do, whether the provider wants its reasoning back.

@@ -101,7 +101,7 @@ var compactionScenarios = []*runner.Scenario{
 			p.add(loop.Decide{Decision: loop.Slide})
 			p.work(8)
 			p.sprinkle(2*roundsPerBudget, 3, func() loop.Step {
-				if oneIn(p.r, 3) && p.API != fake.Anthropic {
+				if oneIn(p.r, 3) && p.API.IsOpenAI() {
 					return loop.Remind{}
 				}
 				return loop.Decide{Decision: pick(p.r, loop.Pass, loop.Pass, loop.Trim, loop.Trim, loop.Slide, pick(p.r, loop.Inflate, loop.Orphan, loop.Fail))}

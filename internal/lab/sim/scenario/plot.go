@@ -43,7 +43,7 @@ func (p *plot) resize(budget int) {
 
 // discover leaves pleat to ask a provider that tells its windows.
 func (p *plot) discover(first, other int) {
-	if p.size, p.Budget, p.Windows = first, 0, [2]int{first, other}; p.API != fake.Anthropic {
+	if p.size, p.Budget, p.Windows = first, 0, [2]int{first, other}; p.API.IsOpenAI() {
 		p.Dialect = pick(p.r, fake.VLLM, fake.OpenRouter)
 	}
 }
@@ -83,7 +83,7 @@ func (p *plot) elsewhere() loop.Step {
 
 func (p *plot) takeNotes() {
 	p.Note = pick(p.r, loop.ChangingNote, loop.ConstantNote, loop.AttachedNote, loop.SystemNote)
-	if p.Note == loop.SystemNote && p.API == fake.Anthropic {
+	if p.Note == loop.SystemNote && !p.API.IsOpenAI() {
 		p.Note = loop.ChangingNote
 	}
 }

@@ -130,7 +130,7 @@ func (p *plot) disturbances() []func() loop.Step {
 	allow(p.Recall, p.failingLook, p.interruptedLook)
 	allow(!p.Wait, same(loop.Overtake{}))
 	allow(p.Lenient, same(loop.Abort{}))
-	allow(p.API != fake.Anthropic && p.Dialect == fake.Vendor, same(loop.Remind{}))
+	allow(p.API.IsOpenAI() && p.Dialect == fake.Vendor, same(loop.Remind{}))
 	allow(p.Dialect == fake.Vendor, func() loop.Step { return loop.Backlog{Rounds: between(r, 1, 12), Round: p.round()} })
 	return kinds
 }
