@@ -39,8 +39,8 @@ func (c *simPlayCmd) Run(ctx context.Context, con *console, line *kong.Context) 
 		return usageError{fmt.Errorf("%s is for an audit: add --agent 'COMMAND'", audit)}
 	case c.Audit.Agent == "" && (c.Audit.Resume != "" || c.Audit.Capture != ""):
 		return usageError{errors.New("$PLEAT_RESUME and $PLEAT_CAPTURE are for an audit: add --agent 'COMMAND'")}
-	case c.Audit.Agent != "" && (playing != "" || s.List || s.Scenario != nil || s.Seed != nil || s.Steps != nil || s.Trace != ""):
-		return usageError{errors.New("--agent plays no scenario: leave out --list, --scenario, --seed, --seeds, --steps and --trace")}
+	case c.Audit.Agent != "" && (playing != "" || s.List || s.Scenario != nil || s.Seed != nil || s.API != nil || s.Steps != nil || s.Trace != ""):
+		return usageError{errors.New("--agent plays no scenario: leave out --list, --scenario, --seed, --seeds, --api, --steps and --trace")}
 	case c.Audit.Agent != "":
 		return c.Audit.auditAgent(ctx, con, c.reportFlags)
 	case s.List && playing != "":

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/runner"
 	"github.com/pleat/pleat/internal/lab/sim/scenario"
 )
@@ -31,6 +32,7 @@ type scenarioFlags struct {
 	Scenario []string          `placeholder:"ID" help:"Play only this one, or a family such as harness. Repeatable."`
 	Seed     *uint64           `placeholder:"S" help:"Play this seed, or with --seeds start from it."`
 	Seeds    *int              `env:"PLEAT_SEEDS,DST_SEEDS" placeholder:"N" help:"How many seeds to play of each scenario (10)."`
+	API      *fake.API         `enum:"anthropic,chat,responses,gemini" env:"-" placeholder:"API" help:"Play only the seeds that choose this one: anthropic, chat, responses or gemini."`
 	Steps    *runner.Selection `placeholder:"LIST" help:"Play only these steps of one case, such as 0-3,7."`
 	Trace    string            `type:"path" placeholder:"FILE" help:"Write every event to this file as JSONL."`
 }
@@ -85,7 +87,7 @@ func (f *scenarioFlags) play(ctx context.Context, con *console, format string) (
 
 func (f *scenarioFlags) scenarios() (chosen []*runner.Scenario, err error) {
 	if f.Scenario == nil {
-		return scenario.All, nil
+		chosen = scenario.All
 	}
 	for _, id := range f.Scenario {
 		found := scenario.Find(id)
@@ -94,13 +96,22 @@ func (f *scenarioFlags) scenarios() (chosen []*runner.Scenario, err error) {
 		}
 		chosen = append(chosen, found...)
 	}
-	return slices.DeleteFunc(slices.Clone(scenario.All), func(s *runner.Scenario) bool { return !slices.Contains(chosen, s) }), nil
+	chosen = slices.DeleteFunc(slices.Clone(scenario.All), func(s *runner.Scenario) bool {
+		return !slices.Contains(chosen, s) || f.API != nil && !s.PlaysOn(*f.API)
+	})
+	if len(chosen) == 0 {
+		return nil, usageError{fmt.Errorf("those scenarios never play on %s: pleat sim --list --api %[1]s names those that do", *f.API)}
+	}
+	return chosen, nil
 }
 
 func (f *scenarioFlags) options(scenarios int) (runner.Options, error) {
 	o := runner.Options{First: 1, Seeds: defaultSeeds, Replay: func(id string, seed uint64, only runner.Selection) string {
 		return fmt.Sprintf("pleat sim --scenario %s --seed %d --steps %v --trace trace.jsonl", id, seed, only)
 	}}
+	if f.API != nil {
+		o.API = *f.API
+	}
 	if f.Seed != nil {
 		o.First, o.Seeds = *f.Seed, 1
 	}
@@ -113,6 +124,9 @@ func (f *scenarioFlags) options(scenarios int) (runner.Options, error) {
 	if f.Steps != nil {
 		if o.Only, o.Seeds = *f.Steps, 1; scenarios > 1 || f.Seed == nil {
 			return o, usageError{errors.New("--steps selects from one case: give one --scenario and a --seed")}
+		}
+		if f.API != nil {
+			return o, usageError{errors.New("--steps selects from one case, whose seed chooses its API: leave out --api")}
 		}
 	}
 	return o, nil

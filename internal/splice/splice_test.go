@@ -70,7 +70,7 @@ var cases = []struct {
 	{
 		"two calls under one index in one chunk, with no end", dialect.Chat,
 		[]string{events(chunk("a", `{"role":"assistant","tool_calls":[{"id":"1","function":{"name":"look"},"extra_content":1},{"id":"2","function":{"name":"lo"}}]}`, `"tool_calls"`))},
-		events(chunk("a", `{"role":"assistant","tool_calls":[{"id":"2","function":{"name":"lo"},"index":0}]}`, "null"), chunk("a", "{}", `"tool_calls"`)),
+		events(chunk("a", `{"role":"assistant","tool_calls":[{"id":"2","function":{"name":"lo"},"index":0,"extra_content":1}]}`, "null"), chunk("a", "{}", `"tool_calls"`)),
 		`{"content":null,"role":"assistant","tool_calls":[{"extra_content":1,"function":{"name":"look","arguments":"{}"},"id":"1","type":"function"},` +
 			`{"function":{"name":"lo","arguments":"{}"},"id":"2","type":"function"}]}`,
 	},

@@ -131,12 +131,17 @@ func (r *Reply) forward(dst []byte, h heldFrame) []byte {
 		r.stream.unseen = append(r.stream.unseen, f)
 		return dst
 	case len(f.Events) == 0 && len(h.Events) > 0:
-		if w, ok := r.stream.encoder.(api.Withholder); ok {
-			w.Withhold(f)
-		}
+		r.withhold(f)
 		return dst
 	}
 	return r.write(dst, f)
+}
+
+func (r *Reply) withhold(f api.Frame) {
+	if w, ok := r.stream.encoder.(api.Withholder); ok {
+		f.ID = r.stream.id
+		w.Withhold(f)
+	}
 }
 
 // renumber returns a frame without the events of hidden blocks, and with the agent's numbers for the others.
@@ -194,6 +199,8 @@ func (r *Reply) releaseContent() (out []byte, ending []api.Frame) {
 		content.Events = slices.DeleteFunc(content.Events, isStop)
 		if len(content.Events) > 0 {
 			out = r.write(out, content)
+		} else {
+			r.withhold(content)
 		}
 		end.Events = slices.DeleteFunc(slices.Clone(h.Events), func(e message.Event) bool { return !isStop(e) })
 		ending = append(ending, end)

@@ -35,7 +35,10 @@ func (e *encoder) read(data []byte) reply {
 }
 
 // Withhold implements [api.Withholder].
-func (e *encoder) Withhold(f api.Frame) { e.read(f.Data) }
+func (e *encoder) Withhold(f api.Frame) {
+	e.read(f.Data)
+	e.id = f.ID
+}
 
 // fit returns a part, from the reply with that id, as it can follow those before it.
 func (e *encoder) fit(raw jsontext.Value, upstream string) jsontext.Value {

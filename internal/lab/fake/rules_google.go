@@ -8,8 +8,8 @@ import (
 
 var googleFields = strings.Fields("cachedContent generationConfig labels model safetySettings serviceTier store toolConfig")
 
-// uncheckedSignature stands in for that of a call that the model never signed.
-const uncheckedSignature = "skip_thought_signature_validator"
+// UncheckedSignature stands in for that of a call that the model never signed.
+const UncheckedSignature = "skip_thought_signature_validator"
 
 func checkGoogle(c *Call, foreign bool) {
 	for _, name := range c.params.names {
@@ -70,7 +70,7 @@ func checkGoogleSignatures(r *Request, foreign bool) *Problem {
 		case signature == "":
 			return refuse(BadThinking, "Function call is missing a thought_signature in functionCall parts. "+
 				"Additional data, function call `default_api:%s` , position %d.", calls[0].Name, n+1)
-		case signature == uncheckedSignature, signature == base64.StdEncoding.EncodeToString([]byte(uncheckedSignature)):
+		case signature == UncheckedSignature, signature == base64.StdEncoding.EncodeToString([]byte(UncheckedSignature)):
 		case !foreign && openSeal(signature).id == 0:
 			return refuse(BadThinking, "Corrupted thought signature.")
 		}

@@ -64,7 +64,7 @@ type orders struct {
 // ChildCase returns the case that plays layout, and then has a real child work through a script.
 func ChildCase(child Child, layout []Step, script []any) runner.Case {
 	visit := stage.Visit{Window: child.Window, Prompt: ownPrompt, Steps: append(make([]any, len(layout)), script...), First: len(layout)}
-	return runner.Case{Setup: child, Steps: len(visit.Steps), Play: func(ctx context.Context, r *runner.Run) error {
+	return runner.Case{Setup: child, API: child.API, Steps: len(visit.Steps), Play: func(ctx context.Context, r *runner.Run) error {
 		return onSite(r, layout, func(s *site) error { return s.host(ctx, child, visit) })
 	}}
 }

@@ -177,7 +177,15 @@ func (s *speech) add(p trace.Part) {
 	}
 }
 
-// heldAs reports whether a part of a history is all of them as one.
+// heldAs reports whether a part of a history is the latest of them as one, however it is spaced.
 func (s *speech) heldAs(p trace.Part) bool {
-	return len(s.texts) > 1 && p.Role == fake.Assistant && p.Kind == fake.Text && trace.Transcript{p}.Words() == s.texts.Words()
+	if p.Role != fake.Assistant || p.Kind != fake.Text {
+		return false
+	}
+	for first := range s.texts {
+		if (trace.Transcript{p}).Words() == s.texts[first:].Words() {
+			return true
+		}
+	}
+	return false
 }

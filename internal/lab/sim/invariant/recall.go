@@ -196,7 +196,7 @@ func replySplicedWhole(s *State, e *trace.RequestEnded) error {
 
 func sameThinking(got, said trace.Transcript, api fake.API) bool {
 	got, said = got.Only(fake.Thinking), said.Only(fake.Thinking)
-	return got.Equal(said) || api == fake.Chat && got.Words() == said.Words()
+	return got.Equal(said) || (api == fake.Chat || api == fake.Google) && got.Words() == said.Words()
 }
 
 // checkUsage wants the last call's input, and all calls' output.

@@ -113,6 +113,9 @@ func (s Backlog) play(w *world) {
 	for range s.Rounds {
 		id := fmt.Sprint("call_old_", w.rand.Uint64())
 		call := fake.Block{Kind: fake.ToolCall, ID: id, Name: toolName, Text: s.Reply(w.rand, toolName, false).Calls[0].Arguments}
+		if w.API == fake.Google {
+			call.Signature = fake.UncheckedSignature
+		}
 		reply := fake.Message{Role: fake.Assistant, Blocks: []fake.Block{call}}
 		w.add(reply, fake.Results(reply, func(fake.Block) string { return w.shown(s.Run(w.rand, id)) }))
 	}

@@ -83,7 +83,7 @@ type Step interface{ play(*world) }
 
 // Case returns the case that plays steps in a setup.
 func Case(setup Setup, steps []Step) runner.Case {
-	return runner.Case{Setup: setup, Steps: len(steps), Play: func(ctx context.Context, r *runner.Run) error {
+	return runner.Case{Setup: setup, API: setup.API, Steps: len(steps), Play: func(ctx context.Context, r *runner.Run) error {
 		w := newWorld(ctx, r, setup)
 		for i, step := range steps {
 			if w.err == nil && !w.over && ctx.Err() == nil && r.Begin(i, step) {

@@ -21,7 +21,7 @@ type Step interface{ play(*bench) error }
 
 // Case returns the case that plays steps on a history in one API's format.
 func Case(api fake.API, steps []Step) runner.Case {
-	return runner.Case{Setup: api, Steps: len(steps), Play: func(_ context.Context, r *runner.Run) error {
+	return runner.Case{Setup: api, API: api, Steps: len(steps), Play: func(_ context.Context, r *runner.Run) error {
 		b := &bench{run: r, api: api, provider: fake.New(fake.Config{})}
 		err := b.add(fake.Say(fake.User, stage.Task))
 		for i := 0; i < len(steps) && err == nil; i++ {

@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/invariant"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
 	"github.com/pleat/pleat/internal/lab/sim/witness"
@@ -37,6 +38,8 @@ type Scenario struct {
 type Case struct {
 	// Setup goes into the trace.
 	Setup any
+	// API is the one that its requests go to, if it makes any.
+	API fake.API
 	// Steps is how many there are. Play asks [Run.Begin] about each.
 	Steps int
 	// Play's error says that the simulation could not be run. It is no finding.
@@ -75,11 +78,16 @@ type Result struct {
 	Trace []byte
 }
 
-// Play plays the case of one seed, or if only is not nil those of its steps.
-func (s *Scenario) Play(ctx context.Context, seed uint64, only Selection, tracing bool) (*Result, error) {
+// stream sets the scenario's random numbers apart from another's of the same seed.
+func (s *Scenario) stream() uint64 {
 	id := fnv.New64a()
 	_, _ = id.Write([]byte(s.ID)) // a hash does not fail
-	r := &Run{Result: Result{Seed: seed, Played: Selection{}}, only: only, tracing: tracing, stream: id.Sum64()}
+	return id.Sum64()
+}
+
+// Play plays the case of one seed, or if only is not nil those of its steps.
+func (s *Scenario) Play(ctx context.Context, seed uint64, only Selection, tracing bool) (*Result, error) {
+	r := &Run{Result: Result{Seed: seed, Played: Selection{}}, only: only, tracing: tracing, stream: s.stream()}
 	r.source.Seed(seed, r.stream)
 	r.Rand = rand.New(&r.source)
 	if r.checker = invariant.NewChecker(invariant.All); s.Invariants != nil {

@@ -3,10 +3,13 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 
+	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/witness"
 )
 
@@ -16,6 +19,8 @@ const (
 	// seedsPerChild is how many seeds layer 3 counts for each that it plays, since it starts a process.
 	seedsPerChild = 10
 	childLayer    = 3
+	// maxSkipped is how many seeds in a row on other APIs show that a scenario never chooses this one.
+	maxSkipped = 400
 	// GCPercent suits a program that only plays scenarios, which keep little and make much garbage.
 	GCPercent = 400
 )
@@ -27,6 +32,8 @@ type Options struct {
 	// Seeds are played from First on.
 	First uint64
 	Seeds int
+	// API, unless empty, skips the seeds whose case is on another. They do not count.
+	API fake.API
 	// Only, unless nil, selects steps. No witness is then required.
 	Only Selection
 	// Trace, unless nil, gets the trace of each seed in turn.
@@ -35,6 +42,23 @@ type Options struct {
 	Serial bool
 	// Replay returns the command that plays those steps again.
 	Replay func(id string, seed uint64, only Selection) string
+}
+
+// PlaysOn reports whether any of the scenario's seeds choose an API.
+func (s *Scenario) PlaysOn(api fake.API) bool {
+	_, found := s.seedOn(api, 1)
+	return found
+}
+
+// seedOn returns the first seed from that one whose case is on an API, which may be empty.
+func (s *Scenario) seedOn(api fake.API, from uint64) (seed uint64, found bool) {
+	for skipped := range uint64(maxSkipped) {
+		seed = from + skipped
+		if api == "" || s.Case(rand.New(rand.NewPCG(seed, s.stream()))).API == api {
+			return seed, true
+		}
+	}
+	return from, false
 }
 
 // Run plays seeds until one fails.
@@ -93,9 +117,15 @@ func (s *Scenario) playInOrder(ctx context.Context, o Options, take func(*Result
 			<-done
 		}
 	}()
+	next := o.First
 	for begun := 0; begun < o.Seeds || len(playing) > 0; {
 		if begun < o.Seeds && len(playing) < ahead {
-			done, seed := make(chan outcome, 1), o.First+uint64(begun)
+			seed, found := s.seedOn(o.API, next)
+			if !found {
+				return fmt.Errorf("%s is never played on %s", s.ID, o.API)
+			}
+			next = seed + 1
+			done := make(chan outcome, 1)
 			go func() {
 				var end outcome
 				defer func() { done <- end }()
