@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"runtime"
+	"sync"
 
 	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/message"
@@ -13,21 +15,43 @@ import (
 // The result keeps none of the caller's bytes.
 func List[Raw ~[]byte](r *Reader, raws []Raw) ([]*message.Message, error) {
 	messages := make([]*message.Message, len(raws))
-	last := &entry{}
-	for i, raw := range raws {
-		var err error
-		if last, err = r.whole(raw, "", last); err != nil {
-			err = cmp.Or(refuseForeign(raw, nil), err)
-		} else if !last.vetted.Load() {
-			err = refuseForeign(raw, last.message)
-			last.vetted.Store(err == nil)
+	// A long list is shared among the cores. The first share is this goroutine's.
+	shares := max(1, min(runtime.GOMAXPROCS(0), len(raws)/batchMessages))
+	errs := make([]error, shares)
+	read := func(share int) {
+		last := &entry{}
+		for i := share * len(raws) / shares; i < (share+1)*len(raws)/shares; i++ {
+			var err error
+			if last, err = r.listed(raws[i], last); err != nil {
+				errs[share] = fmt.Errorf("message %d: %w", i, err)
+				return
+			}
+			messages[i] = last.message
 		}
-		if err != nil {
-			return nil, fmt.Errorf("message %d: %w", i, err)
-		}
-		messages[i] = last.message
+	}
+	var workers sync.WaitGroup
+	for share := 1; share < shares; share++ {
+		workers.Go(func() { read(share) })
+	}
+	read(0)
+	workers.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
 	}
 	return messages, nil
+}
+
+// listed reads the message that follows last in a list.
+func (r *Reader) listed(raw []byte, last *entry) (*entry, error) {
+	e, err := r.whole(raw, "", last)
+	if err != nil {
+		return nil, cmp.Or(refuseForeign(raw, nil), err)
+	}
+	if !e.vetted.Load() {
+		err = refuseForeign(raw, e.message)
+		e.vetted.Store(err == nil)
+	}
+	return e, err
 }
 
 // Preamble reads one of the fields that Document.Preamble lists. It returns nil

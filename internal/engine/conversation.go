@@ -159,6 +159,8 @@ func (e *Engine) Append(ctx context.Context, name string, messages []*message.Me
 		if c.history != nil {
 			c.history.Messages = append(c.history.Messages, unmarked(body)...)
 			c.cache.extend(body)
+		} else {
+			e.unviewed.add(move.From, move.To.History, body)
 		}
 		return len(c.lead) + c.length, nil
 	})
@@ -249,6 +251,9 @@ func (c *conversation) resume(ctx context.Context, e *Engine, profile ident.ID) 
 // reach loads the conversation from a step on, or all of it if step is nil.
 func (c *conversation) reach(ctx context.Context, e *Engine, step *Step, layout fold.Layout) (err error) {
 	load := func(ctx context.Context, ids []ident.ID) ([]*message.Message, error) {
+		if messages := e.unviewed.take(ids); messages != nil {
+			return unmarked(messages), nil
+		}
 		messages, err := loadMessages(ctx, e.store, ids)
 		return unmarked(messages), err
 	}

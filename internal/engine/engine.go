@@ -76,6 +76,7 @@ type Engine struct {
 	caches        *lru.Cache[cacheKey, *historyCache]
 	openings      *lru.Cache[ident.ID, ident.ID]
 	conversations *lru.Cache[string, *conversation]
+	unviewed      unviewed
 }
 
 // New returns an Engine over one tenant's records.
@@ -95,10 +96,12 @@ func New(s store.Store, c Config) (*Engine, error) {
 		c.Produce.Logger = c.Logger
 	}
 	strategy, _ := c.strategy() // it is valid
+	readerBytes := int(min(maxReaderBytes, bounded.Memory()/8))
 	return &Engine{
 		config: c, settings: settings, strategy: strategy, store: s,
 		producer:      produce.New(s, c.Produce),
-		reader:        dialect.NewReader(int(min(maxReaderBytes, bounded.Memory()/8))),
+		reader:        dialect.NewReader(readerBytes),
+		unviewed:      unviewed{maxBytes: readerBytes}, // they are the reader's messages
 		caches:        newCache[cacheKey, *historyCache](maxHistories),
 		openings:      newCache[ident.ID, ident.ID](maxHistories),
 		conversations: newCache[string, *conversation](maxConversations),
@@ -157,4 +160,5 @@ func (e *Engine) dropMemory() {
 	e.reader.Reset()
 	e.caches.Purge()
 	e.conversations.Purge()
+	e.unviewed.drop()
 }

@@ -45,8 +45,8 @@ type done struct{}
 
 type appendOp struct {
 	envelope
-	Conversation string            `json:"conversation"`
-	Messages     []json.RawMessage `json:"messages"`
+	messageList
+	Conversation string `json:"conversation"`
 }
 
 var errNoMessages = refuse(codeInvalidRequest, `give "messages", an array of them`)
@@ -88,7 +88,7 @@ func (op *viewOp) do(ctx context.Context, s *Server) (any, error) {
 type foldOp struct {
 	envelope
 	viewOptions
-	Messages []json.RawMessage `json:"messages"`
+	messageList
 }
 
 func (op *foldOp) do(ctx context.Context, s *Server) (any, error) {

@@ -106,6 +106,7 @@ type operation interface {
 }
 
 func (s *Server) answer(ctx context.Context, line []byte) response {
+	line, messages := splitMessages(line)
 	// The op is read as any value, so that a wrong one does not lose the id after it.
 	var head *struct {
 		ID jsontext.Value `json:"id"`
@@ -124,6 +125,9 @@ func (s *Server) answer(ctx context.Context, line []byte) response {
 	}
 	if err := json.Unmarshal(line, op, readOptions); err != nil {
 		return response{ID: head.ID, Error: misshapen(string(name), err)}
+	}
+	if list, ok := op.(messageTaker); ok && messages != nil {
+		list.setMessages(messages)
 	}
 	result, err := op.do(ctx, s)
 	if err != nil {
