@@ -129,6 +129,7 @@ type proxyCmd struct {
 	TLSCert   string        `name:"tls-cert" and:"tls" type:"path" placeholder:"FILE" help:"A PEM certificate chain, to serve HTTPS."`
 	TLSKey    string        `name:"tls-key" and:"tls" type:"path" placeholder:"FILE" help:"The PEM key of that certificate."`
 	Drain     time.Duration `default:"25s" help:"How long requests in flight have to finish after a signal to stop."`
+	Child     bool          `env:"-" help:"Serve the program that started it: print the URL on standard output, and stop when standard input closes."`
 }
 
 func (*proxyCmd) Help() string {
@@ -165,8 +166,16 @@ func (c *proxyCmd) Run(ctx context.Context, con *console) error {
 	} else if err != nil {
 		return err
 	}
+	var orphaned <-chan struct{}
+	if c.Child {
+		// The log's reader may be gone with the parent, and the store is still to be closed.
+		signal.Ignore(syscall.SIGPIPE)
+		fmt.Fprintln(con.out, p.URL())
+		orphaned = closed(con.in)
+	}
 	select {
 	case err = <-p.Failed():
+	case <-orphaned:
 	case <-signaled.Done():
 	}
 	restore() // a second signal ends the process at once
@@ -174,6 +183,16 @@ func (c *proxyCmd) Run(ctx context.Context, con *console) error {
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Drain)
 	defer cancel()
 	return errors.Join(err, p.stop(draining))
+}
+
+// closed tells when an input ends, as a pipe does however its writer dies.
+func closed(in io.Reader) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, in) // an error is an end too
+		close(done)
+	}()
+	return done
 }
 
 // access reads the tokens and the certificate.
