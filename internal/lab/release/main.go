@@ -1,4 +1,4 @@
-// Release builds pleat's archives from the checkout that it is run in.
+// Release builds pleat's archives, wheels and npm packages from the checkout that it is run in.
 // docs/dev/releasing.md describes them.
 package main
 
@@ -8,9 +8,12 @@ import (
 	"debug/buildinfo"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -19,21 +22,30 @@ import (
 const (
 	mainPackage = "./cmd/pleat"
 	sumsFile    = "SHA256SUMS"
-	allTargets  = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 )
 
-// shipped is what goes into an archive from the checkout, as far as git tracks it.
-var shipped = []string{"LICENSE", "README.md", "docs", "examples"}
-
 type command struct {
-	Out    string   `default:"dist" type:"path" help:"The folder for the archives and their checksums."`
-	Target []string `default:"${targets}" enum:"${targets}" placeholder:"OS/ARCH" help:"Build only these, of ${enum}."`
+	Out    string   `default:"dist" type:"path" help:"The folder for the files and their checksums."`
+	Target []string `enum:"${targets}" xor:"target" placeholder:"OS/ARCH" help:"Build only for these, of ${enum}."`
+	Native bool     `xor:"target" help:"Build only for this machine."`
 }
 
 func main() {
-	parsed := kong.Parse(&command{}, kong.Name("release"), kong.Vars{"targets": allTargets},
-		kong.Description("Build pleat's archives. Example: go run ./internal/lab/release --target linux/amd64"))
+	parsed := kong.Parse(&command{}, kong.Name("release"), kong.Vars{"targets": strings.Join(allTargets(), ",")},
+		kong.Description("Build pleat's archives, wheels and npm packages. Example: go run ./internal/lab/release --native"))
 	parsed.FatalIfErrorf(parsed.Run())
+}
+
+func allTargets() []string { return slices.Sorted(maps.Keys(platforms)) }
+
+func (c *command) targets() []string {
+	switch {
+	case c.Native:
+		return []string{runtime.GOOS + "/" + runtime.GOARCH}
+	case len(c.Target) > 0:
+		return c.Target
+	}
+	return allTargets()
 }
 
 func (c *command) Run() error {
@@ -44,23 +56,17 @@ func (c *command) Run() error {
 	if err != nil {
 		return fmt.Errorf("%w; run this in a clone of the repository", err)
 	}
-	manual, err := readShipped()
+	source, err := readSource()
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.Out, 0o755); err != nil {
 		return err
 	}
-	for _, target := range c.Target {
-		fmt.Fprintln(os.Stderr, "building for", target)
-		name, archive, err := build(target, manual)
-		if err != nil {
+	for _, target := range c.targets() {
+		if err := c.release(target, source); err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
-		if err := os.WriteFile(filepath.Join(c.Out, name), archive, 0o644); err != nil {
-			return err
-		}
-		fmt.Println(filepath.Join(c.Out, name))
 	}
 	sums, err := checksums(os.DirFS(c.Out))
 	if err != nil {
@@ -69,8 +75,34 @@ func (c *command) Run() error {
 	return os.WriteFile(filepath.Join(c.Out, sumsFile), sums, 0o644)
 }
 
-func readShipped() (files []file, err error) {
-	names, err := output(nil, "git", append([]string{"ls-files", "-z", "--"}, shipped...)...)
+// release writes the files of one target, and prints their names.
+func (c *command) release(target string, source source) error {
+	fmt.Fprintln(os.Stderr, "building for", target)
+	p, err := build(target)
+	if err != nil {
+		return err
+	}
+	for _, pack := range packers {
+		var packed bytes.Buffer
+		name, err := pack(&packed, p, source)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(c.Out, name)
+		if err := os.WriteFile(path, packed.Bytes(), 0o644); err != nil {
+			return err
+		}
+		fmt.Println(path)
+	}
+	return nil
+}
+
+// A source is what is shipped from the checkout, by its names there.
+type source []file
+
+// readSource reads only what git tracks.
+func readSource() (s source, err error) {
+	names, err := output(nil, "git", slices.Concat([]string{"ls-files", "-z", "--", pythonFolder, nodeFolder}, manual)...)
 	if err != nil {
 		return nil, err
 	}
@@ -79,57 +111,90 @@ func readShipped() (files []file, err error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{name, 0o644, data})
+		s = append(s, file{name, 0o644, data})
 	}
-	return files, nil
+	return s, nil
 }
 
-// build returns the archive for one target, named for the version that Go stamps into its program.
-func build(target string, manual []file) (name string, archive []byte, err error) {
+// pick returns the files and folders of those names, as they are named within a parent folder.
+func (s source) pick(parent string, names ...string) (picked []file) {
+	for _, f := range s {
+		name, within := strings.CutPrefix(f.name, parent)
+		top, _, _ := strings.Cut(name, "/")
+		if within && slices.Contains(names, top) {
+			picked = append(picked, file{name, f.mode, f.data})
+		}
+	}
+	return picked
+}
+
+// read returns nil if there is no such file.
+func (s source) read(name string) []byte {
+	for _, f := range s {
+		if f.name == name {
+			return f.data
+		}
+	}
+	return nil
+}
+
+// A program is pleat, built for one target.
+type program struct {
+	target string
+	// version is the one that Go stamped into it.
+	version    string
+	executable file
+	notices    file
+}
+
+func build(target string) (*program, error) {
+	if _, known := platforms[target]; !known {
+		return nil, fmt.Errorf("releases are only for %s; use go install", strings.Join(allTargets(), ", "))
+	}
 	scratch, err := os.MkdirTemp("", "pleat-release-")
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
 	system, architecture, _ := strings.Cut(target, "/")
-	program, pack, extension := "pleat", packTar, tarExtension
+	name := "pleat"
 	if system == "windows" {
-		program, pack, extension = "pleat.exe", packZip, zipExtension
+		name += ".exe"
 	}
 	env := []string{"CGO_ENABLED=0", "GOOS=" + system, "GOARCH=" + architecture}
-	path := filepath.Join(scratch, program)
+	path := filepath.Join(scratch, name)
 	if _, err := output(env, "go", "build", "-trimpath", "-buildvcs=true", "-ldflags=-s -w", "-o", path, mainPackage); err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	binary, err := os.ReadFile(path)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	info, err := buildinfo.Read(bytes.NewReader(binary))
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	notices, err := thirdPartyLicences(env)
 	if err != nil {
-		return "", nil, err
+		return nil, err
 	}
-
-	folder := strings.Join([]string{"pleat", strings.Trim(info.Main.Version, "()"), system, architecture}, "_")
-	files := append([]file{{program, 0o755, binary}, {"THIRD_PARTY_LICENSES", 0o644, notices}}, manual...)
-	var packed bytes.Buffer
-	err = pack(&packed, folder, files)
-	return folder + extension, packed.Bytes(), err
+	return &program{
+		target:     target,
+		version:    strings.Trim(info.Main.Version, "()"),
+		executable: file{name, 0o755, binary},
+		notices:    file{"THIRD_PARTY_LICENSES", 0o644, notices},
+	}, nil
 }
 
-// checksums lists every archive in a folder for "sha256sum --check", so that targets can be built one at a time.
+// checksums lists every release in a folder for "sha256sum --check", so that targets can be built one at a time.
 func checksums(folder fs.FS) (sums []byte, err error) {
-	names, err := fs.Glob(folder, "pleat_*")
+	names, err := fs.Glob(folder, "pleat*")
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
-		if !strings.HasSuffix(name, tarExtension) && !strings.HasSuffix(name, zipExtension) {
+		if !slices.ContainsFunc(extensions, func(e string) bool { return strings.HasSuffix(name, e) }) {
 			continue // such as an archive that has been unpacked
 		}
 		data, err := fs.ReadFile(folder, name)

@@ -8,13 +8,24 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 )
 
 const (
-	tarExtension = ".tar.gz"
-	zipExtension = ".zip"
+	tarExtension   = ".tar.gz"
+	zipExtension   = ".zip"
+	wheelExtension = ".whl"
+	npmExtension   = ".tgz"
 )
+
+var extensions = []string{tarExtension, zipExtension, wheelExtension, npmExtension}
+
+// packers each write one of a target's files, and return its name.
+var packers = []func(io.Writer, *program, source) (string, error){packArchive, packWheel, packNPM}
+
+// manual is what an archive holds from the checkout.
+var manual = []string{"LICENSE", "README.md", "docs", "examples"}
 
 // modified is the time of every file, so that one commit always gives the same bytes.
 var modified = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
@@ -23,6 +34,22 @@ type file struct {
 	name string
 	mode fs.FileMode
 	data []byte
+}
+
+// in returns the file as it is named from outside a folder that holds it.
+func (f file) in(folder string) file {
+	f.name = path.Join(folder, f.name)
+	return f
+}
+
+func packArchive(w io.Writer, p *program, s source) (string, error) {
+	system, architecture, _ := strings.Cut(p.target, "/")
+	folder := strings.Join([]string{"pleat", p.version, system, architecture}, "_")
+	files := append([]file{p.executable, p.notices}, s.pick("", manual...)...)
+	if system == "windows" {
+		return folder + zipExtension, packZip(w, folder, files)
+	}
+	return folder + tarExtension, packTar(w, folder, files)
 }
 
 func packTar(w io.Writer, folder string, files []file) error {

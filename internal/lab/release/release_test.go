@@ -30,10 +30,14 @@ func TestArchivesHoldAProgramThatCanBeRun(t *testing.T) {
 	check(fromZip.Name, fromZip.Mode(), must(fromZip.Open()))
 }
 
-func TestChecksumsCoverOnlyArchives(t *testing.T) {
+func TestChecksumsCoverOnlyReleases(t *testing.T) {
 	const ofNothing = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
-	got := must(checksums(fstest.MapFS{"pleat_v1.0.0_a.tar.gz": {}, "pleat_v1.0.0_b.zip": {}, "pleat_v1.0.0_a/pleat": {}, sumsFile: {}}))
-	if want := ofNothing + "  pleat_v1.0.0_a.tar.gz\n" + ofNothing + "  pleat_v1.0.0_b.zip\n"; string(got) != want {
+	folder, want := fstest.MapFS{"pleat_v1.0.0_a/pleat": {}, sumsFile: {}}, ""
+	for _, name := range []string{"pleat-context-1.0.0-a.tgz", "pleat_context-1.0.0-a.whl", "pleat_v1.0.0_a.tar.gz", "pleat_v1.0.0_b.zip"} {
+		folder[name] = &fstest.MapFile{}
+		want += ofNothing + "  " + name + "\n"
+	}
+	if got := must(checksums(folder)); string(got) != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
