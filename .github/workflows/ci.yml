@@ -26,6 +26,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
       - run: .ci/run
       - run: .ci/sdk
       - run: .ci/browser
@@ -41,5 +44,11 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: 1.26.x
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
       - run: .ci/cross
       - run: e2e/install/run.sh

@@ -20,7 +20,6 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", env.WorkDir)
 			example, err := filepath.Abs("../../examples/session.jsonl")
 			env.Setenv("EXAMPLE", example)
-			env.Setenv("EXAMPLES", filepath.Dir(example))
 			return err
 		},
 	})

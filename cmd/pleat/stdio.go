@@ -25,7 +25,7 @@ type stdioCmd struct {
 func (*stdioCmd) Help() string {
 	return `The operations are append, view, fold, usage, overflow, search, expand, tools, call,
 forget and rank. A bad line gets an error and the process goes on, until its input ends.
-docs/reference/protocol.md describes them, and examples/stdio has clients.
+docs/reference/protocol.md describes them, and docs/your-agent.md the clients.
 
 Example:
 
