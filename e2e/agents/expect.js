@@ -12,7 +12,7 @@ const having = (status) => new Set(report.results.filter((r) => r.status == stat
 const failed = having("fail");
 const met = new Function("run", "failed", "passed", `return ${expectation}`)(run, failed, having("pass"));
 console.log(
-  `${met ? "ok  " : "FAIL"} ${name}: ${run.parts_read}/${run.parts} parts, ${run.summaries} summaries,`,
+  `${met ? "ok  " : "FAIL"} ${name}: ${run.parts_read}/${run.parts} parts, ${run.refolds ?? 0} refolds, ${run.summaries} summaries (${run.notes ?? 0} in context),`,
   `peak ${report.peak_tokens} tokens, amplification ${report.cache_amplification.toFixed(1)},`,
   `overflows: ${run.overflows.join(" ") || "none"}, exit ${run.exit_status}, failed: ${[...failed].join(" ") || "none"}`,
 );

@@ -20,6 +20,8 @@ const (
 	WorkFinished = "work_finished"
 	FactRecalled = "fact_recalled"
 	RecallKept   = "recall_kept"
+	NotesCached  = "notes_cached"
+	NotesUsed    = "notes_used"
 )
 
 // reported gives the order of a report.

@@ -85,6 +85,9 @@ type threader struct {
 
 // place returns the thread that c carries forward, or nil if c is a side request.
 func (th *threader) place(c *fake.Call) *thread {
+	if asksForNotes(c.Request) {
+		return nil
+	}
 	if th.last != nil && (len(c.Tools) == 0 || asksForSummary(c.Request)) {
 		th.last.Summarized = th.last.Summarized || th.last.steps > 1
 		return nil

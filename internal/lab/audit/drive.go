@@ -106,7 +106,7 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	a, run := m.audit, m.run
-	run.ExitStatus = exitStatus
+	run.ExitStatus, run.Notes, run.Refolds = exitStatus, m.notebook.asked, m.notebook.refolds
 	if m.overflow != "" {
 		run.Overflows = append(run.Overflows, m.overflow)
 	}
@@ -139,6 +139,7 @@ func (m *model) conclude(s Session, exitStatus int, stuck error) (*Report, error
 	if m.sequel != nil {
 		report.Results = append(report.Results, m.sequel.result(run.LaterTurns))
 	}
+	report.Results = append(report.Results, m.notebook.results()...)
 	return &report, nil
 }
 

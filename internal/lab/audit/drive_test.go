@@ -16,6 +16,7 @@ import (
 
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/invariant"
+	"github.com/pleat/pleat/internal/lab/sim/trace"
 )
 
 const testWindow = 12_000
@@ -317,5 +318,36 @@ func TestAgentGetsNoRealKey(t *testing.T) {
 	env := Session{URL: "http://fake"}.environ([]string{"PATH=/bin", "GROQ_API_KEY=secret", "ANTHROPIC_AUTH_TOKEN=secret", "OPENAI_API_KEY=secret"})
 	if strings.Contains(strings.Join(env, " "), "secret") || !slices.Contains(env, "PATH=/bin") {
 		t.Errorf("environment: %q", env)
+	}
+}
+
+// TestNotes has the agent play pleat's part: it asks for notes, and puts them in a record.
+func TestNotes(t *testing.T) {
+	for name, tc := range map[string]struct {
+		system, kept string
+		cached, used Status
+	}{
+		"as pleat does":  {"", "%s", Pass, Pass},
+		"another prompt": {"Write notes.", "%s", Fail, Pass},
+		"thrown away":    {"", "%.0sdigests", Pass, Fail},
+	} {
+		for _, api := range fake.APIs {
+			agent := testAgent{Client: fake.Client{API: api}, compact: func(ctx context.Context, a *testAgent) {
+				writer := a.Client
+				writer.System += tc.system
+				answered := slices.Clone(a.history[:len(a.history)-2])
+				notes, _, _ := writer.Send(ctx, append(answered, fake.Say(fake.User, noteCue+". Write notes.")))
+				record := fake.Message{Role: fake.User, Blocks: []fake.Block{
+					{Text: Task}, {Text: trace.RecordOpen},
+					{Text: fmt.Sprintf(tc.kept, notes.Text()) + a.lastRound()[0].Calls()[0].ID + trace.RecordClose},
+				}}
+				a.history = append([]fake.Message{record}, a.lastRound()...)
+			}}
+			report := drive(t, agent.run, Options{Windows: 2})
+			if run := report.Run; run.Notes < 2 || run.Notes != run.Refolds || run.PartsRead != run.Parts ||
+				report.Result(NotesCached).Status != tc.cached || report.Result(NotesUsed).Status != tc.used {
+				t.Errorf("%s, %s: got %+v\n%s", name, api, run, report)
+			}
+		}
 	}
 }

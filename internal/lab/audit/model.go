@@ -36,9 +36,10 @@ type model struct {
 	lastResult string // of the agent's tool, to explain a lack of progress
 	offered    []fake.Tool
 	finished   bool
-	checking   bool     // the last reply began a later turn
-	recalled   *Result  // set if a request has pleat's search tool
-	sequel     *sequel  // set if pleat itself answers that tool
+	checking   bool    // the last reply began a later turn
+	recalled   *Result // set if a request has pleat's search tool
+	sequel     *sequel // set if pleat itself answers that tool
+	notebook   notebook
 	overflow   Recovery // how the latest overflow stands, until the agent recovers
 }
 
@@ -46,7 +47,7 @@ type model struct {
 // request, such as for a title or a summary.
 func (m *model) reader(r *fake.Request) reader {
 	last := latestRequest(r)
-	if r.NoTools || r.Compacting || asksForSummary(r) && !strings.Contains(last, summaryMark) && m.thread.steps > 0 {
+	if r.NoTools || r.Compacting || asksForNotes(r) || asksForSummary(r) && !strings.Contains(last, summaryMark) && m.thread.steps > 0 {
 		return nil
 	}
 	return findReader(r.Tools)
@@ -93,6 +94,10 @@ func (m *model) reply(r *fake.Request) fake.Reply {
 // aside answers a side request. A summary is a faithful one: it repeats the
 // task if, and only if, the model was shown it.
 func (m *model) aside(r *fake.Request) string {
+	if asksForNotes(r) {
+		m.run.Summaries++
+		return noteReply(m.run.PartsRead)
+	}
 	if !r.Compacting && !r.Contains("part-") && !r.Contains(" of the log.") && !r.Contains(summaryMark) {
 		return "Reading the log"
 	}
@@ -138,6 +143,11 @@ func (m *model) observe(c *fake.Call) {
 		carried = &m.thread
 	}
 	m.audit.observe(m.audit.report.Requests+1, c, carried)
+	if carried != nil {
+		m.notebook.observeTurn(c)
+	} else if asksForNotes(c.Request) {
+		m.notebook.observeNote(m.audit.report.Requests, c)
+	}
 	if m.sequel != nil && carried != nil {
 		m.sequel.observe(m.audit.report.Requests, c)
 	}

@@ -30,6 +30,14 @@ type Result struct {
 	Detail  string `json:"detail,omitzero"`
 }
 
+// fail counts request n against an invariant. The result describes the first.
+func (r *Result) fail(invariant string, n int, cause error) {
+	if r.Count == 0 {
+		*r = Result{Invariant: invariant, Status: Fail, Request: n, Detail: cause.Error()}
+	}
+	r.Count++
+}
+
 // A Recovery is what an agent did after an overflow.
 type Recovery string
 
@@ -48,6 +56,9 @@ type Run struct {
 	PartsRead int    `json:"parts_read"`
 	// Summaries counts the requests for a summary of the work.
 	Summaries int `json:"summaries"`
+	// Notes counts those of them that pleat made in context, and Refolds the records that it wrote.
+	Notes   int `json:"notes,omitzero"`
+	Refolds int `json:"refolds,omitzero"`
 	// LaterTurns counts the prompts that came after the work was done.
 	LaterTurns int `json:"later_turns,omitzero"`
 	// Overflows says what followed each overflow. Several in a row count as one.

@@ -32,15 +32,26 @@ func (s *sequel) observe(n int, c *fake.Call) {
 	}
 	s.compared++
 	if err := continues(last, c); err != nil {
-		if s.failure.Count == 0 {
-			s.failure = Result{Invariant: RecallKept, Status: Fail, Request: n, Detail: err.Error()}
-		}
-		s.failure.Count++
+		s.failure.fail(RecallKept, n, err)
 	}
 }
 
 // continues wants c to read all of last from the cache, and to have the signed thinking that last drew.
 func continues(last, c *fake.Call) error {
+	if err := readsFromCache(last, c); err != nil {
+		return err
+	}
+	sent := trace.Parts(c.Messages)
+	for _, p := range trace.Parts([]fake.Message{last.Reply}) {
+		if p.Kind == fake.Thinking && p.Signature != "" && !slices.ContainsFunc(sent, p.Same) {
+			return fmt.Errorf("the thinking of the reply before is gone: %v", p)
+		}
+	}
+	return nil
+}
+
+// readsFromCache wants c to read all of last from the cache.
+func readsFromCache(last, c *fake.Call) error {
 	want := last.Usage.Input
 	// An agent's note at the end of a request comes behind its cache mark.
 	for parts := trace.Parts(last.Messages); len(parts) > 0 && parts[len(parts)-1].Role == fake.System; parts = parts[:len(parts)-1] {
@@ -51,12 +62,6 @@ func continues(last, c *fake.Call) error {
 	}
 	if c.Usage.CacheRead < want && want >= minCachedTokens {
 		return fmt.Errorf("%d of the %d tokens in the request before were read from the cache", c.Usage.CacheRead, last.Usage.Input)
-	}
-	sent := trace.Parts(c.Messages)
-	for _, p := range trace.Parts([]fake.Message{last.Reply}) {
-		if p.Kind == fake.Thinking && p.Signature != "" && !slices.ContainsFunc(sent, p.Same) {
-			return fmt.Errorf("the thinking of the reply before is gone: %v", p)
-		}
 	}
 	return nil
 }

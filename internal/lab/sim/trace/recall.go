@@ -121,16 +121,23 @@ func (t Transcript) Words() string {
 	return b.String()
 }
 
-// Record returns the text of pleat's record, which only a refold changes.
+// Record returns the text of pleat's record, which only a refold changes. It may take several blocks.
 func (t Transcript) Record() string {
+	var record strings.Builder
+	open := false
 	for _, p := range t {
 		if p.Kind != fake.Text || p.Role != fake.User {
 			continue
 		}
-		if _, rest, found := strings.Cut(p.Text, RecordOpen); found {
-			record, _, _ := strings.Cut(rest, RecordClose)
-			return record
+		text := p.Text
+		if !open {
+			_, text, open = strings.Cut(text, RecordOpen)
+		}
+		text, _, closed := strings.Cut(text, RecordClose)
+		record.WriteString(text)
+		if closed {
+			break
 		}
 	}
-	return ""
+	return record.String()
 }
