@@ -11,6 +11,7 @@
 #   WRAP      goes before the agent's command, as in "pleat wrap"
 #   PROMPT    replaces the audit's task
 #   SUMS      a file that gets the checksums of the settings
+#   LOGIN     gives pi, Codex or Claude Code a dummy subscription login in place of a key
 #   MCP       stdio or http gives opencode pleat's tools as a tool server
 #   TERMINAL  starts the agent's interactive interface, with no prompt
 set -euo pipefail
@@ -19,6 +20,7 @@ set -euo pipefail
 agent=$1 api=$2 url=$3 window=$4 resume=${5:-}
 prompt=${PROMPT:-$PLEAT_SIM_TASK}
 compacts=true
+claude_login=sk-ant-oat01-fake
 if [[ $window == off ]]; then
 	compacts=false window=100000000
 fi
@@ -53,7 +55,7 @@ start() {
 }
 
 run_pi() {
-	local format=openai-$api base=$url/v1
+	local format=openai-$api base=$url/v1 key=${LOGIN:+$claude_login}
 	case $api in
 	anthropic) format=anthropic-messages base=$url ;;
 	chat) format=openai-completions ;;
@@ -61,7 +63,7 @@ run_pi() {
 	esac
 	save ~/.pi/agent/models.json <<-EOF
 		{"providers": {"fake": {
-		  "baseUrl": "$base", "api": "$format", "apiKey": "fake",
+		  "baseUrl": "$base", "api": "$format", "apiKey": "${key:-fake}",
 		  "models": [{"id": "$model", "reasoning": true, "contextWindow": $window, "maxTokens": 8192}]
 		}}}
 	EOF
@@ -104,7 +106,16 @@ run_opencode() {
 }
 
 run_codex() {
-	local limit="model_context_window = $window"
+	local limit="model_context_window = $window" credential='env_key = "OPENAI_API_KEY"' token
+	if [[ ${LOGIN:-} ]]; then
+		credential='requires_openai_auth = true'
+		token=e30.$(node -p 'Buffer.from(JSON.stringify({exp: 4e9, "https://api.openai.com/auth":
+			{chatgpt_plan_type: "plus", chatgpt_account_id: "fake"}})).toString("base64url")').fake
+		save ~/.codex/auth.json <<-EOF
+			{"auth_mode": "chatgpt", "last_refresh": "$(date -u +%FT%TZ)",
+			 "tokens": {"id_token": "$token", "access_token": "$token", "refresh_token": "fake", "account_id": "fake"}}
+		EOF
+	fi
 	[[ $agent == codex ]] || model=gpt-6.1-sol
 	# Codex holds a window to its catalog's, so a larger one takes another catalog.
 	if ((window > 272000)); then
@@ -118,6 +129,7 @@ run_codex() {
 	save ~/.codex/config.toml <<-EOF
 		model = "$model"
 		model_provider = "fake"
+		chatgpt_base_url = "$url"
 		$limit
 		approval_policy = "never"
 		sandbox_mode = "read-only"
@@ -127,7 +139,7 @@ run_codex() {
 		[model_providers.fake]
 		name = "fake"
 		base_url = "$url/v1"
-		env_key = "OPENAI_API_KEY"
+		$credential
 		wire_api = "responses"
 
 		[projects."$PWD"]
@@ -155,9 +167,10 @@ run_codex() {
 }
 
 run_claude() {
-	local variables
+	local variables credential='"ANTHROPIC_AUTH_TOKEN": "fake"'
+	[[ ! ${LOGIN:-} ]] || credential='"CLAUDE_CODE_OAUTH_TOKEN": "'$claude_login'"'
 	case $api in
-	anthropic) variables='"ANTHROPIC_BASE_URL": "'$url'", "ANTHROPIC_AUTH_TOKEN": "fake"' ;;
+	anthropic) variables='"ANTHROPIC_BASE_URL": "'$url'", '$credential ;;
 	vertex) variables='"CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_BASE_URL": "'$url'/v1", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
 		"ANTHROPIC_VERTEX_PROJECT_ID": "fake", "CLOUD_ML_REGION": "us-east5"' ;;
 	bedrock) variables='"CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "'$url'", "AWS_BEARER_TOKEN_BEDROCK": "fake",

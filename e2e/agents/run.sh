@@ -55,7 +55,9 @@ audit() {
 }
 
 # From its ordinary settings, each finishes, recalls a folded fact, and goes on after two restarts.
-wrapped='failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled") && passed.has("recall_kept") && run.later_turns == 2'
+finished='failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled") && passed.has("recall_kept") && run.later_turns == 2'
+# Its own model writes the notes, from the cache: once for each refold, and perhaps once for the next.
+wrapped="$finished"' && passed.has("notes_used") && run.summaries == run.notes && run.notes <= run.refolds + 1'
 for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:responses \
 	claude:{anthropic,vertex,bedrock} claude-sonnet:anthropic gemini:gemini; do
 	agent=${pair%:*} api=${pair#*:}
@@ -72,6 +74,15 @@ audit terminal-claude "$wrapped" --agent "terminal.sh claude anthropic http://$p
 audit terminal-codex "$wrapped" --agent "terminal.sh codex responses http://$provider $window '[Gg][Pp][Tt]-5' /quit"
 audit terminal-opencode "$wrapped" --agent "terminal.sh opencode anthropic http://$provider $window 'ctrl.p commands' /exit"
 audit terminal-pi "$wrapped" --agent "terminal.sh pi anthropic http://$provider $window claude-sonnet /quit"
+
+# A subscription is spent on summaries only if the user says so.
+for pair in {claude,pi}:anthropic codex:responses; do
+	agent=${pair%:*} api=${pair#*:}
+	audit "subscription-$agent" "$finished && run.summaries == 0" \
+		--agent "LOGIN=1 wrapped.sh $agent $api http://$provider $window"
+done
+audit subscription-spent "$wrapped" \
+	--agent "LOGIN=1 PLEAT_SUMMARIZER_MODEL=same wrapped.sh claude anthropic http://$provider $window"
 
 # Without wrap that window does make each compact, and the proxy warns of it.
 for pair in {pi,opencode}:anthropic codex:responses; do
