@@ -15,7 +15,7 @@ import (
 	"github.com/pleat/pleat/internal/lab/surface"
 )
 
-func testParser(t *testing.T) *kong.Kong {
+func testParser(t testing.TB) *kong.Kong {
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PLEAT_") {
 			t.Setenv(name, "") // to have it put back

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 	"github.com/pelletier/go-toml/v2"
@@ -72,15 +73,26 @@ func readConfig(path string, in io.Reader, root *kong.Node) (*configFile, error)
 	}
 	var table map[string]any
 	if err := toml.Unmarshal(text, &table); err != nil {
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			cause = fmt.Sprintf("line %d: %s", line, cause)
-		}
-		return nil, fmt.Errorf(`%s. It is TOML, as in: store = "~/pleat.db"`, cause)
+		return nil, fmt.Errorf(`%s. It is TOML, as in: store = "~/pleat.db"`, tomlFault(string(text), err))
 	}
 	c := &configFile{path: path, own: map[*kong.Flag]any{}, shared: map[string]any{}}
 	return c, c.add(table, root, "")
+}
+
+// tomlFault says where an error is. It names a pasted character itself, since the library names only its first byte.
+func tomlFault(text string, err error) string {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	syntax, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return cause
+	}
+	line, column := syntax.Position()
+	if lines := strings.Split(text, "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+		if r, size := utf8.DecodeRuneInString(lines[line-1][column-1:]); size > 1 {
+			cause = fmt.Sprintf("%q is not a plain space, quote or letter: type it again", r)
+		}
+	}
+	return fmt.Sprintf("line %d: %s", line, cause)
 }
 
 // add takes the table of a command. Its keys are named in errors after prefix.

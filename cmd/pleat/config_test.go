@@ -69,6 +69,8 @@ func TestConfigErrorsNameTheFileAndTheCause(t *testing.T) {
 		"port = 80":                    `"port" belongs in its command's table`,
 		"low-water = 1\nlow_water = 1": `are the same setting`,
 		"\nstore = a.db":               `line 2: `,
+		"budget =\u00a01":              `line 1: '\u00a0' is not a plain space`,
+		"\nstore = “a.db”":             `line 2: '“' is not a plain`,
 		"budget = '16k'":               `"16k" is not a whole number`,
 		"budget = [1]":                 `one value, not a list`,
 		"strategy = 'pyramids'":        `"pyramids" is not one of pyramid,tiered`,
@@ -108,4 +110,18 @@ func TestCompletions(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", line, got, want)
 		}
 	}
+}
+
+func FuzzCompletions(f *testing.F) {
+	f.Add("replay --strategy=t")
+	f.Add("bench compare --budget = 1 --")
+	root := testParser(f).Model.Node
+	f.Fuzz(func(t *testing.T, line string) {
+		words := strings.Split(line, " ")
+		for _, offered := range completions(root, words) {
+			if !strings.HasPrefix(offered, words[len(words)-1]) {
+				t.Errorf("%q: offered %q", line, offered)
+			}
+		}
+	})
 }

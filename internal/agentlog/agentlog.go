@@ -23,7 +23,7 @@ var ErrNotLog = errors.New("it is not a session log of Claude Code, Codex, openc
 
 const maxWarnings = 2 * maxDamagedRows
 
-var errEmpty = errors.New("the session has no messages yet")
+var errEmpty = errors.New("the session has no messages")
 
 // An Agent is a program whose logs can be read.
 type Agent struct {
@@ -140,8 +140,11 @@ func writer(data []byte) *Agent {
 }
 
 func (l *Log) parse(messages []byte) (err error) {
-	if len(messages) == 0 {
-		return errEmpty
+	switch {
+	case len(messages) == 0 && len(l.Warnings) > 0:
+		return fmt.Errorf("%w that pleat can read: %s", errEmpty, l.Warnings[0])
+	case len(messages) == 0:
+		return fmt.Errorf("%w yet", errEmpty)
 	}
 	if l.Document, err = dialect.ReadDocument(messages); err != nil {
 		return fmt.Errorf("among the messages taken out of it, one to a line: %w", err)

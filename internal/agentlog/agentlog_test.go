@@ -95,6 +95,13 @@ func TestALogThatIsMostlyDamageIsRefused(t *testing.T) {
 	}
 }
 
+func TestALogWithNothingReadableNamesTheCause(t *testing.T) {
+	_, err := Read([]byte(`{"type":"said","id":"1","parentId":null,"message":{"role":"user","content":"Hi"}}`), "")
+	if err == nil || !strings.Contains(err.Error(), `no messages that pleat can read: its messages of the kind "said"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestStatedFolder(t *testing.T) {
 	for messages, want := range map[string]string{
 		`{"role":"user","content":"Hi"},{"role":"system","content":" - Primary working directory: /src/my shop\n - Is a git"}`: "/src/my shop",
