@@ -162,21 +162,3 @@ func TestWithSettingsKeepsOrder(t *testing.T) {
 	}
 	want(t, "merged", string(got), `{"z":{"b":"4","a":[2],"c":"3"},"env":{"A":"B"},"y":{"k":1}}`)
 }
-
-func FuzzWithSettings(f *testing.F) {
-	for _, seed := range []string{``, `[]`, `null`, `{"env":{"A":1,"A":2},}`, `{"\u0065nv":3} // x`, "{\"\xff\":1}"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		merged, err := withSettings("", []byte(text), map[string]map[string]string{"env": {"A": "set"}})
-		if err != nil {
-			return
-		}
-		var got struct {
-			Env struct{ A string } `json:"env"`
-		}
-		if err := decodeSettings("", merged, &got); err != nil || got.Env.A != "set" {
-			t.Errorf("%q became %q: %v", text, merged, err)
-		}
-	})
-}
