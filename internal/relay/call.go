@@ -34,6 +34,8 @@ type call struct {
 	usage    api.Usage
 	unbound  int
 	recorded bool
+	// spoke is set by the reply's first content, and void by a failure before that.
+	spoke, void bool
 }
 
 // An arrival is the result of reading one frame.
@@ -92,6 +94,8 @@ func (c *call) read() arrival {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.usage, c.unbound = c.reply.Usage(), c.reply.Unbound()
+	c.spoke = c.spoke || frame.Stage == api.Content
+	c.void = c.void || frame.Stage == api.Failed && !c.spoke
 	return arrival{frame, err}
 }
 
@@ -129,7 +133,7 @@ func (c *call) used() api.Usage {
 // record stores what came of the call, once, with the reply's aside so far, which may be nil. It reports whether it did.
 func (c *call) record(aside *engine.Aside) bool {
 	c.mu.Lock()
-	usage, unbound, again := c.usage, c.unbound, c.recorded
+	usage, unbound, again, void := c.usage, c.unbound, c.recorded, c.void
 	c.recorded = true
 	c.mu.Unlock()
 	c.leave()
@@ -140,6 +144,9 @@ func (c *call) record(aside *engine.Aside) bool {
 	outcome := engine.Call{Purpose: c.purpose, Aside: aside}
 	if c.response != nil {
 		outcome.Status = c.response.StatusCode
+	}
+	if void && outcome.Status == http.StatusOK {
+		outcome.Status = 0 // a stream that holds only an error is no answer, and is not billed
 	}
 	if !again && usage != (api.Usage{}) {
 		outcome.Usage = engine.Usage(usage)
