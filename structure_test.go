@@ -26,8 +26,8 @@ var layers = []string{
 
 	"internal/resident internal/wrap",
 	".",
-	"internal/proxy internal/inspect internal/stats internal/launch internal/archive",
-	"internal/core",
+	"internal/proxy internal/inspect internal/launch internal/archive",
+	"internal/core internal/stats",
 	"internal/relay",
 	"internal/recall internal/replay internal/catalog",
 	"internal/engine internal/summarize",

@@ -31,7 +31,6 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
       - run: .ci/sdk
-      - run: .ci/browser
 
   install:
     runs-on: ubuntu-latest

@@ -17,6 +17,7 @@ import (
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/inspect"
 	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/stats"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -25,7 +26,11 @@ type inspectCmd struct {
 	Port         uint16 `env:"PLEAT_INSPECT_PORT" placeholder:"N" help:"The port to listen on, at 127.0.0.1. The default is any that is free."`
 	storeFlags
 	priceFlags
+	OutputPrice float64 `group:"Prices" default:"5" help:"What a token of a summary costs, as a multiple of the input price."`
 }
+
+// usualOutputPrice is the default of --output-price, which a replay does not have.
+const usualOutputPrice = 5
 
 func (*inspectCmd) Help() string {
 	return `It prints the page's URL, and serves it until it is interrupted. The URL holds a
@@ -36,28 +41,26 @@ Example:
 }
 
 func (c *inspectCmd) Run(ctx context.Context, con *console) error {
-	prices, err := c.prices()
+	prices, err := c.prices(c.OutputPrice)
 	if err != nil {
 		return err
 	}
 	ctx, restore := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer restore()
-	return c.withCatalog(ctx, func(s store.Store, all *catalog.Catalog) error {
-		handler := inspect.NewHandler(s, prices)
+	opened := false
+	err = c.withCatalog(ctx, func(s store.Store, all *catalog.Catalog) error {
+		handler := inspect.NewHandler(s, stats.Prices{Prices: prices, Output: c.OutputPrice})
 		page := url.URL{Scheme: "http", Path: handler.Path()}
 		if c.Conversation != "" {
-			found, err := all.FindAny(ctx, c.Conversation)
-			if err != nil {
+			if page.Fragment, err = inspect.Link(ctx, s, all, c.Conversation); err != nil {
 				return err
-			}
-			if !found.History.IsZero() {
-				page.Fragment = "history=" + found.History.String()
 			}
 		} else if len(all.Conversations) == 0 {
 			if err := explainEmpty(ctx, s, c.Tenant, con); err != nil {
 				return err
 			}
 		}
+		opened = true
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(c.Port)})
 		if err != nil {
 			return fmt.Errorf("%w: choose another --port, or leave it out", err)
@@ -73,6 +76,15 @@ func (c *inspectCmd) Run(ctx context.Context, con *console) error {
 		}
 		return nil
 	})
+	if err != nil && !opened && isFile(c.Conversation) {
+		return fmt.Errorf(`%w. If %q is a store, give it as --store %[2]q; if it is a session, use "pleat replay --html"`, err, c.Conversation)
+	}
+	return err
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // checkPagePath refuses, ahead of a replay that may be long, a page that has no
@@ -100,5 +112,5 @@ func writePage(ctx context.Context, path string, s store.Store, steps []store.St
 	if err != nil {
 		return fmt.Errorf("--html: %w", err)
 	}
-	return errors.Join(inspect.WriteFile(ctx, file, s, steps, prices), file.Close())
+	return errors.Join(inspect.WriteFile(ctx, file, s, steps, stats.Prices{Prices: prices, Output: usualOutputPrice}), file.Close())
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -133,11 +134,26 @@ func printListings(out io.Writer, listings []listing) error {
 func explainEmpty(ctx context.Context, s store.Store, tenant string, con *console) error {
 	tenants, err := s.Tenants(ctx)
 	if len(tenants) > 1 || len(tenants) == 1 && tenants[0] != tenant {
-		fmt.Fprintf(con.err, "This tenant has no conversations. Choose one with --tenant: %q\n", tenants)
+		fmt.Fprintf(con.err, "This tenant has no conversations. Try %s.\n", tenantChoices(tenants, tenant))
 	} else if err == nil {
 		fmt.Fprintln(con.err, `No conversations are stored. "pleat fold" and "pleat proxy" store them.`)
 	}
 	return err
+}
+
+// tenantChoices words the ways to reach the other tenants.
+func tenantChoices(tenants []string, own string) string {
+	var choices []string
+	for _, name := range tenants {
+		switch name {
+		case own:
+		case "":
+			choices = append(choices, "leaving out --tenant")
+		default:
+			choices = append(choices, fmt.Sprintf("--tenant %q", name))
+		}
+	}
+	return strings.Join(choices, ", or ")
 }
 
 func (f *storeFlags) withCatalog(ctx context.Context, do func(store.Store, *catalog.Catalog) error) error {

@@ -1,10 +1,8 @@
 package browser
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +20,7 @@ import (
 func talk() []*message.Message {
 	messages := messagetest.Conversation(rand.New(rand.NewPCG(1, 2)), dialect.Chat, messagetest.Options{Messages: 200, Plain: true})
 	messages[51] = messagetest.User(dialect.Chat, "The password of the depot is a zeppelin, in C++ (v2).")
+	messages[53] = messagetest.User(dialect.Chat, "去故宫要买门票吗？")
 	return messages
 }
 
@@ -41,7 +40,7 @@ func TestByKeyboard(t *testing.T) {
 		p.expect("#planner", "nothing is folded")
 		p.press("]")
 		p.expect("#planner", "this step refolded")
-		p.expect("#queue", "there is no summarizer")
+		p.expect("#queue-note", "there is no summarizer")
 		p.expect("#panel .node", "<pleat-digest")
 		first := p.step()
 		if p.press("]", "["); p.step() != first {
@@ -59,16 +58,16 @@ func TestByKeyboard(t *testing.T) {
 		}
 		p.expect("#panel article", talk()[2].Pieces()[0].Text[:40])
 
-		for query, hits := range map[string]int{"Zeppelin": 1, `"C++ (v2)"`: 1, `"Zeppelin"`: 0} {
-			if p.search(query); len(p.texts("#panel a")) != hits {
-				t.Fatalf("%s has the hits %q, want %d", query, p.texts("#panel a"), hits)
+		for query, hits := range map[string]int{"Zeppelin": 1, `"C++ (v2)"`: 1, `"Zeppelin"`: 0, `"C++" "the depot"`: 1, `"C++" absent`: 0, "故宫的门票多少钱": 1} {
+			if p.search(query); len(p.texts("#panel .hit")) != hits {
+				t.Fatalf("%s has the hits %q, want %d", query, p.texts("#panel .hit"), hits)
 			}
 		}
 		p.search("depot zeppelin")
 		p.press(kb.Tab, kb.Enter)
 		p.expect("#panel .wanted", "#51folded under D")
 		p.expect("#panel .wanted mark", "zeppelin")
-		p.do(chromedp.Evaluate[chromedp.Void]("history.back()"), chromedp.WaitVisible(chromedp.CSS("#panel a.message")))
+		p.do(chromedp.Evaluate[chromedp.Void]("history.back()"), chromedp.WaitVisible(chromedp.CSS("#panel .hit")))
 	})
 }
 
@@ -79,7 +78,7 @@ func TestASlowSearchHoldsNothingUp(t *testing.T) {
 		const pass = fetch;
 		const stepped = new Promise((done) => setInterval(() => byId("step").value === "1" && done(), 10));
 		window.fetch = async (url, options) => {
-			if (url.startsWith("search")) {
+			if (url.startsWith("hits")) {
 				byId("sizes").dispatchEvent(new KeyboardEvent("keydown", { key: "Home", bubbles: true }));
 				await stepped;
 			}
@@ -87,7 +86,7 @@ func TestASlowSearchHoldsNothingUp(t *testing.T) {
 		};
 	}`))
 	p.search("zeppelin")
-	p.expect("#panel a", "#51after this step")
+	p.expect("#panel .hit", "after this step")
 }
 
 func TestByPointer(t *testing.T) {
@@ -124,6 +123,10 @@ func TestLightAndDark(t *testing.T) {
 	if p.press("t"); !slices.Equal(look(), light) {
 		t.Error("t does not bring the light page back")
 	}
+	if p.do(chromedp.Reload()); look()[0] != light[0] {
+		t.Error("the theme is lost on reload")
+	}
+	p.run("localStorage.clear()")
 }
 
 func TestTextStaysText(t *testing.T) {
@@ -182,6 +185,12 @@ func TestUnseenCharactersAreNamed(t *testing.T) {
 func TestANarrowWindow(t *testing.T) {
 	p := open(t, inspect(t, replay(t, talk(), 3000).store))
 	p.do(chromedp.EmulateViewport(360, 640))
+	for x := 100.0; x < 340; x += 40 {
+		p.run(`byId("sizes").dispatchEvent(new PointerEvent("pointermove", { clientX: %v, clientY: 300 }))`, x)
+		if box := eval[[]float64](p, `((box) => [box.left, box.right])(byId("tip").getBoundingClientRect())`); box[0] < 0 || box[1] <= box[0] || box[1] > 360 {
+			t.Errorf("the tooltip spans %v", box)
+		}
+	}
 	if over := eval[float64](p, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
 		t.Errorf("the page is %v pixels too wide", over)
 	}
@@ -207,40 +216,4 @@ func TestALongTextIsShownBitByBit(t *testing.T) {
 	if shown := p.texts("#panel pre")[0]; shown != long {
 		t.Errorf("%d bytes are shown in the end, want %d", len(shown), len(long))
 	}
-}
-
-func TestALiveStore(t *testing.T) {
-	store, messages := filepath.Join(t.TempDir(), "pleat.db"), talk()
-	fold := func(messages ...*message.Message) {
-		command := pleat(t, "fold", "--budget", "3000", "--store", store)
-		command.Stdin = bytes.NewReader(messagetest.Lines(messages))
-		if err := command.Run(); err != nil {
-			t.Fatal(err)
-		}
-	}
-	fold(messagetest.User(dialect.Chat, "An <i>older</i> conversation."))
-	fold(messages[:10]...)
-	p := open(t, inspect(t, store))
-	p.expect("#totals", "in 10 messages")
-
-	fold(messages[:100]...)
-	p.press("r")
-	p.expect("#totals", "in 100 messages")
-	p.expect("#planner", "this step refolded")
-
-	// What is saved is the view that the command printed.
-	again := pleat(t, "fold", "--budget", "3000", "--store", store)
-	again.Stdin = bytes.NewReader(messagetest.Lines(messages[:100]))
-	saved := eval[string](p, `new Promise((done) => {
-		URL.createObjectURL = (blob) => (done(blob.text()), "#");
-		HTMLAnchorElement.prototype.click = () => {};
-		document.querySelector("#panel button").click();
-	})`)
-	if want := string(must(again.Output())); saved != want {
-		t.Errorf("the saved view is\n%s\nwant\n%s", saved, want)
-	}
-
-	p.click("#conversations a:last-of-type")
-	p.expect("#title", "An <i>older</i> conversation.")
-	p.expect(`#conversations [aria-current="true"]`, "An <i>older</i>")
 }

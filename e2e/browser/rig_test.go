@@ -28,7 +28,7 @@ import (
 )
 
 // patience bounds a wait for the page, on a machine that may be very busy.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 var (
 	binary string
@@ -84,8 +84,8 @@ func pleat(t testing.TB, args ...string) *exec.Cmd {
 }
 
 // inspect starts "pleat inspect", and returns the URL that it prints.
-func inspect(t testing.TB, store string) string {
-	command := pleat(t, "inspect", "--store", store)
+func inspect(t testing.TB, store string, args ...string) string {
+	command := pleat(t, append([]string{"inspect", "--store", store}, args...)...)
 	out := must(command.StdoutPipe())
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
@@ -95,17 +95,26 @@ func inspect(t testing.TB, store string) string {
 }
 
 // A replayed conversation is in a store, and in a page of its own.
-type replayed struct{ store, page string }
+type replayed struct {
+	store, page string
+	// out is what the command printed.
+	out []byte
+}
 
-func replay(t testing.TB, messages []*message.Message, budget int) replayed {
+func replay(t testing.TB, messages []*message.Message, budget int, flags ...string) replayed {
 	folder := t.TempDir()
-	r := replayed{filepath.Join(folder, "pleat.db"), filepath.Join(folder, "replay.html")}
-	command := pleat(t, "replay", "--budget", fmt.Sprint(budget), "--store", r.store, "--html", r.page)
+	r := replayed{store: filepath.Join(folder, "pleat.db"), page: filepath.Join(folder, "replay.html")}
+	command := pleat(t, append([]string{"replay", "--budget", fmt.Sprint(budget), "--store", r.store, "--html", r.page}, flags...)...)
 	command.Stdin = strings.NewReader(string(messagetest.Lines(messages)))
-	if err := command.Run(); err != nil {
-		t.Fatal(err)
-	}
+	r.out = must(command.Output())
 	return r
+}
+
+// inBothWidths runs a test in a desktop's window, and in a phone's.
+func inBothWidths(t *testing.T, url string, test func(t *testing.T, p *page)) {
+	for _, width := range []int64{wide, narrow} {
+		t.Run(fmt.Sprint(width), func(t *testing.T) { test(t, openAt(t, url, width)) })
+	}
 }
 
 // inBothModes runs a test on the served page, and on the file.
@@ -123,20 +132,26 @@ type page struct {
 	breaching atomic.Bool
 }
 
-func open(t testing.TB, url string) *page {
+// The sizes of a window, in pixels.
+const wide, narrow, height = 1280, 390, 860
+
+func open(t testing.TB, url string) *page { return openAt(t, url, wide) }
+
+func openAt(t testing.TB, url string, width int64) *page {
+	origin, _, _ := strings.Cut(url, "#")
 	ctx, closeTab := chromedp.NewContext(chromium)
 	p, console, requests := &page{t: t, ctx: ctx}, chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	var watchers sync.WaitGroup
 	watchers.Go(func() {
 		for message, err := range console {
-			if err == nil && !p.breaching.Load() {
+			if err == nil && !p.breaching.Load() && t.Context().Err() == nil { // The test's end stops the server.
 				t.Errorf("the console says: %v", message)
 			}
 		}
 	})
 	watchers.Go(func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, url) && !strings.HasPrefix(sent.Request.URL, "data:") {
+			if err == nil && !strings.HasPrefix(sent.Request.URL, origin) && !strings.HasPrefix(sent.Request.URL, "data:") {
 				t.Errorf("the page asked for %.200s", sent.Request.URL)
 			}
 		}
@@ -146,7 +161,7 @@ func open(t testing.TB, url string) *page {
 		watchers.Wait()
 	})
 	p.prefer("light")
-	p.do(chromedp.EmulateViewport(1440, 940), chromedp.Navigate(url))
+	p.do(chromedp.EmulateViewport(width, height), chromedp.Navigate(url))
 	return p
 }
 
@@ -157,7 +172,7 @@ func (p *page) do(actions ...chromedp.Action[chromedp.Void]) {
 	defer cancel()
 	// A change of the URL's fragment is announced in a task of its own, which the first timer lets run.
 	const caughtUp = `new Promise((done) => {
-		const check = () => setTimeout(() => document.body.ariaBusy === "false" || location.href === "about:blank" ? requestAnimationFrame(done) : check(), 4);
+		const check = () => setTimeout(() => document.body.ariaBusy !== "true" && document.readyState === "complete" ? requestAnimationFrame(done) : check(), 4);
 		requestAnimationFrame(check);
 	})`
 	for _, action := range actions {
@@ -204,6 +219,44 @@ func eval[T any](p *page, format string, args ...any) T {
 func (p *page) texts(selector string) []string {
 	p.t.Helper()
 	return eval[[]string](p, `[...document.querySelectorAll(%q)].map((e) => e.value || e.textContent)`, selector)
+}
+
+// run evaluates a script, and waits until the page has caught up.
+func (p *page) run(format string, args ...any) {
+	p.t.Helper()
+	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf(format, args...)))
+}
+
+// enter presses Enter on an element, as a reader does who has reached it with Tab.
+func (p *page) enter(selector string) {
+	p.t.Helper()
+	p.run(`document.querySelector(%q).focus()`, selector)
+	p.press(kb.Enter)
+}
+
+// expectInSight wants some of an element to be what is drawn at a point of the window.
+func (p *page) expectInSight(selector string) {
+	p.t.Helper()
+	const inSight = `((element) => {
+		const box = element?.getClientRects()[0];
+		const drawn = box && document.elementFromPoint(box.left + Math.min(box.width / 2, 20), box.top + Math.min(box.height / 2, 10));
+		return !!drawn && (element.contains(drawn) || box.width === 0 && drawn.contains(element));
+	})(document.querySelector(%q))`
+	if !eval[bool](p, inSight, selector) {
+		p.t.Fatalf("%s is not in sight. The focus is on %s", selector, eval[string](p, `document.activeElement.outerHTML.slice(0, 200)`))
+	}
+}
+
+// await is expect for what a poll brings.
+func (p *page) await(selector, want string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if strings.Contains(strings.Join(p.texts(selector), "\n"), want) {
+			break
+		}
+	}
+	p.run("")
+	p.expect(selector, want)
 }
 
 func (p *page) expect(selector, want string) {

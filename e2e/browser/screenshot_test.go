@@ -69,7 +69,7 @@ func TestAgentsBehindTheRelay(t *testing.T) {
 	work("Move all amounts from float64 to cents. Keep the API.", packages, len(packages)-3)
 
 	p := open(t, inspect(t, path))
-	p.expect("#conversations", "3 conversations")
+	p.await("#conversations", "3 conversations")
 	p.expect("#panel .digest", "<pleat-digest")
 	p.expect("#queue", "waiting")
 	p.expect("#panel .summary", "now keep amounts in cents")

@@ -1,8 +1,6 @@
 package fold
 
 import (
-	"slices"
-
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -34,28 +32,4 @@ func SharedTokens(previous, view []*message.Message) (shared int, whole bool) {
 		return shared, false
 	}
 	return shared, true
-}
-
-// Origins gives each message of a view the index of the one that it shows, or
-// -1 if it was made of others. The view is the latest that l rendered of h.
-func (l Layout) Origins(h *History, view []*message.Message) []int {
-	indexes := l.tail(h).indexes()
-	if l.Cut != nil {
-		indexes = slices.Concat(l.Cut.Kept(), indexes)
-	}
-	places := map[*message.Message][]int{}
-	for _, i := range indexes {
-		m := l.show(h, i)
-		places[m] = append(places[m], i)
-	}
-	origins := make([]int, len(view))
-	// From the end, because the earlier of two equal messages may have been joined to the record.
-	for n, m := range slices.Backward(view) {
-		origins[n] = -1
-		if last := len(places[m]) - 1; last >= 0 {
-			origins[n] = places[m][last]
-			places[m] = places[m][:last]
-		}
-	}
-	return origins
 }

@@ -21,6 +21,9 @@ type Plan struct {
 	Queued []Demand
 	// Idle says why nothing is queued, when nothing is.
 	Idle string
+
+	// foreseen holds the nodes of a plan made ahead of need, which has neither a Layout nor Tokens.
+	foreseen []*node
 }
 
 // A Demand asks for a node's summary, and so for any that its members lack.
@@ -41,8 +44,14 @@ func (p *Plan) Demanded() []ident.ID {
 // String returns the plan as one line.
 func (p *Plan) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%d of %d tokens", p.Tokens, p.Budget)
-	if cut := p.Layout.Cut; cut != nil {
+	cut := p.Layout.Cut
+	if p.Tokens > 0 {
+		fmt.Fprintf(&b, "%d of %d tokens", p.Tokens, p.Budget)
+	} else {
+		fmt.Fprintf(&b, "within %d tokens", p.Budget)
+		cut = outline(p.foreseen)
+	}
+	if cut != nil {
 		fmt.Fprintf(&b, "; %d messages under [%s]", cut.Folded.To-cut.Folded.From, cut.Shape())
 	}
 	if n := len(p.Layout.Clips); n > 0 {
@@ -60,6 +69,18 @@ func (p *Plan) String() string {
 		}
 	}
 	return b.String()
+}
+
+// outline returns a cut that has only the nodes' shape and length, or nil if there are none.
+func outline(nodes []*node) *Cut {
+	if len(nodes) == 0 {
+		return nil
+	}
+	cut := &Cut{Nodes: cutNodes(nodes, 0, bareRecord)}
+	for _, n := range nodes {
+		cut.Folded.To += n.Length
+	}
+	return cut
 }
 
 // Shape lists the nodes by kind and level, oldest first: S2 is a level 2 summary, D1 a chunk's digest.

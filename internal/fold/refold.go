@@ -154,7 +154,7 @@ func (r *Refold) Shadow(s Stored) (*Plan, error) {
 		draft = p.experimentalDraft
 	}
 	wanted := draft().wanted
-	plan := &Plan{Budget: r.in.Budget}
+	plan := &Plan{Budget: r.in.Budget, foreseen: wanted}
 	plan.account(r.in, wanted, wanted)
 	return plan, nil
 }

@@ -15,8 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pleat/pleat/internal/engine"
-	"github.com/pleat/pleat/internal/ident"
-	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/stats"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -25,19 +24,15 @@ const packBytes = 512 << 10
 
 // WriteFile writes the page with all that it needs to show those steps of one
 // conversation, and nothing else of the store. There is at least one, and they are in order.
-func WriteFile(ctx context.Context, w io.Writer, s store.Store, steps []store.StepKey, prices replay.Prices) error {
+func WriteFile(ctx context.Context, w io.Writer, s store.Store, steps []store.StepKey, prices stats.Prices) error {
 	wanted := make(map[store.StepKey]bool, len(steps))
 	for _, key := range steps {
 		wanted[key] = true
 	}
 	last := steps[len(steps)-1]
-	r, err := loadRun(ctx, s, last.History, last.Profile, func(key store.StepKey) bool { return wanted[key] })
+	r, err := loadRun(ctx, s, runKey{history: last.History}, prices, func(key store.StepKey) bool { return wanted[key] })
 	if err != nil {
 		return err
-	}
-	// The history's lead is the first that ever came with it, maybe from another file.
-	if n := len(r.steps); n > 0 {
-		r.setLead(r.steps[n-1].Lead)
 	}
 	f := &file{run: r, out: bufio.NewWriter(w), written: map[string]bool{}}
 	fmt.Fprint(f.out, thePage().opening(""))
@@ -62,7 +57,7 @@ type file struct {
 	records bytes.Buffer
 }
 
-func (f *file) writeRecords(ctx context.Context, prices replay.Prices) error {
+func (f *file) writeRecords(ctx context.Context, prices stats.Prices) error {
 	o, err := f.overview(ctx, prices)
 	if err != nil {
 		return err
@@ -97,25 +92,37 @@ func (f *file) writeMessages(ctx context.Context) error {
 
 func (f *file) writeViews(ctx context.Context) error {
 	playback, now := engine.NewPlayback(f.store), time.Now()
-	var cut ident.ID
 	for i := range f.steps {
 		v, err := f.view(ctx, playback, i, now)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(f.add(fmt.Sprint("view/", i), v), f.addOthers(&v.selection), ctx.Err()); err != nil {
+		if err := errors.Join(f.add(fmt.Sprint("view/", i), v), f.addOthers(&v.selection), f.addOthers(&v.Said), ctx.Err()); err != nil {
 			return err
 		}
-		for _, b := range v.Bands {
-			if b.Node != nil && v.Cut != cut {
-				if err := f.addNode(ctx, *b.Node); err != nil {
-					return err
-				}
+		if !v.Cut.IsZero() && f.claim("brief/"+v.Cut.String()) {
+			if err := f.addCut(ctx, v); err != nil {
+				return err
 			}
 		}
-		cut = v.Cut
 	}
 	return nil
+}
+
+// addCut adds a view's brief and nodes.
+func (f *file) addCut(ctx context.Context, v *view) error {
+	brief, err := f.brief(ctx, v.Cut)
+	if err != nil {
+		return err
+	}
+	for _, b := range v.Bands {
+		if b.Node != nil {
+			if err := f.addNode(ctx, *b.Node); err != nil {
+				return err
+			}
+		}
+	}
+	return f.add("brief/"+v.Cut.String(), brief)
 }
 
 // addNode adds a node and all below it.
@@ -138,7 +145,7 @@ func (f *file) addNode(ctx context.Context, n node) error {
 func (f *file) addOthers(s *selection) error {
 	for _, m := range s.undescribed {
 		if name := "other/" + m.ID.String(); f.claim(name) {
-			if err := f.add(name, describe(m, s.tiles)); err != nil {
+			if err := f.add(name, describe(m, s.nodes)); err != nil {
 				return err
 			}
 		}

@@ -76,6 +76,9 @@ func TestFileHoldsWhatTheServerGives(t *testing.T) {
 		v := r.view(i)
 		sameOthers(&v.selection)
 		same(fmt.Sprint("view/", i), v)
+		if !v.Cut.IsZero() {
+			same("brief/"+v.Cut.String(), get[string](r, "brief", "cut", v.Cut.String()))
+		}
 		for _, b := range v.Bands {
 			if b.Node != nil && !slices.Contains(nodes, *b.Node) {
 				nodes = append(nodes, *b.Node)

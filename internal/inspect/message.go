@@ -44,8 +44,8 @@ var pieceKinds = [...]string{
 	message.ThinkingPiece: "thinking", message.MediaPiece: "media", message.OtherPiece: "other",
 }
 
-// describe gives each of the tiles that m holds a piece of its own.
-func describe(m *message.Message, tiles []fold.CutNode) shownMessage {
+// describe gives each of the nodes that m holds a piece of its own.
+func describe(m *message.Message, nodes []fold.CutNode) shownMessage {
 	d := shownMessage{ID: m.ID, Role: m.Role.String(), Tokens: m.Weight, Raw: string(m.Raw)}
 	for _, p := range m.Pieces() {
 		shown := piece{Kind: pieceKinds[p.Kind], Text: p.Text, Name: p.Name, Failed: p.Failed}
@@ -55,13 +55,13 @@ func describe(m *message.Message, tiles []fold.CutNode) shownMessage {
 				shown.Arguments = append(shown.Arguments, argument(a))
 			}
 		}
-		for p.Kind == message.TextPiece && len(tiles) > 0 && tiles[0].Text != "" {
-			before, after, found := strings.Cut(shown.Text, tiles[0].Text)
+		for p.Kind == message.TextPiece && len(nodes) > 0 && nodes[0].Text != "" {
+			before, after, found := strings.Cut(shown.Text, nodes[0].Text)
 			if !found {
 				break
 			}
-			d.Pieces = append(d.Pieces, piece{Kind: shown.Kind, Text: before}, piece{Kind: shown.Kind, Text: tiles[0].Text, Node: tiles[0].ID})
-			shown.Text, tiles = after, tiles[1:]
+			d.Pieces = append(d.Pieces, piece{Kind: shown.Kind, Text: before}, piece{Kind: shown.Kind, Text: nodes[0].Text, Node: nodes[0].ID})
+			shown.Text, nodes = after, nodes[1:]
 		}
 		d.Pieces = append(d.Pieces, shown)
 	}
@@ -88,7 +88,7 @@ type selection struct {
 
 	// undescribed is what Others is yet to hold.
 	undescribed []*message.Message
-	tiles       []fold.CutNode
+	nodes       []fold.CutNode
 }
 
 // A part is the history's messages from From up to To, or one other message.
@@ -100,17 +100,17 @@ type part struct {
 	Why   reason   `json:"why,omitzero"`
 }
 
-// A reason says why a message is not the history's. The page puts it in words.
+// A reason says why a message is not the history's. A fate's Change is one too. The page puts it in words.
 type reason string
 
 const (
-	preamble       reason = "preamble"
-	otherPrompt    reason = "prompt"
-	theRecord      reason = "record"
-	carried        reason = "carried"
-	clipped        reason = "clipped"
-	stripped       reason = "stripped"
-	sinceRewritten reason = "rewritten"
+	preamble    reason = "preamble"
+	ownTools    reason = "tools"
+	otherPrompt reason = "prompt"
+	theRecord   reason = "record"
+	carried     reason = "carried"
+	aside       reason = "aside"
+	afterAside  reason = "joined"
 )
 
 func (s *selection) addOriginal(index int) {
@@ -122,13 +122,14 @@ func (s *selection) addOriginal(index int) {
 }
 
 func (s *selection) addOther(m *message.Message, index int, why reason) {
-	s.Parts, s.undescribed = append(s.Parts, part{From: index, Other: m.ID, Why: why}), append(s.undescribed, m)
+	s.Parts = append(s.Parts, part{From: index, Other: m.ID, Why: why})
+	s.undescribed = append(s.undescribed, m)
 }
 
 // describeOthers fills in Others, which a file does without: it holds each message once.
 func (s *selection) describeOthers() {
 	s.Others = map[ident.ID]shownMessage{}
 	for _, m := range s.undescribed {
-		s.Others[m.ID] = describe(m, s.tiles)
+		s.Others[m.ID] = describe(m, s.nodes)
 	}
 }

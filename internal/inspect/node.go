@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/engine"
@@ -24,8 +25,8 @@ type node struct {
 	Summarized bool     `json:"summarized,omitzero"`
 }
 
-// tiles places a cut's nodes, each as the kind that its views show.
-func (r *run) tiles(cut *fold.Cut) []node {
+// place places a cut's nodes, each as the kind that its views show.
+func (r *run) place(cut *fold.Cut) []node {
 	nodes, from := make([]node, len(cut.Nodes)), r.lead()+cut.Folded.From
 	for i, t := range cut.Nodes {
 		nodes[i] = node{t.ID, t.Level, from, t.Length, t.Summarized}
@@ -34,13 +35,17 @@ func (r *run) tiles(cut *fold.Cut) []node {
 	return nodes
 }
 
-// pyramid returns a cut's nodes and all below them, each as it is stored now.
-func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
+func (r *run) cut(ctx context.Context, id ident.ID) (*fold.Cut, error) {
 	stored, err := r.store.Cut(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	cut, err := engine.DecodeCut(stored)
+	return engine.DecodeCut(stored)
+}
+
+// pyramid returns a cut's nodes and all below them, each as it is stored now.
+func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
+	cut, err := r.cut(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +54,7 @@ func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
 		ids  []ident.ID
 	}
 	var pending []group
-	for _, t := range r.tiles(cut) {
+	for _, t := range r.place(cut) {
 		pending = append(pending, group{t.From, []ident.ID{t.ID}})
 	}
 	var nodes []node
@@ -64,7 +69,7 @@ func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
 			return nil, err
 		}
 		for _, g := range pending[:taken] {
-			for i, n := range place(records[:len(g.ids)], g.from) {
+			for i, n := range sideBySide(records[:len(g.ids)], g.from) {
 				if nodes = append(nodes, n); n.Level > 1 {
 					pending = append(pending, group{n.From, records[i].Members})
 				}
@@ -76,8 +81,8 @@ func (r *run) pyramid(ctx context.Context, id ident.ID) ([]node, error) {
 	return nodes, nil
 }
 
-// place puts neighbouring nodes side by side.
-func place(records []store.Node, from int) []node {
+// sideBySide places neighbouring nodes.
+func sideBySide(records []store.Node, from int) []node {
 	nodes := make([]node, len(records))
 	for i, n := range records {
 		nodes[i] = node{n.ID, n.Level, from, n.Length, n.Summary != ""}
@@ -101,16 +106,44 @@ type member struct {
 	Opening string `json:"opening"`
 }
 
+// locate returns the index of a node's first message, by where the first chunk below it fits best.
+func (r *run) locate(ctx context.Context, id ident.ID) (int, error) {
+	records, err := store.NodesInOrder(ctx, r.store, []ident.ID{id})
+	if err != nil {
+		return 0, err
+	}
+	members := records[0].Members
+	if records[0].Level > 1 {
+		return r.locate(ctx, members[0])
+	}
+	best, most := 0, 0
+	for from := range r.messages {
+		held := 0
+		for i, member := range members {
+			if r.holds(from+i, member) {
+				held++
+			}
+		}
+		if held > most {
+			best, most = from, held
+		}
+	}
+	if most == 0 {
+		return 0, queryError{errors.New("that node belongs to another conversation")}
+	}
+	return best, nil
+}
+
 func (r *run) unfold(ctx context.Context, id ident.ID, from int) (*unfolding, error) {
 	records, err := store.NodesInOrder(ctx, r.store, []ident.ID{id})
 	if err != nil {
 		return nil, err
 	}
 	stored := records[0]
-	u := &unfolding{Node: place(records, from)[0], Summary: stored.Summary, Digest: record.DigestText(stored.Digest)}
+	u := &unfolding{Node: sideBySide(records, from)[0], Summary: stored.Summary, Digest: record.DigestText(stored.Digest)}
 	if stored.Level > 1 {
 		members, err := store.NodesInOrder(ctx, r.store, stored.Members)
-		for i, n := range place(members, from) {
+		for i, n := range sideBySide(members, from) {
 			u.Members = append(u.Members, member{n, catalog.Shorten(cmp.Or(members[i].Summary, record.DigestText(members[i].Digest)))})
 		}
 		return u, err
@@ -120,11 +153,11 @@ func (r *run) unfold(ctx context.Context, id ident.ID, from int) (*unfolding, er
 			u.addOriginal(from + i)
 			continue
 		}
-		rewritten, err := catalog.Parsed(ctx, r.store, []ident.ID{id})
+		original, err := catalog.Parsed(ctx, r.store, []ident.ID{id})
 		if err != nil {
 			return nil, err
 		}
-		u.addOther(rewritten[0], from+i, sinceRewritten)
+		u.addOther(original[0], from+i, reason(rewritten))
 	}
 	return u, nil
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-//go:embed web
+//go:embed web/*.html web/*.css web/*.js
 var web embed.FS
 
 // A page is the files of the web folder as one document, split where a file's records go.
@@ -19,8 +19,9 @@ type page struct {
 	policy string
 }
 
-// The scripts share one scope, and only declare. The last of them starts the page.
-const start = `"use strict"; main();`
+// The scripts share one scope, and only declare. The last of them starts the page, once a file's records are there.
+// They come before the records, so that they can tell of a file that was cut short.
+const start = `"use strict"; addEventListener("DOMContentLoaded", main);`
 
 var thePage = sync.OnceValue(func() page {
 	styles, styleHashes := inline("style", contents("web/*.css"))

@@ -20,17 +20,22 @@ type demand struct {
 	Failures int      `json:"failures,omitzero"`
 }
 
-// queue lists nodes, each after the members whose summaries it still waits for.
-func (r *run) queue(ctx context.Context, ids []ident.ID, now time.Time) (queue []demand, err error) {
+// queue lists nodes, each after the members whose summaries it still waits for. It reports whether it stopped short.
+func (r *run) queue(ctx context.Context, ids []ident.ID, now time.Time) (queue []demand, goesOn bool, err error) {
 	listed := map[ident.ID]bool{}
 	var visit func(ids []ident.ID, members bool) error
 	visit = func(ids []ident.ID, members bool) error {
 		records, err := store.NodesInOrder(ctx, r.store, ids)
 		for _, n := range records {
-			if listed[n.ID] || len(listed) == maxQueue || members && n.Summary != "" {
+			if listed[n.ID] || members && n.Summary != "" {
 				continue
 			}
-			if listed[n.ID] = true; n.Level > 1 && n.Summary == "" {
+			if len(listed) == maxQueue {
+				goesOn = true
+				break
+			}
+			listed[n.ID] = true
+			if n.Level > 1 && n.Summary == "" {
 				if err := visit(n.Members, true); err != nil {
 					return err
 				}
@@ -40,7 +45,7 @@ func (r *run) queue(ctx context.Context, ids []ident.ID, now time.Time) (queue [
 		return err
 	}
 	err = visit(ids, false)
-	return queue, err
+	return queue, goesOn, err
 }
 
 func stateOf(n store.Node, now time.Time) string {

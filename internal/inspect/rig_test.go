@@ -11,16 +11,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/replay"
+	"github.com/pleat/pleat/internal/stats"
 	"github.com/pleat/pleat/internal/store"
 	"github.com/pleat/pleat/internal/store/memory"
 )
 
-var testPrices = replay.Prices{Input: 3, CacheWrite: 1.25, CacheRead: 0.1}
+var testPrices = stats.Prices{Prices: replay.Prices{Input: 3, CacheWrite: 1.25, CacheRead: 0.1}, Output: 5}
+
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
 
 // A rig is an engine, and a reader of its store that asks what the page does.
 type rig struct {
@@ -51,7 +55,7 @@ func generate(f message.Format, o messagetest.Options) []*message.Message {
 
 // replay returns the report, and each step's key and view.
 func (r *rig) replay(request engine.Request) (report *replay.Report, keys []store.StepKey, views [][]*message.Message) {
-	report = must(replay.Run(r.t.Context(), r.Engine, request, testPrices, func(_ int, v *engine.View) error {
+	report = must(replay.Run(r.t.Context(), r.Engine, request, testPrices.Prices, func(_ int, v *engine.View) error {
 		keys, views = append(keys, v.Step), append(views, v.Messages)
 		return nil
 	}))
@@ -59,7 +63,7 @@ func (r *rig) replay(request engine.Request) (report *replay.Report, keys []stor
 }
 
 func (r *rig) request(route string, pairs ...string) *http.Request {
-	query := url.Values{"history": {r.open.History.String()}, "profile": {r.open.Profile.String()}}
+	query := url.Values{"history": {r.open.History.String()}, "profile": {r.open.Run.String()}}
 	for i := 0; i < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 	}

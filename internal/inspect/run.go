@@ -3,76 +3,77 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/stats"
 	"github.com/pleat/pleat/internal/store"
 )
 
-// A run is the steps that were taken on the way to one history under one
-// profile. It holds none of the conversation's text, and never changes.
+// A run is the steps that one agent took on the way to one history. It holds
+// none of the conversation's text, and never changes.
 type run struct {
 	store store.Store
 	tip   store.History
 	// messages names the history's, after those of its lead.
 	messages []ident.ID
-	profile  ident.ID
-	// profiles lists all that have steps on this history, the latest used first.
-	profiles []profile
-	steps    []*engine.Step
+	// storedLead counts the leading system messages that the store has for the history, which may be another run's.
+	storedLead int
+
+	id ident.ID
+	// choices lists all the runs on this history, the one that went furthest first.
+	choices []choice
+	steps   []*engine.Step
+	// points has the figures of each step, and total their sums.
+	points []point
+	total  total
 	// successor is the history that a hook last put in this one's place, or zero.
 	successor ident.ID
+
+	// stepsAtTip and callsAt count what the store had, of any run.
+	stepsAtTip int
+	callsAt    map[ident.ID]int
+	// edition is their sum, which grows with each.
+	edition int
 }
 
-// A profile is a model and its settings. Steps of different profiles share no cut.
-type profile struct {
-	ID        ident.ID `json:"id"`
-	Model     string   `json:"model"`
-	Rehearsal bool     `json:"rehearsal"`
-	Budget    int      `json:"budget"`
-	Steps     int      `json:"steps"`
-
-	last store.Step
-}
-
-// loadRun reads the steps of the wanted profile, or else of the latest used. It
-// leaves out those that keep rejects.
-func loadRun(ctx context.Context, s store.Store, history, wanted ident.ID, keep func(store.StepKey) bool) (*run, error) {
-	lineage, err := s.Lineage(ctx, history)
+// loadRun reads the wanted run, or else the first choice. It leaves out the steps that keep rejects.
+func loadRun(ctx context.Context, s store.Store, key runKey, prices stats.Prices, keep func(store.StepKey) bool) (*run, error) {
+	lineage, err := s.Lineage(ctx, key.history)
 	if err != nil {
 		return nil, err
 	}
+	body := transcriptOf(lineage)
+	steps, err := loadSteps(ctx, s, pastOf(lineage, body), keep)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{store: s, tip: lineage[len(lineage)-1]}
+	r.storedLead = len(r.tip.Lead)
+	for _, step := range steps {
+		if step.History == r.tip.ID {
+			r.stepsAtTip++
+		}
+	}
+	r.choose(splitRuns(steps), key.run)
+	r.messages = slices.Concat(r.tip.Lead, body)
+	if err := r.mendBorrowed(ctx); err != nil {
+		return nil, err
+	}
+	calls, err := r.loadCalls(ctx)
+	r.measure(calls, prices)
+	r.edition += r.stepsAtTip
+	return r, err
+}
+
+func transcriptOf(lineage []store.History) []ident.ID {
 	var transcript store.Transcriber
 	for _, h := range slices.Backward(lineage) {
 		transcript.Add(&h)
 	}
-	r := &run{store: s, tip: lineage[len(lineage)-1]}
-	r.messages = slices.Concat(r.tip.Lead, transcript.IDs)
-
-	found, err := s.Find(ctx, pastOf(lineage, transcript.IDs))
-	if err != nil {
-		return nil, err
-	}
-	byProfile := map[ident.ID][]store.Step{}
-	for _, steps := range found.Steps {
-		for _, step := range steps {
-			if keep(step.StepKey) {
-				byProfile[step.Profile] = append(byProfile[step.Profile], step)
-			}
-		}
-	}
-	if err := r.choose(byProfile, wanted); err != nil {
-		return nil, err
-	}
-	steps, err := decodeSteps(byProfile[r.profile])
-	for _, step := range steps {
-		// A step that a hook compacted sent nothing itself.
-		if r.successor = cmp.Or(step.Compacted, r.successor); step.Compacted.IsZero() {
-			r.steps = append(r.steps, step)
-		}
-	}
-	return r, err
+	return transcript.IDs
 }
 
 // pastOf lists the histories that led to the last of a lineage. Its bases are
@@ -93,37 +94,121 @@ func pastOf(lineage []store.History, messages []ident.ID) []ident.ID {
 	return past
 }
 
-func (r *run) choose(byProfile map[ident.ID][]store.Step, wanted ident.ID) error {
-	for id, steps := range byProfile {
-		last, err := engine.DecodeStep(slices.MaxFunc(steps, func(a, b store.Step) int { return a.At.Compare(b.At) }))
-		if err != nil {
-			return err
+func loadSteps(ctx context.Context, s store.Store, histories []ident.ID, keep func(store.StepKey) bool) ([]*engine.Step, error) {
+	found, err := s.Find(ctx, histories)
+	if err != nil {
+		return nil, err
+	}
+	var steps []*engine.Step
+	for _, records := range found.Steps {
+		for _, record := range records {
+			if !keep(record.StepKey) {
+				continue
+			}
+			step, err := engine.DecodeStep(record)
+			if err != nil {
+				return nil, err
+			}
+			step.Data = nil
+			steps = append(steps, step)
 		}
-		r.profiles = append(r.profiles, profile{id, last.Model, last.Rehearsal, last.Budget, len(steps), last.Step})
 	}
-	slices.SortFunc(r.profiles, func(a, b profile) int { return cmp.Or(b.last.At.Compare(a.last.At), a.ID.Compare(b.ID)) })
-	if r.profile = wanted; byProfile[wanted] == nil && len(r.profiles) > 0 {
-		r.profile = r.profiles[0].ID
-	}
-	return nil
+	return steps, nil
 }
 
-func decodeSteps(records []store.Step) ([]*engine.Step, error) {
-	steps := make([]*engine.Step, len(records))
-	for i, record := range records {
-		var err error
-		if steps[i], err = engine.DecodeStep(record); err != nil {
-			return nil, err
-		}
-		steps[i].Data = nil
+func (r *run) choose(runs []sequence, wanted ident.ID) {
+	if len(runs) == 0 {
+		return
 	}
-	slices.SortFunc(steps, func(a, b *engine.Step) int {
-		if a.Length != b.Length {
-			return a.Length - b.Length
+	for _, s := range runs {
+		r.choices = append(r.choices, s.choice())
+	}
+	chosen := runs[max(slices.IndexFunc(r.choices, func(c choice) bool { return c.ID == wanted || c.Profile == wanted }), 0)]
+	r.id = chosen.id()
+	r.tip.Lead = chosen.last().Lead
+	for _, step := range chosen {
+		r.successor = cmp.Or(step.Compacted, r.successor)
+		// A step that a hook compacted sent nothing itself.
+		if step.Compacted.IsZero() {
+			r.steps = append(r.steps, step)
 		}
-		return cmp.Or(a.At.Compare(b.At), a.Generation-b.Generation, a.History.Compare(b.History))
-	})
-	return steps, nil
+	}
+}
+
+func historiesOf(steps []*engine.Step) []ident.ID {
+	histories := make([]ident.ID, len(steps))
+	for i, step := range steps {
+		histories[i] = step.History
+	}
+	return slices.Compact(histories)
+}
+
+// loadCalls returns the calls of each step, without their asides.
+func (r *run) loadCalls(ctx context.Context) (map[store.StepKey][]store.Call, error) {
+	if len(r.steps) == 0 {
+		return nil, nil
+	}
+	calls, err := r.store.Calls(ctx, historiesOf(r.steps))
+	if err != nil {
+		return nil, err
+	}
+	byStep := map[store.StepKey][]store.Call{}
+	r.callsAt, r.edition = map[ident.ID]int{}, len(calls)
+	for _, call := range calls {
+		r.callsAt[call.Step.History]++
+		call.Aside = nil
+		byStep[call.Step] = append(byStep[call.Step], call)
+	}
+	first := r.steps[0].StepKey
+	byStep[first], err = r.ownOpening(ctx, byStep[first])
+	return byStep, err
+}
+
+// ownOpening picks from the first step's calls. Conversations that begin with the
+// very same request share that step, and each went on from the last reply before its second.
+func (r *run) ownOpening(ctx context.Context, calls []store.Call) ([]store.Call, error) {
+	if len(r.steps) == 1 {
+		return calls, nil
+	}
+	from, to := 0, len(calls)
+	for i, start := 0, 0; i < len(calls); i++ {
+		if calls[i].Purpose != store.Reply || !stats.Served(calls[i]) {
+			continue
+		}
+		if calls[i].At.After(r.steps[1].At) {
+			to = start
+			break
+		}
+		from, start = start, i+1
+	}
+	if to == 0 || to-from == len(calls) {
+		return calls, nil
+	}
+	if shared, err := r.sharesOpening(ctx); err != nil || !shared {
+		return calls, err
+	}
+	return calls[from:to], nil
+}
+
+// sharesOpening reports whether another conversation has the run's first request, and not its last.
+func (r *run) sharesOpening(ctx context.Context) (bool, error) {
+	all, err := r.store.Conversations(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, c := range all {
+		lineage, err := r.store.Lineage(ctx, c.History)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return false, err
+		}
+		has := func(id ident.ID) bool {
+			return slices.ContainsFunc(lineage, func(h store.History) bool { return h.ID == id })
+		}
+		if has(r.steps[0].History) && !has(r.tip.ID) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // lead counts the leading system messages, which the engine's indexes leave out.
@@ -132,10 +217,4 @@ func (r *run) lead() int { return len(r.tip.Lead) }
 // holds reports whether the history has that message at that index.
 func (r *run) holds(index int, id ident.ID) bool {
 	return index >= 0 && index < len(r.messages) && r.messages[index] == id
-}
-
-// setLead replaces the leading system messages.
-func (r *run) setLead(lead []ident.ID) {
-	r.messages = slices.Concat(lead, r.messages[r.lead():])
-	r.tip.Lead = lead
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/messagetest"
@@ -71,7 +73,7 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 						t.Errorf("step %d shows %+v, and the provider reported %+v", i, got, call.Usage)
 					}
 				}
-				if !reasons[preamble] || !reasons[theRecord] || !reasons[clipped] {
+				if !reasons[preamble] || !reasons[theRecord] || !reasons[reason(fold.Clipped)] {
 					t.Errorf("the views had only %v", reasons)
 				}
 			})
@@ -80,7 +82,7 @@ func TestStepsAreWhatTheUpstreamGot(t *testing.T) {
 }
 
 func TestReplayIsShownAsReported(t *testing.T) {
-	for _, f := range []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic} {
+	for _, f := range formats {
 		t.Run(f.String(), func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, engine.Config{})
@@ -114,6 +116,9 @@ func TestReplayIsShownAsReported(t *testing.T) {
 				u := r.unfold(n)
 				for _, m := range u.Members {
 					descend(m.node)
+				}
+				if located := get[unfolding](r, "node", "id", n.ID.String()).Node; located != n {
+					t.Errorf("by its handle alone %+v is placed as %+v", n, located)
 				}
 				if n.Level == 1 {
 					r.expect("a chunk", r.read(u.selection), history[n.From:n.From+n.Length], true)
@@ -185,10 +190,10 @@ func TestStepsOfAShorterHistoryStoredLater(t *testing.T) {
 	report, _, _ := r.replay(engine.Request{Format: dialect.Chat, Messages: history, Budget: 3000})
 
 	o := r.openHistory(report.Handle)
-	if len(o.Steps) != report.Steps || len(o.Profiles) != 2 {
-		t.Fatalf("%d steps and %d profiles, want %d and 2", len(o.Steps), len(o.Profiles), report.Steps)
+	if len(o.Steps) != report.Steps || len(o.Runs) != 2 {
+		t.Fatalf("%d steps and %d profiles, want %d and 2", len(o.Steps), len(o.Runs), report.Steps)
 	}
-	live := get[overview](r, "overview", "profile", o.Profiles[1].ID.String())
+	live := get[overview](r, "overview", "profile", o.Runs[1].ID.String())
 	if len(live.Steps) != 1 || live.Steps[0].Budget != 9000 {
 		t.Errorf("the other profile has %+v", live.Steps)
 	}
@@ -214,6 +219,8 @@ func TestQueueFollowsItsSummaries(t *testing.T) {
 	step := slices.IndexFunc(r.openLatest().Steps, func(p point) bool { return p.Refold })
 	if v := r.view(step - 1); v.Refold != nil || v.Shadow == nil || len(v.Queue) == 0 {
 		t.Errorf("before the first refold the plans are %v and %v, and the queue is %v", v.Refold, v.Shadow, v.Queue)
+	} else if !regexp.MustCompile(`^within \d+ tokens; \d+ messages under \[[SD]\d`).MatchString(v.Shadow.Text) {
+		t.Errorf("the plan made ahead reads %q", v.Shadow.Text)
 	}
 	expect := func(state string) {
 		t.Helper()
@@ -236,4 +243,17 @@ func TestQueueFollowsItsSummaries(t *testing.T) {
 	r.replay(request)
 	clock.Drain()
 	expect("written")
+}
+
+func TestALongQueueSaysThatItGoesOn(t *testing.T) {
+	clock := produce.NewManual(time.Now())
+	r := newRig(t, engine.Config{Now: clock.Now, Produce: produce.Config{Driver: clock}})
+	must(r.Fold(t.Context(), engine.Request{
+		Format: dialect.Chat, Budget: 3000, Messages: generate(dialect.Chat, messagetest.Options{Messages: 3000, Plain: true}),
+		Summarizer: summarizerFunc(func() (string, error) { return "They talked.", nil }),
+	}))
+	r.openLatest()
+	if v := r.view(0); len(v.Queue) != maxQueue || !v.QueueGoesOn {
+		t.Errorf("the queue has %d entries, and goes on: %t", len(v.Queue), v.QueueGoesOn)
+	}
 }

@@ -45,7 +45,8 @@ func (u *Usage) add(v Usage) {
 	u.Output += v.Output
 }
 
-func (f *Figures) add(g Figures) {
+// Add adds g to f.
+func (f *Figures) Add(g Figures) {
 	f.Replies.add(g.Replies)
 	f.Recall.add(g.Recall)
 	f.Summaries.add(g.Summaries)
@@ -90,41 +91,56 @@ func (r *request) called(purpose store.Purpose) bool {
 	return slices.ContainsFunc(r.calls, func(c store.Call) bool { return c.Purpose == purpose })
 }
 
-// billed returns the calls that a provider served. A step of format 1, or one
-// that its caller sent itself, has only its outcome.
-func (r *request) billed() []store.Call {
-	calls := r.calls
+// attempts returns the request's calls. A step of format 1, or one that its
+// caller sent itself, has only its outcome.
+func (r *request) attempts() []store.Call {
 	if r.live && !r.called(store.Reply) {
-		calls = append([]store.Call{{Purpose: store.Reply, At: r.at, Status: http.StatusOK, Outcome: r.outcome}}, calls...)
+		return append([]store.Call{{Purpose: store.Reply, At: r.at, Status: http.StatusOK, Outcome: r.outcome}}, r.calls...)
 	}
-	return slices.DeleteFunc(calls, func(c store.Call) bool {
-		failed := c.Status/100 != 2 && c.Outcome == store.Outcome{}
-		return failed || c.Outcome.Refusal != store.NotRefused
-	})
+	return r.calls
 }
 
-// A meter takes one conversation's requests in order.
-type meter struct {
+// Served reports whether a provider served a call, and so billed it.
+func Served(c store.Call) bool {
+	failed := c.Status/100 != 2 && c.Outcome == store.Outcome{}
+	return !failed && c.Outcome.Refusal == store.NotRefused
+}
+
+// A Meter takes one conversation's requests in order.
+type Meter struct {
 	prices Prices
 	// last is the latest reply's usage, and whole its unfolded input.
 	last  Usage
 	whole int
 }
 
-// measure yields the figures of each of a request's calls, with its time.
-func (m *meter) measure(r *request) iter.Seq2[time.Time, Figures] {
-	return func(yield func(time.Time, Figures) bool) {
+// NewMeter returns a Meter for the start of a conversation.
+func NewMeter(prices Prices) *Meter { return &Meter{prices: prices} }
+
+// Step yields each of a step's calls with its figures, which are zero unless it was
+// served. A rehearsal is taken to have been sent.
+func (m *Meter) Step(step *engine.Step, calls []store.Call) iter.Seq2[store.Call, Figures] {
+	r := &request{calls: calls}
+	r.setStep(step)
+	r.live = true
+	return m.measure(r)
+}
+
+func (m *Meter) measure(r *request) iter.Seq2[store.Call, Figures] {
+	return func(yield func(store.Call, Figures) bool) {
 		first := true
 		// pleat's answers that came with the agent's own results took no further call.
 		attached := r.hasAsides && !r.called(store.Recall)
-		for _, call := range r.billed() {
+		for _, call := range r.attempts() {
 			u := usageOf(call.Outcome)
 			f := Figures{Cost: m.prices.ofInput(u)}
-			switch call.Purpose {
-			case store.Summary:
+			switch {
+			case !Served(call):
+				f = Figures{}
+			case call.Purpose == store.Summary:
 				f.Summaries = u
 				f.Cost += m.prices.Input * m.prices.Output * float64(u.Output) / 1e6
-			case store.Recall:
+			case call.Purpose == store.Recall:
 				f.Recall, f.Recalls = u, 1
 			default:
 				f = m.reply(r, u, first && r.refolded)
@@ -133,14 +149,14 @@ func (m *meter) measure(r *request) iter.Seq2[time.Time, Figures] {
 				}
 				first = false
 			}
-			if !yield(call.At, f) {
+			if !yield(call, f) {
 				return
 			}
 		}
 	}
 }
 
-func (m *meter) reply(r *request, u Usage, refolded bool) Figures {
+func (m *Meter) reply(r *request, u Usage, refolded bool) Figures {
 	var f Figures
 	if u.Input == 0 {
 		f.Estimated = 1
@@ -158,7 +174,7 @@ func (m *meter) reply(r *request, u Usage, refolded bool) Figures {
 
 // unfold returns the usage of the same request with its whole history. That
 // meets the cache as the view did: warm, expired or absent. But it has no refolds.
-func (m *meter) unfold(r *request, u Usage, refolded bool) Usage {
+func (m *Meter) unfold(r *request, u Usage, refolded bool) Usage {
 	whole := u
 	if r.unfolded == 0 || r.counted == 0 {
 		return whole
@@ -177,6 +193,13 @@ func (m *meter) unfold(r *request, u Usage, refolded bool) Usage {
 		}
 	case u.CacheRead > 0:
 		whole.CacheRead += folded
+		// What a clip has just cut out was not in the last request.
+		if fresh := min(whole.CacheRead-m.whole, folded); m.whole > 0 && fresh > 0 {
+			whole.CacheRead -= fresh
+			if u.CacheWrite > 0 {
+				whole.CacheWrite += fresh
+			}
+		}
 	case u.CacheWrite > 0:
 		whole.CacheWrite += folded
 	}

@@ -134,13 +134,13 @@ type tally struct {
 func (t *tally) addConversation(e *catalog.Entry, requests []*request) *Conversation {
 	c := &Conversation{Handle: e.History, Name: e.Name, Project: e.Project, Model: e.Model, Used: e.Used, Side: e.Side}
 	slices.SortStableFunc(requests, func(a, b *request) int { return a.at.Compare(b.at) })
-	m := meter{prices: t.Prices}
+	m := NewMeter(t.Prices)
 	for _, r := range requests {
 		project := cmp.Or(r.project, e.Project)
-		for at, figures := range m.measure(r) {
-			if t.filter.InProject(project) {
-				c.add(figures)
-				t.add(at.In(t.zone).Format(time.DateOnly), project, figures)
+		for call, figures := range m.measure(r) {
+			if Served(call) && t.filter.InProject(project) {
+				c.Add(figures)
+				t.add(call.At.In(t.zone).Format(time.DateOnly), project, figures)
 			}
 		}
 	}
@@ -159,7 +159,7 @@ func (t *tally) add(day, project string, figures Figures) {
 		t.projects[project] = &Project{Project: project}
 		t.Projects = append(t.Projects, t.projects[project])
 	}
-	t.Total.add(figures)
-	t.days[day].add(figures)
-	t.projects[project].add(figures)
+	t.Total.Add(figures)
+	t.days[day].Add(figures)
+	t.projects[project].Add(figures)
 }

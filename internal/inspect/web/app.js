@@ -1,209 +1,232 @@
-// The page's state. The part of the URL after # says what to show, so links and Back work.
+// The page's state: what the address asks for, and what has been loaded for it.
 "use strict";
 
+/**
+ * @param {Child} content
+ * @param {boolean} [error]
+ */
+function notify(content, error) {
+  const notice = byId("notice");
+  const line = h("span", content);
+  // An alert that is drawn again is read out again.
+  if (line.textContent !== notice.textContent) redraw(notice, line);
+  Object.assign(notice, { hidden: !line.textContent, className: error ? "error" : "" });
+}
+
+/** @param {unknown} error */
+const fail = (error) => notify(textOfError(error), true);
+
 class App {
-  source = openSource();
-  // place is the URL's, as strings. The rest has been loaded for it.
-  place = {};
+  /** @type {Source} */
+  source;
+  /** @type {Run | undefined} */
   run;
-  step;
+  /** @type {View | undefined} */
   view;
-  query;
-  hits;
-  searchError;
+  step = -1;
+  // opened counts the conversations that have been opened.
+  opened = 0;
   // whole means that long texts are shown in full.
   whole = false;
 
-  #chosen;
-  // picked is a step that is not in the URL yet, because browsers limit how often that may change.
-  #picked;
-  #pickTimer;
-  #loaded = {};
-  #searching;
+  address = new Address(() => this.update());
+  chart = new Chart(this);
+  reader = new Reader(this);
+  search = new Search(this);
+  /** @type {Follower | undefined} */
+  follower;
+
+  // line has the histories that the open conversation has been at. A link to any of them leaves it open.
+  /** @type {Set<string | undefined>} */
+  #line = new Set();
+  /** @type {string | undefined} */
+  #profile;
+  // next, if set, is the history at which the open conversation is to be read again.
+  /** @type {string | undefined} */
+  #next;
   #busy = false;
   #stale = false;
-  // behind means that the store is to be read again.
-  #behind = false;
 
-  async start() {
-    document.body.classList.toggle("has-server", this.source.served);
-    this.chart = new Chart(this);
+  /** @param {ServerSource | FileSource} source */
+  constructor(source) {
+    this.source = source;
+    if (source instanceof ServerSource) this.follower = new Follower(this, source);
+    document.body.classList.toggle("has-server", !!this.follower);
     bindControls(this);
-    window.onhashchange = async () => {
-      this.#settle();
-      const { tab, node, message } = this.place;
-      await this.update();
-      // In a narrow window the reader is below the chart, where a change would go unseen.
-      const { place } = this;
-      if (place.tab !== tab || place.node !== node || place.message !== message) byId("reader").scrollIntoView({ block: "nearest" });
-    };
-    if (this.source.served) await this.#list();
-    this.update();
   }
 
-  async #list() {
-    this.#chosen = (await listConversations(this)).find((c) => c.history)?.history;
+  /** @param {Point[]} steps */
+  wantedStep(steps) {
+    const { step, at } = this.address.place;
+    const named = parseInt(step ?? "") || (at ? firstStepFrom(steps, Number(at)) + 1 : steps.length);
+    return clamp(named, 1, steps.length) - 1;
   }
 
-  #wanted() {
-    return { history: this.#chosen, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))), ...this.#picked };
+  // While no step is named, the newest is shown.
+  get following() {
+    return !this.address.place.step && !this.address.place.at;
   }
 
-  get wantedStep() {
-    const { steps } = this.run;
-    return clamp(parseInt(this.#wanted().step) || steps.length, 1, steps.length) - 1;
-  }
+  /** @type {(step: number) => Changes} */
+  toStep = (step) => ({ step: step + 1, at: undefined, profile: this.follower && this.run?.profile });
 
-  link(changes) {
-    const entries = Object.entries({ ...this.#wanted(), ...changes }).filter(([, value]) => value !== undefined);
-    return `#${new URLSearchParams(entries)}`.replaceAll("%3A", ":");
-  }
-
-  linkToNode = (node) => this.link({ tab: "node", node: node.id, from: node.from, message: undefined });
-
-  go(changes) {
-    location.hash = this.link(changes);
-    this.#settle();
-  }
-
-  // pick shows a step without adding to the browser's history.
+  /**
+   * pick shows a step without adding to the browser's history.
+   * @param {number} step
+   */
   pick(step) {
-    this.#settle();
-    this.#picked = { step: String(step + 1) };
-    this.#pickTimer = setTimeout(() => {
-      history.replaceState(null, "", this.link());
-      this.#settle();
-    }, 300);
+    this.address.amend(this.toStep(step));
     this.update();
   }
 
-  #settle() {
-    clearTimeout(this.#pickTimer);
-    this.#picked = undefined;
+  // stay keeps the step that is being read when newer ones come.
+  stay() {
+    if (this.follower && this.following && this.view) this.pick(this.step);
   }
 
-  refresh() {
-    this.#behind = this.source.served;
+  follow() {
+    // The run that goes furthest is followed, unless the reader has chosen another.
+    const chosen = this.run?.profile !== this.run?.profiles[0]?.id;
+    this.address.amend({ step: undefined, at: undefined, profile: chosen ? this.run?.profile : undefined });
     this.update();
   }
 
-  async #catchUp() {
-    this.#behind = false;
-    await this.#list();
-    const atEnd = this.run && this.step === this.run.steps.length - 1;
-    const latest = this.run && (await this.source.latest(this.run));
-    history.replaceState(null, "", this.link({ ...(latest && { history: latest }), ...(atEnd && { step: undefined }) }));
-    this.#settle();
-    this.#loaded = {};
+  /**
+   * reread reads the open conversation again, at a history that it has gone on to.
+   * @param {string} history
+   */
+  reread(history) {
+    this.#next = history;
+    return this.update();
   }
 
-  fail = (error) => this.#notify(error.message, true);
-
-  #notify(content, error = false) {
-    Object.assign(fill(byId("notice"), content), { hidden: !content, className: error ? "error" : "" });
+  // leave has the next history be opened afresh, even if the open conversation has passed through it.
+  leave() {
+    this.#line = new Set([this.run?.history]);
   }
 
-  // update catches up with the URL. Calls that come meanwhile are answered by one more round.
+  get busy() {
+    return this.#busy;
+  }
+
+  // update catches up with the address. Calls that come meanwhile are answered by one more round.
   async update() {
     this.#stale = true;
     if (this.#busy) return;
     document.body.ariaBusy = String((this.#busy = true));
-    while (this.#stale) {
+    for (let retried = false; this.#stale;) {
       this.#stale = false;
       try {
-        if (this.#behind) await this.#catchUp();
-        await this.#show(this.#wanted());
+        await this.#show();
       } catch (error) {
-        this.fail(error);
+        if (error instanceof ChangedError && this.run && !retried) {
+          retried = this.#stale = true;
+          this.#next = this.run.history;
+        } else {
+          fail(error);
+        }
       }
     }
     this.#busy = false;
-    document.body.ariaBusy = String(!!this.#searching);
+    document.body.ariaBusy = String(this.search.running);
   }
 
-  // once runs load unless its last run, for the same things, succeeded.
-  async #once(name, things, load) {
-    if (this.#loaded[name]?.every((thing, i) => thing === things[i])) return;
-    delete this.#loaded[name];
-    await load();
-    this.#loaded[name] = things;
-  }
-
-  async #show(place) {
-    if (this.source.served && !place.history) {
-      return this.#notify('No conversations are stored. "pleat proxy", "pleat fold" and "pleat replay" store them. Then press Refresh.');
+  async #show() {
+    const { address, follower } = this;
+    if (follower && !address.place.history) {
+      const first = await follower.list.first();
+      if (!first) return notify('No conversations are stored yet. "pleat proxy", "pleat fold" and "pleat replay" store them, and they will show here.');
+      address.amend({ history: address.place.history ?? first });
     }
-    await this.#once("run", [place.history, place.profile], () => this.#openRun(place));
-    const { run } = this;
-    if (run.successor) this.#notify(["A hook has replaced this history. ", h("a.link", { href: `#history=${run.successor}` }, "See what was sent instead")]);
-    else this.#notify(run.steps.length ? "" : "No view has been taken of this conversation yet. Its messages are under History.");
-    this.place = { tab: run.steps.length ? "view" : "history", ...place };
-    if (run.steps.length) {
-      const step = this.wantedStep;
-      await this.#once("step", [run, step], () => this.#openStep(step));
+    const before = this.run;
+    const run = await this.#readRun();
+    const step = run.steps.length ? this.wantedStep(run.steps) : -1;
+    const moved = step !== this.step;
+    if (run !== before || moved || !this.view) {
+      const view = step < 0 ? undefined : await this.source.view(run, step);
+      Object.assign(this, { run, view, step });
+      this.#showRun(run, run !== before, moved);
     }
-    const tab = this.place.tab;
-    await this.#once("search", [run, place.query], () => this.#search(place.query));
-    const found = tab === "search" && (this.hits ?? this.searchError);
-    await this.#once("panel", [this.view, run, tab, place.node, place.from, place.message, place.query, found, this.whole], () => this.#openPanel(tab));
+    notify(this.#remark(run));
+    showFollowing(this);
+    this.search.update(run, address.place.query);
+    await this.reader.show(run);
     this.chart.paint();
   }
 
-  async #openRun(place) {
+  async #readRun() {
+    const { history, profile } = this.address.place;
+    const next = this.#next;
+    this.#next = undefined;
+    if (!this.run || !this.#line.has(history)) return this.#open(history, profile);
+    const otherRun = profile !== this.#profile && profile !== this.run.profile;
+    this.#profile = profile;
+    if (!next && !otherRun) return this.run;
+    const run = await this.source.overview({ history: next ?? this.run.history, profile });
+    this.#reached(run);
+    return run;
+  }
+
+  /**
+   * @param {string} [history]
+   * @param {string} [profile]
+   */
+  async #open(history, profile) {
     byId("dashboard").hidden = byId("reader").hidden = true;
-    this.run = this.view = this.step = undefined;
-    this.#search();
-    this.#notify("Reading the conversation…");
-    this.run = await this.source.overview(place);
-    showHeading(this.run);
-    byId("reader").hidden = false;
-    if (!this.run.steps.length) return;
-    showTotals(this.run);
-    byId("dashboard").hidden = false;
+    this.run = this.view = undefined;
+    this.opened++;
+    this.#line = new Set([history]);
+    this.#profile = profile;
+    notify("Reading the conversation…");
+    const run = await this.source.overview({ history: history && (await this.follower?.begin(history)), profile });
+    this.#reached(run);
     this.chart.fit();
+    return run;
   }
 
-  async #openStep(step) {
-    this.view = await this.source.view(this.run, step);
-    this.step = step;
-    showStep(this.run, step);
-    showReasons(this);
-    this.chart.follow(this.run.steps[step].at);
+  /** @param {Run} run */
+  #reached(run) {
+    // The reader may have gone elsewhere meanwhile.
+    if (this.follower && this.#line.has(this.address.place.history)) this.address.amend({ history: run.history });
+    this.#line.add(run.history);
   }
 
-  // search does not wait for the hits, so the page answers meanwhile.
-  #search(text) {
-    this.#searching?.abort();
-    this.#searching = this.hits = this.searchError = undefined;
-    byId("query").value = text ?? "";
-    this.query = text?.trim() ? parseQuery(text) : undefined;
-    if (!this.query) return;
-    const { signal } = (this.#searching = new AbortController());
-    const finish = (outcome) => {
-      if (signal.aborted) return;
-      this.#searching = undefined;
-      Object.assign(this, outcome).update();
-    };
-    this.source.search(this.run, this.query, signal).then((hits) => finish({ hits }), (searchError) => finish({ searchError }));
-  }
-
-  async #openPanel(tab) {
-    const panel = byId("panel");
-    const focused = panel.contains(document.activeElement);
-    for (const button of byId("tabs").children) button.ariaSelected = String(button.dataset.tab === tab);
-    try {
-      fill(panel, await ({ node: nodePanel, history: historyPanel, search: searchPanel }[tab] ?? viewPanel)(this));
-    } catch (error) {
-      fill(panel, h("p", { role: "alert" }, error.message));
+  /**
+   * @param {Run} run
+   * @param {boolean} read is set if the run has just been read.
+   * @param {boolean} moved is set if the step has changed.
+   */
+  #showRun(run, read, moved) {
+    byId("reader").hidden = false;
+    byId("dashboard").hidden = !this.view;
+    if (read) {
+      showHeading(run);
+      this.follower?.list.mark(run);
     }
-    const wanted = panel.querySelector(".wanted");
-    panel.scrollTop = wanted ? wanted.offsetTop - 48 : 0;
-    // With the focus on a first member, Enter goes on down to the originals.
-    if (focused) (wanted ?? panel.querySelector("a.node") ?? panel).focus({ preventScroll: true });
+    if (!this.view) return;
+    if (read) showTotals(run);
+    showStep(run, this.step, moved);
+    showReasons(this, run, this.view);
+    if (moved) this.chart.follow(run.steps[this.step].at);
+  }
+
+  /**
+   * @param {Run} run
+   * @returns {Child}
+   */
+  #remark(run) {
+    if (run.successor) return ["A hook has replaced this history. ", this.address.anchor("link", toConversation(run.successor), "See what was sent instead")];
+    return this.follower?.remark(run) ?? (!run.steps.length && "No view has been taken of this conversation yet. Its messages are under History.");
   }
 }
 
 function main() {
-  const app = new App();
-  app.start().catch(app.fail);
+  setTheme();
+  try {
+    const app = new App(openSource());
+    app.update().then(() => app.follower?.start());
+  } catch (error) {
+    fail(error);
+    document.body.ariaBusy = "false";
+  }
 }

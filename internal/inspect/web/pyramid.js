@@ -7,25 +7,40 @@ const MAX_ROW_PIXELS = 34;
 // However tall the pyramid, a node can be seen and hit.
 const MIN_NODE_PIXELS = 4;
 
-// pyramidRows returns the geometry of a pyramid in a canvas of that height.
+/**
+ * pyramidRows returns the geometry of a pyramid in a canvas of that height.
+ * @param {Run} run
+ * @param {View | undefined} view
+ * @param {number} height
+ */
 function pyramidRows(run, view, height) {
-  const inView = (view?.bands ?? []).flatMap((band) => band.node ?? []);
+  const inView = nodesIn(view);
   const levels = [...run.pyramid, ...inView].reduce((top, node) => Math.max(top, node.level), 1);
   const row = Math.min((height - MIN_RIBBON_PIXELS - MESSAGE_ROW_PIXELS - 4) / levels, MAX_ROW_PIXELS);
   const floor = 4 + levels * row;
+  /** @type {(level: number) => number} */
   const top = (level) => floor - level * row;
+  /** @type {(level: number, y: number) => boolean} */
   const holds = (level, y) => y >= Math.min(top(level), floor - MIN_NODE_PIXELS) && y < top(level) + Math.max(row, MIN_NODE_PIXELS);
   return { inView, levels, floor, row, top, holds };
 }
 
-function paintPyramid(p, { run, view, step, place, hits }) {
+/**
+ * @param {Painter} p
+ * @param {Run} run
+ * @param {View} view
+ * @param {Point} point
+ * @param {Place} place
+ * @param {Hit[]} hits
+ */
+function paintPyramid(p, run, view, point, place, hits) {
   const { inView, levels, floor, row, top } = pyramidRows(run, view, p.height);
-  const point = run.steps[step];
   const every = Math.ceil(13 / row);
   for (let level = levels; level >= every / 2; level -= every) p.label(levels < 100 ? `Level ${level}` : `L${level}`, top(level) + row / 2 - (every > 1 ? -1 : 1));
   p.label("History", floor + MESSAGE_ROW_PIXELS / 2 + 1);
   p.clip();
 
+  /** @type {(node: PyramidNode, style?: Stroke, colour?: Colour) => number} */
   function block(node, style, colour = kindOf(node)) {
     const left = p.within(node.from);
     const width = p.within(node.from + node.length) - left;
@@ -47,7 +62,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
   p.box("well", GUTTER, floor, p.width, MESSAGE_ROW_PIXELS);
 
   const base = floor + MESSAGE_ROW_PIXELS;
-  for (const band of view ? shareBands(view, point) : []) {
+  for (const band of shareBands(view, point)) {
     if (band.to <= band.from) continue;
     const colour = band.node ? kindOf(band.node) : band.kind === "fixed" ? "fixed" : "raw";
     const [left, right] = [p.within(band.from), p.within(band.to)];
@@ -55,6 +70,7 @@ function paintPyramid(p, { run, view, step, place, hits }) {
     const [sentLeft, sentRight] = [band.left, band.left + band.width].map((share) => GUTTER + share * (p.width - GUTTER));
     const middle = (base + p.height) / 2;
     const edge = Math.max(right - 1.5, left + 0.75);
+    /** @param {CanvasRenderingContext2D} c */
     const ribbon = (c) => {
       c.moveTo(left, base);
       c.bezierCurveTo(left, middle, sentLeft, middle, sentLeft, p.height);
@@ -72,8 +88,8 @@ function paintPyramid(p, { run, view, step, place, hits }) {
     const label = width > 130 ? `${codeOf(node)} · ${plural(node.length, "message")}` : codeOf(node);
     if (width > 6 * label.length + 6 && row >= 14) p.text(node.summarized ? "on-fill" : "on-digest", label, p.within(node.from) + width / 2 - 0.75, top(node.level) + row / 2 - 1, { weight: 600 });
   }
-  const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && node.from === Number(place.from));
+  const open = place.tab === "node" && [...inView, ...run.pyramid].find((node) => node.id === place.node && (!place.from || node.from === Number(place.from)));
   if (open) block(open, { width: 2 }, "ink");
-  for (const hit of hits ?? []) p.box("budget", p.x(hit.index + 0.5) - 1, floor, 2, MESSAGE_ROW_PIXELS);
+  for (const x of new Set(hits.map((hit) => Math.round(p.x(hit.index + 0.5))))) p.box("budget", x - 1, floor, 2, MESSAGE_ROW_PIXELS);
   p.cursor(point.at, base);
 }

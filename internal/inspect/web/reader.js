@@ -1,76 +1,136 @@
-// The reader's panels: what a step sent, a node and what is below it, and the history.
+// The reader, which draws a panel and keeps the place in it.
 "use strict";
 
-// The most nodes that are named above an open one: the top, and the nearest.
-const MAX_ABOVE = 8;
+// What a link leads to is put this far below the panel's top.
+const WANTED_PIXELS = 48;
 
-async function viewPanel(app) {
-  const { view, place, step } = app;
-  if (!view) return h("p.soft", "No view has been taken of this conversation.");
-  async function save() {
-    const items = await readSelection(app, view, 0, Infinity);
-    // A line break in JSON can only be layout.
-    const lines = items.map(({ message }) => message.raw.replace(/[\r\n]/g, "") + "\n");
-    const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-    h("a", { href, download: `step-${step + 1}.jsonl` }).click();
-    URL.revokeObjectURL(href);
+class Reader {
+  #app;
+  #panel = byId("panel");
+  /** @type {Spot} */
+  #spot = {};
+  /**
+   * Back returns to an entry's spot, and a tab to the last of its subject.
+   * @type {Map<string, Spot>}
+   */
+  #spots = new Map();
+  // drawn is what the panel was drawn from. While its version stays, only the store has changed.
+  /** @type {{entry?: string, version?: string, step?: number, run?: Run}} */
+  #drawn = {};
+  // scrollTop is where the panel was last put or seen.
+  #scrollTop = 0;
+  #turned = false;
+
+  /** @param {App} app */
+  constructor(app) {
+    this.#app = app;
+    this.#panel.onscroll = () => this.#noteScroll();
+    this.#panel.onpointerdown = () => app.stay();
+    this.#panel.addEventListener("keydown", ({ key }) => (key === "Tab" || key === "Enter") && app.stay());
+    this.#panel.addEventListener("focusin", () => (this.#spot.focus = focusIn(this.#panel)));
   }
-  const point = app.run.steps[step];
-  // What is new follows the last step's history, and a step that was tried again has nothing new.
-  const fresh = Math.min(app.run.steps[step - 1]?.at ?? 0, point.at - 1);
-  const wanted = place.message === "record" ? positionOfRecord(view)
-    : place.message && positionOf(view, place.message === "new" ? fresh : Number(place.message));
-  return [
-    h("div.row", h("h2", `Step ${count(step + 1)}`), h("span.soft", `${plural(point.tokens, "token")} for ${plural(point.at, "message")}`)),
-    h("div.row", h("a.link", { href: app.link({ message: "new" }), title: "Go to it, at this step and the next (w)" }, "What is new"),
-      h("span.end", linkButton("Save as JSONL", () => save().catch(app.fail)))),
-    await messageList(app, view, { wanted }),
-  ];
-}
 
-function positionOfRecord(view) {
-  return sizeOfSelection({ parts: view.parts.slice(0, view.parts.findIndex((part) => part.why === "record")) });
-}
+  #noteScroll() {
+    const panel = this.#panel;
+    if (panel.scrollTop === this.#scrollTop || !panel.clientHeight) return;
+    this.#scrollTop = panel.scrollTop;
+    const anchor = anchorIn(panel);
+    const index = anchor && byKey(panel, anchor.key)?.dataset.index;
+    Object.assign(this.#spot, { seeking: false, anchor, index: index ? Number(index) : undefined });
+    this.#app.stay();
+  }
 
-async function nodePanel(app) {
-  const { run, view, place } = app;
-  if (!place.node) return h("p.soft", run.pyramid.length ? "Choose a node in the pyramid, or in what was sent." : "Nothing has been folded.");
-  const unfolding = await app.source.node(run, place.node, Number(place.from));
-  const { node, members } = unfolding;
-  const above = run.pyramid.filter((n) => n.level > node.level && covers(n, node.from)).sort((a, b) => b.level - a.level);
-  const skipped = above.splice(1, Math.max(above.length - MAX_ABOVE, 0));
-  const shown = view?.bands.find((band) => band.node?.id === node.id)?.node;
-  const text = (kind, title, words) => h(`div.node.${kind}`, h("div.row", h("b", title)), passage(words, { whole: app.whole }));
-  return [
-    above.length > 0 && h("nav.row.soft", { ariaLabel: "The nodes above this one" }, "Within",
-      above.map((n, i) => [h(`a.entry.tag.${kindOf(n)}`, { href: app.linkToNode(n), title: spanOfNode(n) }, codeOf(n)), i === 0 && skipped.length > 0 && "…"])),
-    h("div.row", h("h2", nameOf(node)), h("span.soft", spanOfNode(node)),
-      h("span.end", linkButton("Zoom to it", () => app.chart.show(node.from, node.from + node.length)))),
-    h("div.row", h("span.handle", node.id),
-      view && h(`span.end.tag${shown ? "." + kindOf(shown) : ""}`, shown ? `in view as a ${kindOf(shown)}` : "not in this view")),
-    unfolding.summary && text("summary", "Written by the summarizer", unfolding.summary),
-    (!unfolding.summary || (shown && !shown.summarized)) && text("digest", "Extracted without a model", unfolding.digest),
-    members.length
-      ? [
-        h("div.row", h("h2", `Made of ${plural(members.length, "node")}`),
-          h("a.link.end", { href: app.link({ tab: "history", message: node.from }) }, "Skip to the originals")),
-        members.map((member) => h(`a.entry.node.${kindOf(member)}`, { href: app.linkToNode(member) },
-          h("div.row", h("b", nameOf(member)), h("span.soft", spanOfNode(member)), h("span.end.soft", { ariaHidden: "true" }, "›")),
-          h("bdi", member.opening))),
-      ]
-      : [h("h2", "The originals"), await messageList(app, unfolding)],
-  ];
-}
+  /** @param {number} from is the first position of another page of the list. */
+  turnTo(from) {
+    Object.assign(this.#spot, { seeking: false, anchor: undefined, index: undefined, from });
+    this.#turned = true;
+    this.#app.update();
+  }
 
-async function historyPanel(app) {
-  const { run, place, view } = app;
-  const wanted = place.message && clamp(parseInt(place.message) || 0, 0, run.messages - 1);
-  const folded = view?.bands.find((band) => band.node && covers(band.node, wanted))?.node;
-  const jump = h("input", { type: "number", min: 0, max: run.messages - 1, placeholder: "Go to #", ariaLabel: "Go to a message" });
-  jump.onchange = () => app.go({ message: jump.value });
-  return [
-    h("div.row", h("h2", plural(run.messages, "message")),
-      folded && h("a.link", { href: app.linkToNode(folded) }, `The node over #${wanted}`), h("span.end", jump)),
-    await messageList(app, { parts: [{ from: 0, to: run.messages }] }, { wanted, query: app.query, tag: (index) => whereabouts(view, index) }),
-  ];
+  /**
+   * showsFrom reports whether a message at an index or after it is in sight.
+   * @param {number} index
+   */
+  showsFrom(index) {
+    const panel = this.#panel;
+    return all(panel, "[data-index]").some((article) => Number(article.dataset.index) >= index && offsetIn(panel, article) < panel.clientHeight);
+  }
+
+  /** @param {Run} run */
+  async show(run) {
+    const app = this.#app;
+    const { entry, aimed } = app.address;
+    const place = { tab: run.steps.length ? "view" : "history", ...app.address.place };
+    const { tab, node, from, message, query } = place;
+    const version = JSON.stringify([entry, app.opened, run.profile, app.step, app.whole, tab === "search" && [app.search.finished, app.search.running]]);
+    const drawn = this.#drawn;
+    const turned = this.#turned;
+    if (version === drawn.version && run === drawn.run && !turned) return;
+    this.#turned = false;
+
+    this.#noteScroll();
+    const subject = JSON.stringify([app.opened, tab, tab === "node" && [node, from], tab === "search" && query]);
+    const known = this.#spots.get(entry);
+    const spot = known ?? (aimed ? { seeking: true } : { ...this.#spots.get(subject), seeking: false, focus: undefined });
+    if (message === "new" && entry === drawn.entry && app.step !== drawn.step) spot.seeking = true;
+    const children = await drawPanel({ app, run, view: app.view, step: app.step, place, spot });
+
+    this.#noteScroll();
+    this.#spots.set(entry, spot).set(subject, spot);
+    this.#spot = spot;
+    this.#drawn = { entry, version, step: app.step, run };
+    for (const button of all(byId("tabs"), "button")) button.ariaSelected = String(button.dataset.tab === tab);
+    if (version === drawn.version && !turned) redraw(this.#panel, children, replaceChanged);
+    else this.#replace(children, entry === drawn.entry ? (turned ? "turn" : "same") : known ? "back" : aimed ? "link" : "tab");
+    this.#scrollTop = this.#panel.scrollTop;
+  }
+
+  /**
+   * @param {Child} children
+   * @param {"same" | "turn" | "back" | "link" | "tab"} move is how the reader came here.
+   */
+  #replace(children, move) {
+    const [panel, spot] = [this.#panel, this.#spot];
+    const focus = focusIn(panel);
+    const remembered = spot.focus;
+    fill(panel, children);
+    panel.scrollTop = 0;
+    const wanted = all(panel, ".wanted")[0];
+    if (spot.seeking && wanted) this.#seek(wanted);
+    else if (spot.anchor && !scrollToAnchor(panel, spot.anchor)) this.#scrollToIndex(spot.index);
+
+    // With the focus on a first member, Enter goes on down to the originals.
+    const start = wanted ?? all(panel, "a.node")[0] ?? panel;
+    if (move === "link") {
+      start.focus({ preventScroll: true });
+      // In a narrow window the reader is below the chart, where a change would go unseen.
+      byId("reader").scrollIntoView({ block: "nearest" });
+    } else if (move === "turn") {
+      all(panel, "article")[0]?.focus({ preventScroll: true });
+    } else if (focus && move === "tab") {
+      (all(panel, "a.node")[0] ?? panel).focus({ preventScroll: true });
+    } else if (focus) {
+      refocus(panel, (move === "back" && remembered) || focus);
+    }
+  }
+
+  /** @param {HTMLElement} wanted */
+  #seek(wanted) {
+    const panel = this.#panel;
+    const mark = all(wanted, "mark.best")[0] ?? all(wanted, "mark")[0];
+    const isFar = mark && offsetIn(wanted, mark) > panel.clientHeight / 2;
+    panel.scrollTop = isFar ? offsetIn(panel, mark) - panel.clientHeight / 3 : offsetIn(panel, wanted) - WANTED_PIXELS;
+    const index = wanted.dataset.index;
+    Object.assign(this.#spot, { anchor: { key: wanted.dataset.key, offset: offsetIn(panel, wanted) }, index: index ? Number(index) : undefined });
+  }
+
+  /**
+   * scrollToIndex is for a step that lacks the message that was being read. It shows the next that it has.
+   * @param {number} [index]
+   */
+  #scrollToIndex(index) {
+    const articles = index === undefined ? [] : all(this.#panel, "[data-index]");
+    const nearest = articles.find((article) => Number(article.dataset.index) >= Number(index)) ?? articles.at(-1);
+    if (nearest) this.#panel.scrollTop = offsetIn(this.#panel, nearest) - WANTED_PIXELS;
+  }
 }

@@ -1,52 +1,88 @@
-// Queries, their hits, and the search of a file, which has no index.
+// The search that is open, and its panel. The page answers while it runs.
 "use strict";
 
-const MAX_HITS = 50;
-const MAX_TERMS = 32;
-const SNIPPET_CHARACTERS = 240;
+class Search {
+  /** @type {Query | undefined} */
+  query;
+  /** @type {Found | undefined} */
+  found;
+  /** @type {unknown} */
+  error;
+  // searched is how many messages it took in. The hits stay as they are while more arrive.
+  searched = 0;
+  // finished counts the searches that have ended.
+  finished = 0;
 
-// parseQuery takes text in quotes as it is, and any other as words.
-function parseQuery(typed) {
-  const quoted = typed.trim().match(/^["“](.+)["”]$/s)?.[1];
-  const terms = quoted ? [quoted] : [...new Set(typed.toLowerCase().match(/\S+/g))].slice(0, MAX_TERMS);
-  const literal = (term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const patterns = terms.map((term) => new RegExp(literal(term), quoted ? "" : "i"));
-  const any = new RegExp(`(${terms.map(literal).join("|")})`, quoted ? "" : "i");
-  return { text: quoted ?? typed, exact: !!quoted, patterns, any };
-}
+  #app;
+  #asked = "";
+  /** @type {AbortController | undefined} */
+  #running;
 
-function textOf(message) {
-  return message.pieces.flatMap((p) => [p.name, p.text, ...(p.arguments ?? []).map((a) => a.value)]).filter(Boolean).join("\n");
-}
-
-// scan reads every message. Those with the most of the words come first, then the oldest.
-async function scan(source, run, query, signal) {
-  const byScore = query.patterns.map(() => []);
-  for (let number = 0; number * run.pageMessages < run.messages && byScore.at(-1).length < MAX_HITS; number++) {
-    signal.throwIfAborted();
-    (await source.page(run, number)).forEach((message, n) => {
-      const text = textOf(message);
-      const places = query.patterns.map((pattern) => text.search(pattern)).filter((place) => place >= 0);
-      const hits = byScore[places.length - 1];
-      if (!hits || hits.length === MAX_HITS) return;
-      const start = Math.max(0, places[0] - SNIPPET_CHARACTERS / 4);
-      const snippet = (start ? "…" : "") + text.slice(start, start + SNIPPET_CHARACTERS).replace(/\s+/g, " ");
-      hits.push({ index: number * run.pageMessages + n, role: message.role, snippet });
-    });
+  /** @param {App} app */
+  constructor(app) {
+    this.#app = app;
   }
-  return byScore.reverse().flat().slice(0, MAX_HITS);
+
+  get running() {
+    return !!this.#running;
+  }
+
+  // forget has the next update search again.
+  forget() {
+    this.#asked = "";
+  }
+
+  /** @param {number} index is the first of the messages that the conversation no longer has. */
+  forgetFrom(index) {
+    this.searched = Math.min(this.searched, index);
+    if (this.found) this.found.hits = this.found.hits.filter((hit) => hit.index < index);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {string} text
+   */
+  update(run, text = "") {
+    const asked = `${this.#app.opened} ${run.profile} ${text}`;
+    if (asked === this.#asked) return;
+    this.#asked = asked;
+    this.#running?.abort();
+    this.#running = this.found = this.error = undefined;
+    if (document.activeElement !== byId("query")) byId("query").value = text;
+    this.query = parseQuery(text);
+    this.searched = run.messages;
+    if (!this.query) return;
+    const { signal } = (this.#running = new AbortController());
+    /** @param {{found: Found} | {error: unknown}} outcome */
+    const finish = (outcome) => {
+      if (signal.aborted) return;
+      this.#running = undefined;
+      this.finished++;
+      Object.assign(this, outcome);
+      this.#app.update();
+    };
+    this.#app.source.search(run, this.query, signal).then((found) => finish({ found }), (error) => finish({ error }));
+  }
 }
 
-function searchPanel(app) {
-  const { hits, query, searchError } = app;
-  if (searchError) throw searchError;
+/** @param {Scene} scene */
+async function searchPanel(scene) {
+  const { app, run, spot } = scene;
+  const { found, query, error, searched } = app.search;
+  if (error) throw error;
   if (!query) return h("p.soft", 'Type words in the search field, or "exact text" in quotes, and press Enter.');
-  if (!hits) return h("p.soft", "Searching… The first search of a long history takes a while.");
-  const heading = hits.length === MAX_HITS ? `The best ${MAX_HITS} hits` : hits.length ? plural(hits.length, "hit") : "No message matches";
+  if (!found) return h("p.soft", "Searching… The first search of a long history takes a while.");
+  const total = found.hits.length;
+  const heading = !total ? "No message matches" : plural(total, "hit") + (found.cut ? ", and there may be more: add a word" : "");
+  const again = linkButton("Search again", () => {
+    app.search.forget();
+    app.update();
+  });
   return [
-    h("h2", { role: "status" }, heading),
-    hits.map((hit) => h("a.entry.message", { href: app.link({ tab: "history", message: hit.index }) },
-      h("header.row", h("b", hit.role), `#${hit.index}`, whereabouts(app.view, hit.index)),
-      h("pre.piece", marked(hit.snippet, query)))),
+    keyed("heading", h("div.row", h("h2", { role: "status" }, heading), searched < run.messages && h("span.end.soft", `${count(run.messages - searched)} newer not searched. `, again))),
+    await paged(scene, total, spot.from ?? 0, (from, to) => Promise.all(found.hits.slice(from, to).map(async (hit) => {
+      const link = app.address.anchor("entry", { tab: "history", message: hit.index }, h("header.row", h("b", hit.role), `#${hit.index}`), h("pre.piece", marked(hit.snippet, query)));
+      return keyed(`hit ${hit.index}`, h("article.message.hit", { tabIndex: -1 }, link, await tagOfMatch(scene, hit.index, query)));
+    }))),
   ];
 }
