@@ -42,7 +42,7 @@ var (
 
 // Shares of the record.
 var (
-	maxLedger      = ratio{1, 5}  // names are worth less than what was done with them
+	maxLedger      = ratio{1, 7}  // names are worth less than what was done with them
 	ledgerToRest   = ratio{3, 10} // keeps it under a quarter of the record as it is written, which may be far less than was allowed
 	condensedBrief = ratio{1, 2}  // when room is short, how things stand matters as much as how they came to
 )

@@ -233,8 +233,9 @@ func touchedFiles(name string, arguments []message.Argument) (purpose, []string)
 }
 
 // changeOf returns the lines that a replacement adds, or else those that it removes.
+// Of a file that is written whole it tells only if that is short: a long one opens with imports.
 func changeOf(arguments []message.Argument) string {
-	const changeScanBytes = 8 << 10
+	const changeScanBytes, shortFileBytes = 8 << 10, 2 * outcomeBytes
 	var before, after string
 	for _, a := range arguments {
 		key := a.Key[strings.LastIndexByte(a.Key, '.')+1:]
@@ -242,6 +243,8 @@ func changeOf(arguments []message.Argument) string {
 			before = prefix(a.Value, changeScanBytes)
 		} else if strings.HasPrefix(key, "new") && after == "" {
 			after = prefix(a.Value, changeScanBytes)
+		} else if (key == "content" || key == "file_text") && len(a.Value) <= shortFileBytes {
+			after = a.Value
 		}
 	}
 	only := func(text, other string) (lines string) {

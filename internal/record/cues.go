@@ -17,6 +17,7 @@ const (
 	passing                    // "ok", "continue": of the moment
 	concluding                 // "because", "fixed": the agent has found or done something
 	hedging                    // "might", "wait": it has not yet
+	reversing                  // "undo", "wrong": something earlier no longer holds
 	opening                    // the first word of a cue of two
 )
 
@@ -38,6 +39,8 @@ var cueWords = map[cue]string{
 		pass passes passed passing fail fails failed failing fixed fixes fix+is solution decided chose recommend propose resolved reverted changed added removed
 		deleted renamed created updated implemented verified replaced migrated released published committed completed successfully still total
 		doesn't isn't didn't cannot can't does+not is+not did+not weil porque parce потому`,
+	reversing: `undo undid undone revert reverted restore restored roll+back rolled+back take+back wrong incorrect mistake mistaken abandon give+up
+		scrap broke broken messed+up too+complex didn't+work doesn't+work not+work dead+end rückgängig falsch annule annuler deshaz deshacer отмени`,
 	hedging: `might should likely bet maybe perhaps probably possibly wait guess could let+me let's whether`,
 	passing: `wow yo lol wtf omg hey ok okay k yes yeah yep yup sure thanks thank thx great good nice cool fine perfect alright hmm hm hi hello
 		continue proceed next go+on go+ahead carry+on keep+going sounds looks lgtm done again now right got+it never+mind don't+know don't+think
@@ -54,6 +57,7 @@ var cuePhrases = [...]struct {
 		必ず 絶対 常に ないで ないこと 決して ルール 절대 항상 반드시 금지 마세요 ห้าม ต้อง เสมอ`)},
 	{guiding, strings.Fields(`只 请 所有 使用 别 ください こと。 だけ すべて 세요`)},
 	{concluding, strings.Fields(`因为 原因 已经 修复 完成 通过 失败 ため 修正 完了 때문`)},
+	{reversing, strings.Fields(`撤销 撤回 回滚 还原 错了 元に戻 取り消 되돌`)},
 	{passing, strings.Fields(`好的 继续 繼續 谢谢 嗯 はい 続け ありがとう 了解 계속 감사`)},
 }
 

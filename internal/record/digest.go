@@ -33,7 +33,7 @@ const MinDigestTokens = 20
 // their square root, so that detail falls off slowly with age. The user's words
 // may take more, since a digest cannot paraphrase them.
 func DigestSize(summaryTokens int, chunks float64) Size {
-	const growth, most, userShare, leastForUser = 0.75, 5, 1.2, 3
+	const growth, most, userShare, leastForUser = 1, 10, 1.2, 3
 	scale := min(max(growth*math.Sqrt(chunks), 1), most)
 	return Size{Tokens: int(scale * float64(summaryTokens)), UserTokens: int(max(scale*userShare, leastForUser) * float64(summaryTokens))}
 }

@@ -315,3 +315,26 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestATightDigestKeepsWhatTookSomethingBack(t *testing.T) {
+	s := &script{format: dialect.Chat}
+	s.user("Defer the repaint to the next tick.").agent("The repaint now runs in setImmediate().")
+	s.user("yeah ok you can undo that now, it was the logging")
+	for i := range 12 {
+		s.user(fmt.Sprintf("Show widget%c in panel%c.", 'A'+i, 'M'+i)).agent("Here it is.")
+	}
+	got := Read(s.messages, 0).Digest(Size{Tokens: 60}).String()
+	if !strings.Contains(got, "undo that") {
+		t.Errorf("the digest lacks the undoing:\n%s", got)
+	}
+}
+
+func TestAShortFileIsGivenWithWhatItHolds(t *testing.T) {
+	s := &script{format: dialect.Chat}
+	s.call("", "write", arguments{"path": ".nvmrc", "content": "22.3\n"}, "File created.")
+	s.call("", "write", arguments{"path": "main.go", "content": strings.Repeat("import x\n", 100)}, "File created.")
+	want := lines("Changed: .nvmrc → now has: 22.3", "Changed: main.go")
+	if got := Read(s.messages, 0).Digest(roomy).String(); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -1,14 +1,17 @@
 package record
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // What the agent's work is worth, on the scale of the user's sentences.
 var (
 	worthOf        = [kinds]float64{changed: 4.5, replied: 4.25, failed: 4, prose: 4, doubtful: 4, noted: 3.25, ran: 2.5, aside: 2, viewed: 1.5}
-	worthOfPurpose = map[purpose]float64{committing: 8, acting: 5, checking: 5, writing: 3, editing: 3, otherPurpose: 2.5, looking: 1, viewing: 1}
+	worthOfPurpose = map[purpose]float64{committing: 8, acting: 5, checking: 5, writing: 2.5, editing: 3, otherPurpose: 2.5, looking: 1, viewing: 1}
 )
 
-const confirmedGain, deniedLoss = 2.5, 1.0
+const confirmedGain, deniedLoss = 2.5, 2.0
 
 // Digest returns a line for each thing that the user said or the agent did, in
 // order, as far as size allows.
@@ -21,7 +24,7 @@ func (events Events) Digest(size Size) Digest {
 			case someoneSpoke:
 				d.add(doubtful, quoteLine(e.text, 2*pointBytes))
 			case agentAnswered:
-				d.addPoints(replied, e.points, verdict(events[i+1:]))
+				d.addPoints(replied, e.points, substance(e.text)+verdict(events[i+1:]))
 				d.markAnswered()
 			case agentRemarked:
 				d.addPoints(noted, e.points, 0)
@@ -61,7 +64,7 @@ func (d *draft) addWords(e event, before Events) {
 
 var (
 	confirmations = []string{"that's it", "that was it", "that did it", "that worked", "that fixed", "works now", "working now", "fixed it", "did the trick"}
-	denials       = []string{"not it", "didn't work", "doesn't work", "didn't help", "still ", "same error"}
+	denials       = []string{"not it", "didn't work", "doesn't work", "didn't help", "still ", "same error", "undo", "undid", "revert"}
 )
 
 // verdict is what an answer gains or loses by the user's reply: it was the solution, or a wrong guess.
@@ -70,12 +73,18 @@ func verdict(after Events) float64 {
 		return 0
 	}
 	switch reply := strings.ToLower(prefix(after[0].text, briefBytes/2)); {
-	case hasAny(reply, denials...):
+	case hasAny(reply, denials...), strings.HasPrefix(reply, "no,"):
 		return -deniedLoss
 	case hasAny(reply, confirmations...):
 		return confirmedGain
 	}
 	return 0
+}
+
+// substance is what an answer gains by its length: a long one reports on much work, and a line only says that a tweak was made.
+func substance(answer string) float64 {
+	const plainBytes, gainPerDoubling, mostGain = 300, 0.75, 1.5
+	return min(gainPerDoubling*math.Log2(max(float64(len(answer))/plainBytes, 1)), mostGain)
 }
 
 func (d *draft) addPoints(k kind, points []point, gain float64) {

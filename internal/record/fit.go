@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,8 +14,9 @@ const (
 	// briefBytes is the length of a line's short form. All that is kept gets its
 	// short form before any gets its whole text.
 	briefBytes = 120
-	// workShare is the part of Size.Tokens that only the user's rules can take from the agent's work.
-	workShare = 0.6
+	// workShare is the part of Size.Tokens that the agent's work gets beside the user's
+	// words, and leastWorkShare the part that only the user's rules can take from it.
+	workShare, leastWorkShare = 0.7, 0.4
 	// answerShare is the part of the work's room that answers to the shown requests get first.
 	answerShare = 0.6
 	// maxMisses is how many entries in a row may be too large before the room
@@ -30,7 +32,7 @@ func (d *draft) fit(size Size) Digest {
 	work := int(workShare * float64(size.Tokens))
 	p := packing{labelled: make([]bool, d.groups+1)}
 	p.admit(slices.DeleteFunc(slices.Clone(statements), func(e *entry) bool { return !e.rule }), size.UserTokens)
-	p.admit(statements, size.UserTokens-work)
+	p.admit(statements, size.UserTokens-int(leastWorkShare*float64(size.Tokens)))
 	limit := max(size.Tokens, min(p.used+work, size.UserTokens))
 	p.admit(d.shownAnswers(), p.used+int(answerShare*float64(limit-p.used)))
 	p.admit(others, limit)
@@ -84,6 +86,7 @@ func (d *draft) shownAnswers() (answers []*entry) {
 			answers = append(answers, e.answer)
 		}
 	}
+	slices.SortStableFunc(answers, func(a, b *entry) int { return cmp.Compare(b.score, a.score) })
 	return answers
 }
 

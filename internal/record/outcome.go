@@ -187,7 +187,7 @@ func worstLine(lines []string) string {
 // errorMarks are the signs of a line that reports an error, the more telling first.
 var errorMarks = [...][]string{
 	{"Error: ", "error: ", "Exception: ", "ERROR:", "ERROR ", "panic: ", "fatal: ", "FATAL", "error TS", "error[", `"error":`, "错误：", "エラー："},
-	{"FAIL", "not found", "No such file", "ermission denied", "onnection refused", "timed out", "Traceback (most", " failed", "Segmentation fault", "undefined: ", "malformed", "npm ERR!", "失败", "失敗"},
+	{"FAIL", "not found", "No module named", "annot find ", "No such file", "ermission denied", "onnection refused", "timed out", "Traceback (most", " failed", "Segmentation fault", "undefined: ", "malformed", "npm ERR!", "失败", "失敗"},
 }
 
 // severity is above zero for a line that reports an error, and higher if it

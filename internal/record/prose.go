@@ -13,7 +13,7 @@ const (
 	proseEndBytes   = 1 << 10
 	// pointBytes is the longest that a point may be, and maxPoints how many one text may make.
 	pointBytes = 280
-	maxPoints  = 5
+	maxPoints  = 7
 	// A conclusion of heraldWords or fewer, such as "I found the cause!", makes one of the next sentence.
 	heraldWords = 5
 )
@@ -21,8 +21,9 @@ const (
 // What a sentence of the agent's gains or loses.
 const (
 	concludingGain = 1.25
-	particularGain = 0.5  // for a number or code, and for each of the first two names
-	vagueLoss      = 1.5  // for a few words with neither
+	particularGain = 0.5 // for a number or code, and for each of the first two names
+	vagueLoss      = 1.5 // for a few words with neither
+	deadEndGain    = 1.0
 	leadingGain    = 0.75 // an answer leads with its result
 	placeLoss      = 0.2  // for each point before it
 	hedgingLoss    = 1.75
@@ -120,7 +121,7 @@ func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	names := 0
 	scanNames(prefix(s, pointBytes), func(string) { names++ })
 	particular := names > 0 || strings.ContainsAny(s, "`0123456789$")
-	concluding := r.cues&concluding != 0
+	concluding := r.cues&(concluding|reversing) != 0
 	switch {
 	case announces(s), s[0] == '#' && !strings.Contains(s, "; "), opensWith(s, courtesies) && r.words <= 2*someWords:
 		return 0, false
@@ -131,6 +132,9 @@ func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	}
 	if concluding {
 		worth += concludingGain
+	}
+	if r.cues&reversing != 0 {
+		worth += deadEndGain
 	}
 	if particular {
 		worth += particularGain

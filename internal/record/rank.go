@@ -13,14 +13,14 @@ const (
 	// outcome, or it is a failure that was run again.
 	staleLoss = 2.5
 	// restatingLoss is taken from a sentence of the agent's as far as later ones have its words.
-	restatingLoss = 3
+	restatingLoss = 5
 	// outlivedLoss is taken from a failure or a changed file in any member but the
 	// newest. If the one still mattered it would have come up again, and the brief has the other.
 	outlivedLoss = 1
 	// ageLoss is taken each time that the later lines of a kind in a member multiply by e.
 	ageLoss = 0.6
 	// fruitfulGain is for a request that led to a change.
-	fruitfulGain = 1.0
+	fruitfulGain = 1.5
 )
 
 // pairAnswers gives each message of the user's the best sentence of its last answer.
@@ -73,7 +73,7 @@ func (d *draft) rankWork() {
 		switch e.Kind {
 		case ran, failed:
 			rerun := d.repeats(anyCall, e.Text)
-			sameOutcome := d.repeats(anyOutcome, prefix(e.With, briefBytes/2)) && len(e.With) > argumentBytes/2
+			sameOutcome := d.repeats(anyOutcome, prefix(e.With, briefBytes/2)) && (e.Kind == failed || len(e.With) > argumentBytes/2)
 			if sameOutcome || rerun {
 				e.score -= staleLoss
 			} else if e.Kind == failed && e.member < d.member-1 {

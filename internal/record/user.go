@@ -24,9 +24,10 @@ const (
 const (
 	bindingGain   = 4.0
 	guidingGain   = 0.5
+	reversingGain = 2.5 // without it, the record would show as done what was taken back
 	noveltyGain   = 4.0 // for words that no other sentence has
 	edgeGain      = 1.0 // people write ahead of a paste, or after it
-	openingGain   = 1.0 // for the first sentence of a long message
+	outerGain     = 1.0 // for the first and the last sentence of a long message
 	commandGain   = 1.5 // in a long message
 	crowdLoss     = 0.3 // for each doubling of the sentences in its message
 	headingLoss   = 3.0
@@ -153,7 +154,7 @@ func (d *draft) rankMessage(sentences []entry, readings []sentenceReading, count
 	for i := range sentences {
 		e, r := &sentences[i], &readings[i]
 		r.novelty = counts.novelty(d.words[r.firstWord:][:r.words], e.Kind)
-		e.score = r.score(e.Text) + noveltyGain*r.novelty - crowd + float64(e.Worth)/10
+		e.score = r.score(e.Text, e.Worth > 0) + noveltyGain*r.novelty - crowd + float64(e.Worth)/10
 		e.statement = r.isSpeech(e.Text) && !r.repeated
 		e.rule = e.statement && r.cues&binding != 0 && !isHeading(e.Text)
 	}
@@ -226,11 +227,12 @@ func rankExcerpt(sentences []entry, readings []sentenceReading) {
 		if e.rule {
 			e.score += commandGain
 		}
-		if e.Opens && e.statement {
-			e.score += openingGain
+		outer := e.Opens || i == len(sentences)-1
+		if outer && e.statement {
+			e.score += outerGain
 		}
 		switch {
-		case r.repeated:
+		case r.repeated, r.words <= 2 && !outer && !binds && !isListItem(e.Text):
 			e.score = never
 		case !e.statement, binds, isListItem(e.Text), len(sentences) <= 2*plainStatements:
 		case r.novelty < leastNovelty:
@@ -272,8 +274,8 @@ func pairUp(sentences []entry, readings []sentenceReading) {
 	}
 }
 
-// score is what a sentence is worth by its wording alone.
-func (r sentenceReading) score(text string) float64 {
+// score is what a sentence is worth by its wording. A question that led to a change was a request.
+func (r sentenceReading) score(text string, fruitful bool) float64 {
 	score := -lengthLoss * float64(len(text))
 	switch {
 	case r.cues&binding != 0:
@@ -291,7 +293,10 @@ func (r sentenceReading) score(text string) float64 {
 			score -= fragmentLoss
 		}
 	}
-	if isQuestion(text) {
+	if r.cues&reversing != 0 {
+		score += reversingGain
+	}
+	if isQuestion(text) && !fruitful {
 		score -= questionLoss
 	}
 	if isHeading(text) {
