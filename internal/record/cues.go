@@ -37,7 +37,7 @@ var cueWords = map[cue]string{
 		nicht kein keine nur alle pas ne aucun seulement uniquement solo sólo não non niet geen не только لا אל नहीं`,
 	concluding: `because cause caused causes reason issue+is problem+is bug confirms confirmed means instead turns+out found works worked working
 		pass passes passed passing fail fails failed failing fixed fixes fix+is solution decided chose recommend propose resolved reverted changed added removed
-		deleted renamed created updated implemented verified replaced migrated released published committed completed successfully still total
+		made deleted renamed created updated implemented verified replaced migrated released published committed completed successfully still total
 		doesn't isn't didn't cannot can't does+not is+not did+not weil porque parce потому`,
 	reversing: `undo undid undone revert reverted restore restored roll+back rolled+back take+back wrong incorrect mistake mistaken abandon give+up
 		scrap broke broken messed+up too+complex didn't+work doesn't+work not+work dead+end rückgängig falsch annule annuler deshaz deshacer отмени`,

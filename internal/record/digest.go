@@ -184,10 +184,12 @@ type entry struct {
 	score     float64
 	// answer is the best sentence of the agent's answer to the user's words, or nil.
 	answer *entry
-	shown  bool
-	again  bool // a later entry names the same file, so this one is only for its change
-	short  bool // shown in its short form
-	cost   int  // tokens that showing it takes
+	// requestGain is what such an answer gains by the work behind it.
+	requestGain float64
+	shown       bool
+	again       bool // a later entry names the same file, so this one is only for its change
+	short       bool // shown in its short form
+	cost        int  // tokens that showing it takes
 }
 
 // A draft holds the entries of a digest in the making, oldest first.

@@ -338,3 +338,12 @@ func TestAShortFileIsGivenWithWhatItHolds(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestAListOutlivesTheSentenceThatAnnouncesIt(t *testing.T) {
+	s := &script{format: dialect.Chat}
+	s.agent("Let me sum up the settings:\n\n1. Set `max_conns` to 40\n2. Set `idle_timeout` to 5s\n\n## Changes\n- Removed `old_pool.go`\n- Added `pool.go`")
+	want := "Agent: Set max_conns to 40; Set idle_timeout to 5s; Changes: Removed old_pool.go; Added pool.go"
+	if got := Read(s.messages, 0).Digest(roomy).String(); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -11,7 +11,7 @@ var (
 	worthOfPurpose = map[purpose]float64{committing: 8, acting: 5, checking: 5, writing: 2.5, editing: 3, otherPurpose: 2.5, looking: 1, viewing: 1}
 )
 
-const confirmedGain, deniedLoss = 2.5, 2.0
+const confirmedGain, deniedLoss = 3.5, 2.0
 
 // Digest returns a line for each thing that the user said or the agent did, in
 // order, as far as size allows.

@@ -24,7 +24,7 @@ const (
 	particularGain = 0.5 // for a number or code, and for each of the first two names
 	vagueLoss      = 1.5 // for a few words with neither
 	deadEndGain    = 1.0
-	leadingGain    = 0.75 // an answer leads with its result
+	leadingGain    = 1.25 // an answer leads with its result
 	placeLoss      = 0.2  // for each point before it
 	hedgingLoss    = 1.75
 	askingLoss     = 1.0
@@ -103,7 +103,7 @@ func appendSentences(sentences []string, text string, fenced bool) []string {
 		} else {
 			sentences = append(sentences, s)
 		}
-		inList = item || isHeading(s)
+		inList = item || isHeading(s) && !announces(s) // which would take its list with it
 	}
 	return sentences
 }
@@ -113,17 +113,24 @@ func separatorAfter(s string) string {
 	if s == "" || strings.IndexByte(".!?:", s[len(s)-1]) >= 0 || strings.ContainsAny(suffix(s, len(ellipsis)), wideStops+"："+ellipsis) {
 		return " "
 	}
+	if strings.HasPrefix(s, "##") && !strings.Contains(s, ": ") {
+		return ": "
+	}
 	return "; "
 }
 
 func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	const fewWords, someWords = 3, 8
 	names := 0
-	scanNames(prefix(s, pointBytes), func(string) { names++ })
+	scanNames(prefix(s, pointBytes), func(name string) {
+		if strings.Trim(name[1:], "abcdefghijklmnopqrstuvwxyz-") != "" || strings.Contains(s, "`"+name) { // not "well-known"
+			names++
+		}
+	})
 	particular := names > 0 || strings.ContainsAny(s, "`0123456789$")
 	concluding := r.cues&(concluding|reversing) != 0
 	switch {
-	case announces(s), s[0] == '#' && !strings.Contains(s, "; "), opensWith(s, courtesies) && r.words <= 2*someWords:
+	case announces(s), s[0] == '#' && !hasAny(s, "; ", ": "), opensWith(s, courtesies) && r.words <= 2*someWords:
 		return 0, false
 	case isHeading(s) && (r.words < someWords || !concluding && !particular):
 		return 0, false
@@ -145,7 +152,7 @@ func (r reading) worthOfProse(s string) (worth float64, ok bool) {
 	if r.cues&hedging != 0 || opensWith(withoutConnective(s), directions) {
 		worth -= hedgingLoss
 	}
-	if isQuestion(s) || isHeading(s) {
+	if (isQuestion(s) || isHeading(s)) && !strings.Contains(s, "; ") { // a list may end in any way
 		worth -= askingLoss
 	}
 	return worth - wordyLoss*float64(min(len(s), pointBytes))/pointBytes, true

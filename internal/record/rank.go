@@ -19,18 +19,21 @@ const (
 	outlivedLoss = 1
 	// ageLoss is taken each time that the later lines of a kind in a member multiply by e.
 	ageLoss = 0.6
-	// fruitfulGain is for a request that led to a change.
-	fruitfulGain = 1.5
+	// fruitfulGain is for a request that led to a change, and effortGain for each doubling of the work that this took.
+	fruitfulGain, effortGain = 1.0, 0.5
 )
 
 // pairAnswers gives each message of the user's the best sentence of its last answer.
 func (d *draft) pairAnswers() {
 	var answer *entry
-	fruitful, group := false, -1
+	fruitful, steps, group := false, 0, -1
 	for i := range slices.Backward(d.entries) {
 		e := &d.entries[i]
 		if group >= 0 && e.group != group {
-			answer, fruitful, group = nil, false, -1
+			answer, fruitful, steps, group = nil, false, 0, -1
+		}
+		if !e.Kind.byUser() && !e.Adrift && !e.Joined {
+			steps++
 		}
 		switch {
 		case e.Kind.byUser():
@@ -38,7 +41,10 @@ func (d *draft) pairAnswers() {
 			e.answer = answer
 			e.Answered = e.Answered || answer != nil
 			if fruitful {
-				e.Worth = tenths(fruitfulGain)
+				e.Worth = max(e.Worth, tenths(fruitfulGain+effortGain*math.Log2(float64(max(steps, 1)))))
+			}
+			if answer != nil {
+				answer.requestGain = float64(e.Worth) / 10
 			}
 		case e.Adrift:
 		case e.Kind == changed:
@@ -69,7 +75,7 @@ func (d *draft) rankWork() {
 			e.score = never
 			continue
 		}
-		e.score = float64(e.Worth) / 10
+		e.score = float64(e.Worth)/10 + e.requestGain
 		switch e.Kind {
 		case ran, failed:
 			rerun := d.repeats(anyCall, e.Text)
