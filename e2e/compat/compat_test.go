@@ -192,12 +192,17 @@ func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	return u.Provider.RoundTrip(r)
 }
 
-func post(t *testing.T, client *http.Client, path, body string) {
+func newPost(t *testing.T, path, body string) *http.Request {
 	t.Helper()
 	request, err := http.NewRequest(http.MethodPost, "http://provider.invalid"+path, strings.NewReader(body))
 	check(t, err)
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Anthropic-Version": {"2023-06-01"}}
-	response, err := client.Do(request)
+	return request
+}
+
+func post(t *testing.T, client *http.Client, path, body string) {
+	t.Helper()
+	response, err := client.Do(newPost(t, path, body))
 	check(t, err)
 	defer func() { _ = response.Body.Close() }()
 	if reply, err := io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
