@@ -85,6 +85,8 @@ func TestOpening(t *testing.T) {
 	f := &storetest.Fixture{TB: t, Store: memory.New()}
 	for want, messages := range map[string][]string{
 		"Fix it.":                     {user("<environment>…</environment>"), user("  Fix\tit.\n")},
+		"Fix the tax.":                {user("# AGENTS.md instructions for /shop"), user("Fix the tax.")},
+		"Fix the cart.":               {user("<system-reminder>Be brief.</system-reminder>\nFix the cart.")},
 		"<b>Only tags</b>":            {user(""), user("<b>Only tags</b>")},
 		"a b":                         {user("a\u202eb")},
 		strings.Repeat("折", 60):       {user(strings.Repeat("折", 60))},

@@ -12,6 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -96,9 +97,9 @@ func OpeningOf(messages []*message.Message) string {
 			if piece.Kind != message.TextPiece || text == "" {
 				continue
 			}
-			// Agents put notes of their own, in tags, ahead of the user's words.
-			if m.Role == message.User && !strings.HasPrefix(text, "<") {
-				return Shorten(text)
+			// Agents put text of their own ahead of the user's words. One that pleat does not know may use any tag.
+			if words := record.UserWords(text); m.Role == message.User && words != "" && !strings.HasPrefix(words, "<") {
+				return Shorten(words)
 			}
 			if opening == "" {
 				opening = Shorten(text)
