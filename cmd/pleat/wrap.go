@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -19,7 +20,7 @@ import (
 )
 
 type wrapCmd struct {
-	Agent []string `arg:"" passthrough:"partial" help:"claude, codex, opencode, pi, gemini or any other agent, by name or path, and its arguments."`
+	Agent []string `arg:"" optional:"" passthrough:"partial" help:"claude, codex, opencode, pi, gemini or any other agent, by name or path, and its arguments. Put pleat's flags before it."`
 
 	// It has no variable: one that was set for a proxy would send this agent's key to another provider.
 	Upstream string `group:"Agent" env:"-" placeholder:"URL" help:"Use this in place of the provider that the agent starts with. The default is that provider."`
@@ -137,7 +138,10 @@ func describeRun(t proxy.Totals) string {
 	if t.Views == 0 {
 		return count(t.Requests, "request") + " reached pleat, and none had a conversation that it could fold."
 	}
-	return printer.Sprintf("%s, %s, %s; %d tokens sent for %d of unfolded history (%d%%).",
-		count(t.Views, "request"), count(t.Refolds, "refold"), count(t.Recalls, "recall"),
+	counts := []string{count(t.Views, "request"), count(t.Refolds, "refold"), count(t.Recalls, "recall")}
+	if t.SummaryCalls > 0 {
+		counts = append(counts, count(t.SummaryCalls, "summary call"))
+	}
+	return printer.Sprintf("%s; %d tokens sent for %d of unfolded history (%d%%).", strings.Join(counts, ", "),
 		t.ViewTokens, t.HistoryTokens, (100*t.ViewTokens+t.HistoryTokens/2)/max(t.HistoryTokens, 1))
 }

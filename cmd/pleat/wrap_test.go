@@ -36,7 +36,13 @@ func TestDescribeRun(t *testing.T) {
 func wrapAndConverse(t *testing.T, key string, flags ...string) (own int, printed string) {
 	const steps = 20
 	var calls atomic.Int64
-	provider := httptest.NewServer(fake.New(fake.Config{Window: 6000, Model: agenttest.Model, Observe: func(*fake.Call) { calls.Add(1) }}))
+	model := func(r *fake.Request) fake.Reply {
+		if r.Contains("This message is from pleat") {
+			return fake.Reply{Text: "The agent read some files."}
+		}
+		return agenttest.Model(r)
+	}
+	provider := httptest.NewServer(fake.New(fake.Config{Window: 6000, Model: model, Observe: func(*fake.Call) { calls.Add(1) }}))
 	defer provider.Close()
 	t.Setenv("ANTHROPIC_BASE_URL", provider.URL)
 
@@ -83,7 +89,8 @@ func TestWrapSummarizesUnlessOnASubscription(t *testing.T) {
 		{subscription, "--summarizer-model same", true, false},
 	} {
 		own, printed := wrapAndConverse(t, c.key, strings.Fields(c.flags)...)
-		if (own > 0) != c.summarizes || (strings.Count(printed, "on a subscription") == 1) != c.told {
+		counted := strings.Contains(printed, fmt.Sprintf(", %d summary call", own))
+		if (own > 0) != c.summarizes || counted != c.summarizes || (strings.Count(printed, "on a subscription") == 1) != c.told {
 			t.Errorf("%+v: pleat made %d requests of its own, and printed %s", c, own, printed)
 		}
 	}

@@ -80,7 +80,7 @@ func (m *metrics) forTenant(name string) *tenantMetrics {
 	}
 	t.summaries.WithLabelValues(string(produce.Failed))
 	t.Used(api.Usage{})
-	t.Spent(api.Usage{})
+	addUsage(t.spent, api.Usage{})
 	t.Recalled(relay.Recalled{})
 	addUsage(t.continued, api.Usage{})
 	return t
@@ -113,7 +113,11 @@ func (t *tenantMetrics) Sent(v *engine.View, took time.Duration) {
 
 func (t *tenantMetrics) Recovered(r relay.Recovery) { t.retries.WithLabelValues(string(r)).Inc() }
 func (t *tenantMetrics) Used(u api.Usage)           { addUsage(t.used, u) }
-func (t *tenantMetrics) Spent(u api.Usage)          { addUsage(t.spent, u) }
+
+func (t *tenantMetrics) Spent(u api.Usage) {
+	addUsage(t.spent, u)
+	t.tally.add(func(all *Totals) { all.SummaryCalls++ })
+}
 
 func (t *tenantMetrics) Recalled(r relay.Recalled) {
 	t.recalls.WithLabelValues("answered").Add(float64(r.Calls - r.Failed))

@@ -7,6 +7,8 @@ type Totals struct {
 	// Requests counts all that were meant for an upstream, and Views the views that were sent.
 	Requests, Views  int
 	Refolds, Recalls int
+	// SummaryCalls counts those that an upstream billed.
+	SummaryCalls int
 	// ViewTokens is the size of those views, and HistoryTokens of what they stood for.
 	ViewTokens, HistoryTokens int
 }
