@@ -65,7 +65,7 @@ export interface Client extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-type Format = "chat" | "responses" | "anthropic";
+type Format = "chat" | "responses" | "anthropic" | "gemini";
 
 /** A number of tokens, as an SDK gives it. */
 type Count = number | null | undefined;

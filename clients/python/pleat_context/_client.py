@@ -8,7 +8,7 @@ from ._child import Child, flags
 from ._errors import RequestError, TooLargeError
 from ._results import Hit, Page, ToolResult, View
 
-Format = Literal["chat", "responses", "anthropic"]
+Format = Literal["chat", "responses", "anthropic", "gemini"]
 
 # The most that pleat allows. The default guards against a stranger's input, and this is the caller's own.
 _MAX_LINE_MB = 1024

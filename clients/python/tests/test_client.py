@@ -3,11 +3,13 @@ import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from anthropic.types import TextBlock
 
 from pleat_context import AsyncClient, Client, RequestError, TooLargeError
+from pleat_context._client import Format
 
 FACT = "The gasket is cracked."
 HISTORY = [
@@ -122,3 +124,8 @@ def test_the_answer_to_a_cancelled_call_goes_to_no_other() -> None:
 
 def test_both_clients_have_every_operation() -> None:
     assert {name for name in dir(Client) if name[0] != "_"} == {name for name in dir(AsyncClient) if name[0] != "_"}
+
+
+@pytest.mark.parametrize("format", get_args(Format))
+def test_pleat_knows_each_format(client: Client, format: Format) -> None:
+    assert "pleat_search" in json.dumps(client.tools(format))
