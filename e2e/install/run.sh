@@ -65,6 +65,10 @@ for folder in "$unpacked" "$work/bin" "$work/python/bin" "$work/node/node_module
 	cd -P "$(mktemp -d "$work/home.XXXXXX")"
 	[[ $(pleat version) == "pleat $version"$'\n'* ]] || fail "it is not $version: $(pleat version)"
 
+	touch claude
+	chmod +x claude
+	[[ $(pleat wrap --dry-run ./claude) == *"set ANTHROPIC_BASE_URL="* ]] || fail "an agent would not be wrapped"
+
 	mkdir pi
 	cat >pi/session.jsonl <<-EOT
 		{"type":"session","cwd":"$PWD"}
@@ -91,7 +95,7 @@ run_example() {
 	wait "$provider"
 	provider=
 	[[ $reply == Noted. ]] || fail "the example said: $reply"
-	grep -q 'How was the valve painted.*vermilion' requests.jsonl || fail "the folded fact did not come back"
+	grep -q 'pleat-recalled.*vermilion' requests.jsonl || fail "the folded fact did not come back"
 }
 run_example "$work/python/bin/python" "$work/python/anthropic_sdk.py"
 run_example "$node" "$work/node/anthropic_sdk.js"
