@@ -50,9 +50,9 @@ func adaptOpencode(ctx context.Context, s *Session, o *launch.Overlay) error {
 	if err != nil {
 		return err
 	}
-	chosen, isOpen := state.startingProvider(s.value("-m", "--model"))
+	start, isOpen := state.startingModel(s.value("-m", "--model"))
 	added := opencodeSettings{Providers: map[string]opencodeProvider{}}
-	known := map[[2]string]opencodeModel{}
+	known := opencodeLimits{start: start, models: map[[2]string]opencodeModel{}}
 	var left []string
 	for _, id := range slices.Sorted(maps.Keys(state.models)) {
 		if _, listed := state.settings.Providers[id]; isOpen && !listed && len(state.settings.Providers) > 0 {
@@ -60,7 +60,7 @@ func adaptOpencode(ctx context.Context, s *Session, o *launch.Overlay) error {
 			left = append(left, id+" (no model has been chosen yet)")
 			continue
 		}
-		redirected, err := s.routeOpencode(state, id, id == chosen, known)
+		redirected, err := s.routeOpencode(state, id, id == start.Provider, known)
 		if err != nil {
 			left = append(left, fmt.Sprintf("%s (%v)", id, err))
 			continue
@@ -86,13 +86,12 @@ func adaptOpencode(ctx context.Context, s *Session, o *launch.Overlay) error {
 		o.Set["OPENCODE_DISABLE_AUTOCOMPACT"] = "1"
 		o.Set["OPENCODE_DISABLE_PRUNE"] = "1"
 	}
-	s.known = func(host, name string) model.Known { return known[[2]string{host, name}].known(compacts) }
+	s.known = func(host, name string) model.Known { return known.models[[2]string{host, name}].known(compacts) }
 	return nil
 }
 
-// routeOpencode returns the settings that redirect a provider, and adds its
-// models to known by their host and name.
-func (s *Session) routeOpencode(state *opencodeState, id string, first bool, known map[[2]string]opencodeModel) (redirected opencodeProvider, err error) {
+// routeOpencode returns the settings that redirect a provider, and adds its models to known.
+func (s *Session) routeOpencode(state *opencodeState, id string, first bool, known opencodeLimits) (redirected opencodeProvider, err error) {
 	if login := state.logins[id]; login.Type == "oauth" && (id != "github-copilot" || login.Enterprise != "") {
 		return redirected, errors.New("its login decides where requests go")
 	}
@@ -121,13 +120,32 @@ func (s *Session) routeOpencode(state *opencodeState, id string, first bool, kno
 		if first {
 			target = cmp.Or(s.config.Upstream, target)
 		}
-		known[[2]string{target.Host, m.API.ID}] = m
+		known.add(target.Host, m)
 	}
 	if len(distinct) > 1 {
 		return opencodeProvider{Models: addresses}, nil
 	}
 	return redirected, nil
 }
+
+// opencodeLimits has models by their host and the name that requests give them.
+type opencodeLimits struct {
+	start  opencodeChoice
+	models map[[2]string]opencodeModel
+}
+
+// add takes a model. Several may share a name, and differ in their limits, and a request
+// does not say which it is for. The one that opencode starts with counts, or else the smallest.
+func (l opencodeLimits) add(host string, m opencodeModel) {
+	key := [2]string{host, m.API.ID}
+	other, shared := l.models[key]
+	if !shared || m.choice() == l.start || other.choice() != l.start && m.inputLimit() < other.inputLimit() {
+		l.models[key] = m
+	}
+}
+
+// inputLimit is endless for a model that states none.
+func (m opencodeModel) inputLimit() int { return cmp.Or(m.Limit.Input, m.Limit.Context, endlessTokens) }
 
 // known returns a model's limits. If opencode compacts, the ceiling is under
 // the usage at which it would, which counts the reply too.

@@ -50,6 +50,14 @@ type opencodeModel struct {
 	} `json:"limit"`
 }
 
+// An opencodeChoice names a model as the user does.
+type opencodeChoice struct {
+	Provider string `json:"providerID"`
+	Model    string `json:"modelID"`
+}
+
+func (m opencodeModel) choice() opencodeChoice { return opencodeChoice{m.Provider, m.ID} }
+
 type opencodeLogin struct {
 	Type       string `json:"type"`
 	Enterprise string `json:"enterpriseUrl"`
@@ -61,9 +69,7 @@ type opencodeState struct {
 	models   map[string][]opencodeModel // by provider
 	logins   map[string]opencodeLogin
 	history  struct {
-		Recent []struct {
-			Provider string `json:"providerID"`
-		} `json:"recent"`
+		Recent []opencodeChoice `json:"recent"`
 	}
 }
 
@@ -124,17 +130,17 @@ func (s *Session) opencodeFolder() string {
 	return s.absolute(folder)
 }
 
-// startingProvider returns the provider that opencode will begin with. If
-// nothing names one the choice is open, and opencode takes one that its settings list.
-func (state *opencodeState) startingProvider(flag string) (id string, isOpen bool) {
+// startingModel returns the one that opencode will begin with. If nothing names
+// one the choice is open, and opencode takes a provider that its settings list.
+func (state *opencodeState) startingModel(flag string) (start opencodeChoice, isOpen bool) {
 	if name := cmp.Or(flag, state.settings.Model); name != "" {
-		id, _, _ = strings.Cut(name, "/")
-		return id, false
+		start.Provider, start.Model, _ = strings.Cut(name, "/")
+		return start, false
 	}
 	for _, recent := range state.history.Recent {
 		if state.models[recent.Provider] != nil {
-			return recent.Provider, false
+			return recent, false
 		}
 	}
-	return "", true
+	return start, true
 }

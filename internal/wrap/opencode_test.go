@@ -71,3 +71,13 @@ func TestOpencodeKeepsItsFirstModel(t *testing.T) {
 	files["home/.local/state/opencode/model.json"] = `{"recent":[{"providerID":"local"}]}`
 	want(t, "later", len(setup{command: "opencode", files: files}.prepare(t).opencodeProviders(t)), 2)
 }
+
+func TestOpencodeModelsThatShareAName(t *testing.T) {
+	files := opencodeWith(`"model": "openai/other"`)
+	for id, window := range map[string]int{"g": 64000, "g-fast": 922000, "g-small": 32000, "g-unstated": 0} {
+		files["models"] += fmt.Sprintf("{\n"+`"providerID": "openai", "id": %q, "api": {"id": "g", "npm": "@ai-sdk/openai"}, "limit": {"context": %d}`+"\n}\n", id, window)
+	}
+	for command, window := range map[string]int{"opencode": 32000, "opencode -m openai/g": 64000, "opencode -m openai/g-fast": 922000} {
+		want(t, command, setup{command: command, files: files}.prepare(t).Known("api.openai.com", "g").Window, window)
+	}
+}
