@@ -115,6 +115,27 @@ func TestStreamsAsServersWriteThem(t *testing.T) {
 	}
 }
 
+// Claude Code's auto mode refuses a call whose verdict is missing from the reply.
+func TestVerdictsOnTheAgentsCallsSurvive(t *testing.T) {
+	const verdicts = `"safeguard_results":[{"tool_use_id":"2"}]`
+	call := func(id, name string) string {
+		return `{"type":"tool_use","id":"` + id + `","name":"` + name + `","input":{}}`
+	}
+	stream := func(block, more string) string {
+		return events(`{"type":"message_start","message":{}}`, `{"type":"content_block_start","index":0,"content_block":`+block+`}`,
+			`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"tool_use"`+more+`}}`, `{"type":"message_stop"}`)
+	}
+	whole := func(block, more string) string {
+		return `{"content":[` + block + `],"stop_reason":"tool_use"` + more + `}`
+	}
+	for streamed, part := range map[bool]func(block, more string) string{true: stream, false: whole} {
+		agent, _ := play(dialect.Anthropic, streamed, part(call("1", "look"), ""), part(call("2", "read"), ","+verdicts))
+		if !strings.Contains(agent, verdicts) || strings.Contains(agent, "look") {
+			t.Errorf("the agent got\n%s", agent)
+		}
+	}
+}
+
 // FuzzSplice wants no panic, and a stream that names no tool of pleat's to keep its events.
 func FuzzSplice(f *testing.F) {
 	for i, c := range cases {
