@@ -126,6 +126,13 @@ func (a *action) completeRun(output string, flagged, first bool) {
 	}
 }
 
+// addLoaded gives the tools that a call has loaded as its outcome.
+func (a *action) addLoaded(tools []string) {
+	if len(tools) > 0 {
+		a.outcome = quoteLine("loaded "+strings.Join(tools, ", "), outcomeBytes)
+	}
+}
+
 // changed reports whether the call is known to have changed its files.
 func (a *action) changed() bool {
 	return a.status == succeeded && len(a.files) > 0 && a.purpose != viewing

@@ -77,7 +77,7 @@ var conventions = []struct {
 	{noticeOpening, guide, "Contents of |As you answer the user's questions|The following skills are available|The following deferred tools"},
 	{noticeOpening, unsure, "The user sent a new message while you were working:|The user sent the following message:"},
 	{noticePhrase, fleeting, "n't been used recently|todo list is currently empty|was modified,|Whenever you read a file|PostToolUse|PreToolUse|" +
-		"that command's output|may or may not"},
+		"that command's output|may or may not|n't heard from you in a while"},
 	{resultOpening, skillFollows, "Launching skill"},
 	{resultOpening, refusal, "The user doesn't want to|[Request interrupted by user|User rejected|Denied by user|Permission to use "},
 	{resultOpening, answers, "User has answered your questions:|Your questions have been answered:"},

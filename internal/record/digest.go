@@ -329,10 +329,18 @@ func (d Digest) label(i int) string {
 	case l.Kind == replied && l.Adrift:
 		label = laterLabel
 	}
-	if l.Kind.byUser() && l.With != "" {
+	if l.Kind.byUser() && l.With != "" && !strings.Contains(d.answerBefore(i), l.With) {
 		return askedLabel + l.With + "\n" + label
 	}
 	return label
+}
+
+// answerBefore returns what is shown of the agent's answer just before line i.
+func (d Digest) answerBefore(i int) (text string) {
+	for i--; i >= 0 && d.Lines[i].Kind == replied; i-- {
+		text = d.Lines[i].Text + " " + text
+	}
+	return text
 }
 
 // showsAnswer reports whether the agent's answer follows the user's words at i.

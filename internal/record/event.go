@@ -88,6 +88,7 @@ func (r *reader) read(messages []*message.Message, first int) {
 
 func (r *reader) readMessage(previous, m *message.Message) {
 	pieces := m.Pieces()
+	var loaded []string // tools, which come ahead of the result that they are in
 	for i, p := range pieces {
 		switch {
 		case p.Kind == message.ThinkingPiece:
@@ -95,6 +96,10 @@ func (r *reader) readMessage(previous, m *message.Message) {
 			r.readCall(p)
 		case p.Kind == message.ResultPiece:
 			r.readResult(p, i)
+			r.calls[p.CallID].addLoaded(loaded)
+			loaded = nil
+		case p.Kind == message.OtherPiece && m.Has(message.LoadsTools) && m.Has(message.Result):
+			loaded = append(loaded, p.Text)
 		case p.Kind != message.TextPiece:
 			r.add(event{kind: somethingElse, text: quoteLine(p.Text, outcomeBytes)})
 		case m.Role == message.Assistant:
@@ -276,9 +281,9 @@ func (r *reader) readResult(p message.Piece, index int) {
 	case a.purpose == viewing:
 		switch fileName.of(path.Base(a.files[0])) {
 		case skill:
-			r.load(skillLoaded, a.files[0], output)
+			r.load(skillLoaded, a.files[0], withoutHeader(output))
 		case guide:
-			r.load(guideLoaded, a.files[0], output)
+			r.load(guideLoaded, a.files[0], withoutHeader(output))
 		}
 	}
 	// Any tool could end its output with such a notice, so little is taken from one.

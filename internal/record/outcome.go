@@ -23,8 +23,17 @@ var (
 )
 
 func opensWithError(output string) bool {
-	status, _ := exitStatus(prefix(output, argumentBytes))
-	return status != 0 || opensWith(strings.TrimSpace(output), errorOpenings)
+	body := withoutHeader(output)
+	status, _ := exitStatus(prefix(output, len(output)-len(body)+argumentBytes))
+	return status != 0 || opensWith(strings.TrimSpace(body), errorOpenings)
+}
+
+// withoutHeader leaves out the lines that a harness put ahead of a command's output.
+func withoutHeader(output string) string {
+	for frameLine.of(output) != meaningless {
+		_, output, _ = strings.Cut(output, "\n")
+	}
+	return output
 }
 
 func opensWith(s string, openings []string) bool {
@@ -35,7 +44,9 @@ func opensWith(s string, openings []string) bool {
 // failure: by its flag, its exit status or, lacking those, its words.
 func outcome(output string, flagged bool) (text string, wrong bool) {
 	status, hasStatus := exitStatus(output)
-	wrong = flagged || status != 0
+	output, tagged := strings.CutPrefix(output, "<tool_use_error>")
+	output = strings.TrimSuffix(output, "</tool_use_error>")
+	wrong = flagged || tagged || status != 0
 	lines := contentLines(output)
 	if wrong || !hasStatus {
 		worst := worstLine(lines)

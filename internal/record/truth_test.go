@@ -182,3 +182,32 @@ func TestDigestsStoredAsTextStillMerge(t *testing.T) {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
+
+func TestDigestsSeeThroughAHarnessesFrames(t *testing.T) {
+	const header = "Chunk ID: 8a7849\nWall time: 0.0100 seconds\nProcess exited with code 1\nOriginal token count: 11\nOutput:\n"
+	for want, play := range map[string]func(*script){
+		"Failed: bash cat gone.txt → cat: gone.txt: No such file or directory": func(s *script) {
+			s.shell("cat gone.txt", header+"cat: gone.txt: No such file or directory\n")
+		},
+		"Failed: edit a.go → String to replace not found in file.": func(s *script) {
+			s.call("", "edit", arguments{"path": "a.go"}, "<tool_use_error>String to replace not found in file.</tool_use_error>")
+		},
+		"Ran: ToolSearch tickets → loaded tool_name: file_ticket": func(s *script) {
+			s.abort("", "ToolSearch", arguments{"query": "tickets"})
+			loaded, err := dialect.Parse([]byte(`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c","content":[{"type":"tool_reference","tool_name":"file_ticket"}]}]}`))
+			if err != nil {
+				t.Fatal(err)
+			}
+			s.messages = append(s.messages, loaded)
+		},
+		"Agent: Shall I (A) fix rate.py only, or (B) also read the logs?\nUser: B": func(s *script) {
+			s.agent("Shall I (A) fix `rate.py` only, or (B) also read the logs?").user("B")
+		},
+	} {
+		s := &script{format: dialect.Anthropic}
+		play(s)
+		if got := Read(s.messages, 0).Digest(roomy).String(); got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+}
