@@ -178,6 +178,8 @@ func TestManualNamesWhatUsersMeet(t *testing.T) {
 		{"reference/proxy.md", "internal/relay/*.go", `Recovery = "(.+)"`},
 		{"reference/protocol.md", "internal/resident/*.go", `\bcode\w+ += "(\w+)"`},
 		{"reference/protocol.md", "internal/resident/operations.go", `case "(\w+)":`},
+		{"reference/audit.md", "internal/lab/sim/invariant/lenient.go", `(?m)^\t[A-Z]\w+ += "(\w+)"`},
+		{"reference/audit.md", "internal/lab/audit/*.go", `(?m)^\t[A-Za-z]\w+ += "([a-z]+_[a-z_]+)"`},
 		{"dev/simulator.md", "internal/lab/sim/invariant/invariant.go", `(?m)^\t\{"(\w+)", `},
 	} {
 		files, _ := filepath.Glob(c.files) // fails only for a bad pattern
