@@ -3,8 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -36,14 +38,24 @@ type storedAside struct {
 	Spoken []ident.ID `json:"spoken"`
 }
 
-func (a *Aside) stored() storedAside {
+// packAside ends with a checksum, since the store keeps none for a call.
+func packAside(a *Aside) ([]byte, error) {
 	stored := storedAside{Said: rawAll(a.Said), Shown: fingerprintOf(a.Shown), Revision: a.Revision}
 	for _, m := range a.Said {
 		if m.Role == message.Assistant {
 			stored.Spoken = append(stored.Spoken, m.ID)
 		}
 	}
-	return stored
+	data, err := pack(stored)
+	return binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), err
+}
+
+func unpackAside(call store.Call) (*storedAside, error) {
+	end := len(call.Aside) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(call.Aside[end:]) != crc32.ChecksumIEEE(call.Aside[:end]) {
+		return nil, fmt.Errorf("the aside of call %s is %w", call.ID, store.ErrDamaged)
+	}
+	return unpack[storedAside](call.ID, call.Aside[:end])
 }
 
 // A fingerprint is what survives of a reply in the hands of a client, or may.
@@ -151,7 +163,7 @@ func loadAsides(ctx context.Context, s store.Store, step *Step) (asides []*store
 			continue
 		}
 		found = true
-		if aside, err := unpack[storedAside](call.ID, call.Aside); err == nil {
+		if aside, err := unpackAside(call); err == nil {
 			asides = append(asides, aside)
 		}
 	}
@@ -193,7 +205,7 @@ func Said(call store.Call) ([]*message.Message, error) {
 	if call.Aside == nil {
 		return nil, nil
 	}
-	aside, err := unpack[storedAside](call.ID, call.Aside)
+	aside, err := unpackAside(call)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -48,6 +49,7 @@ var damages = map[string]func(*store.Records){
 	"a clip is missing":     func(r *store.Records) { r.Blobs = nil },
 	"no step can be read":   func(r *store.Records) { each(r.Steps, func(s *store.Step) { s.Data = []byte("noise") }) },
 	"the nodes are missing": func(r *store.Records) { r.Nodes = nil },
+	"the digests are lost":  func(r *store.Records) { each(r.Nodes, func(n *store.Node) { n.Digest = "" }) },
 }
 
 func TestDamagedRecordsAreMadeAnew(t *testing.T) {
@@ -89,6 +91,11 @@ func TestDamagedRecordsAreMadeAnew(t *testing.T) {
 			if broken := c.lossless(history, v.Messages); broken != "" || r.rebuilds > 1 {
 				t.Errorf("%s, named %v: %d rebuilds; %s", name, named, r.rebuilds, broken)
 			}
+			for _, n := range v.Layout.Cut.Nodes {
+				if stored := must(r.store.Nodes(t.Context(), []ident.ID{n.ID})); stored[0].Digest == "" {
+					t.Errorf("%s, named %v: a node of the view has no digest", name, named)
+				}
+			}
 		}
 	}
 }
@@ -104,5 +111,22 @@ func TestAMessageIsRepairedWhenItArrivesAgain(t *testing.T) {
 	a.work(1, 20)
 	if _, err := a.store.Messages(t.Context(), old); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestEveryAlteredAsideIsRefused(t *testing.T) {
+	said := []*message.Message{must(dialect.Parse([]byte(`{"role":"assistant","content":"I looked it up: 8417"}`)))}
+	packed := must(packAside(&Aside{Said: said, Shown: said}))
+	if got := must(Said(store.Call{Aside: packed})); got[0].ID != said[0].ID {
+		t.Fatalf("got %s", got[0].Raw)
+	}
+	for i := range packed {
+		flipped := slices.Clone(packed)
+		flipped[i] ^= 1
+		for _, altered := range [][]byte{flipped, packed[:i]} {
+			if _, err := Said(store.Call{Aside: altered}); !errors.Is(err, store.ErrDamaged) {
+				t.Fatalf("altered at byte %d: %v", i, err)
+			}
+		}
 	}
 }

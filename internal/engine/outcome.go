@@ -46,7 +46,7 @@ func (e *Engine) Record(ctx context.Context, v *View, c Call) (err error) {
 		Outcome: store.Outcome{Input: u.Input, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite, Output: u.Output},
 	}
 	if c.Aside != nil {
-		if call.Aside, err = pack(c.Aside.stored()); err != nil {
+		if call.Aside, err = packAside(c.Aside); err != nil {
 			return err
 		}
 		call.ID = ident.Sum("call", call.ID[:], call.Aside)

@@ -207,7 +207,9 @@ func lookUp(ctx context.Context, s *situation, fx effects, wanted []ident.ID) (f
 	for err == nil && len(nodes) > 0 {
 		var firsts []ident.ID
 		for _, n := range nodes {
-			if !seen[n.ID] {
+			// One whose text was damaged is made anew, as one that is missing.
+			blank := n.Digest == "" && n.Summary == "" && n.History.IsZero()
+			if !seen[n.ID] && !blank {
 				seen[n.ID] = true
 				firsts = append(firsts, n.ID)
 				stored.Nodes = append(stored.Nodes, n)

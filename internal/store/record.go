@@ -78,10 +78,11 @@ type Node struct {
 	// History, unless zero, is the one that its summary's writer had in sight.
 	History ident.ID `json:"history,omitzero"`
 	// Length and Weight total the messages under it.
-	Length int    `json:"length,omitzero"`
-	Weight int    `json:"weight,omitzero"`
+	Length int `json:"length,omitzero"`
+	Weight int `json:"weight,omitzero"`
+	// Digest is empty if it was damaged, until the node is written again.
 	Digest string `json:"digest,omitzero"`
-	// Summary is empty until one is published.
+	// Summary is empty until one is published, and again if that was damaged.
 	Summary string `json:"summary,omitzero"`
 	// Busy is when the lease, or the pause after a failure, ends.
 	Busy time.Time `json:"busy,omitzero"`

@@ -92,6 +92,9 @@ func (s *Store) add(r *store.Records, replace []ident.ID) {
 		if putNew(s.nodes, n.ID, &node{Node: n}) && n.Level > 1 && len(n.Members) > 0 {
 			s.merges[n.Members[0]] = append(s.merges[n.Members[0]], n.ID)
 		}
+		if stored := s.nodes[n.ID]; stored.Digest == "" {
+			stored.Digest = n.Digest
+		}
 	}
 	for _, c := range r.Cuts {
 		putText(s, s.cuts, c.ID, c, c.Damaged, replace)

@@ -200,3 +200,11 @@ func TestAlteredTextIsRefused(t *testing.T) {
 	f.OK(os.WriteFile(path, content, 0o600))
 	openFixture(t, path).RepairSample()
 }
+
+func TestAlteredNodeTextIsWrittenAnew(t *testing.T) {
+	path := tempPath(t)
+	f := openFixture(t, path)
+	f.OK(f.Store.Restore(t.Context(), 0, storetest.Sample()))
+	f.OK(rawConn(t, path, `UPDATE nodes SET digest = x'58' WHERE length(digest) > 0`, `UPDATE nodes SET summary = x'58' WHERE length(summary) > 0`).close())
+	f.RewriteNodes()
+}

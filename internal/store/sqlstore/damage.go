@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"fmt"
 	"hash/crc32"
 	"time"
 
@@ -110,4 +111,48 @@ func (s *Store) repair(tx Tx, r *store.Records, damaged []ident.ID) {
 	for _, c := range r.Cuts {
 		overwrite(`UPDATE cuts SET data`, c.ID, c.Data, c.Damaged)
 	}
+}
+
+// No original arrives for a node's digest or summary. One that is damaged reads
+// as empty and is dropped from the store, so that it can be written anew.
+
+type lostText struct {
+	node    ident.ID
+	column  string
+	altered []byte
+}
+
+// lostTexts are those that a read has found damaged.
+type lostTexts []lostText
+
+func (l *lostTexts) check(node ident.ID, column string, stored []byte, sum int64) string {
+	if altered(stored, sum) {
+		*l = append(*l, lostText{node, column, stored})
+		return ""
+	}
+	return string(stored)
+}
+
+// dropLost does what it can, as noteDamaged does.
+func (s *Store) dropLost(ctx context.Context, lost *lostTexts) {
+	if len(*lost) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxNoteWait)
+	defer cancel()
+	_ = s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
+		for _, l := range *lost {
+			tx.Exec(fmt.Sprintf(`UPDATE nodes SET %[1]s = $3, %[1]s_checksum = 0 WHERE tenant = $1 AND id = $2 AND %[1]s = $4`, l.column),
+				s.tenant, l.node[:], data(nil), data(l.altered))
+		}
+		return nil
+	})
+}
+
+// textChecksum leaves an empty text without one, since a process of format 1 may fill it in.
+func textChecksum(s string) int64 {
+	if s == "" {
+		return noChecksum
+	}
+	return checksum(text(s), false)
 }

@@ -20,6 +20,8 @@ const (
 // Dump implements [store.Store]. It emits each record by itself.
 func (s *Store) Dump(ctx context.Context, emit func(*store.Records) error) error {
 	var damaged []ident.ID
+	var lost lostTexts
+	defer s.dropLost(ctx, &lost)
 	e := emitter{emit: func(r *store.Records) error {
 		damaged = append(damaged, r.Damaged()...)
 		return emit(r)
@@ -29,7 +31,7 @@ func (s *Store) Dump(ctx context.Context, emit func(*store.Records) error) error
 		dump(`SELECT `+messageColumns+allMessages, into(&e.Messages, s.scanMessage))
 		dump(`SELECT `+blobColumns+` FROM blobs WHERE tenant = $1 ORDER BY id`, into(&e.Blobs, scanBlob))
 		dump(`SELECT `+historyColumns+allHistories, into(&e.Histories, scanHistory))
-		dump(`SELECT `+nodeColumns+` FROM nodes WHERE tenant = $1 ORDER BY id`, into(&e.Nodes, scanNode))
+		dump(`SELECT `+nodeColumns+` FROM nodes WHERE tenant = $1 ORDER BY id`, into(&e.Nodes, lost.scanNode))
 		dump(`SELECT `+cutColumns+` FROM cuts WHERE tenant = $1 ORDER BY id`, into(&e.Cuts, scanCut))
 		dump(`SELECT `+stepColumns+allSteps+` ORDER BY h.key, s.profile, s.generation`, into(&e.Steps, scanStep))
 		dump(`SELECT `+callColumns+allCalls+` ORDER BY c.key`, into(&e.Calls, scanCall))

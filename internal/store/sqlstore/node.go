@@ -10,23 +10,31 @@ import (
 
 const (
 	selectNodes = `SELECT ` + nodeColumns + ` FROM nodes WHERE tenant = $1 AND `
-	setSummary  = `UPDATE nodes SET summary = $3, busy = $4, fence = 0 WHERE tenant = $1 AND id = $2`
+	setSummary  = `UPDATE nodes SET summary = $3, summary_checksum = $4, busy = $5, fence = 0 WHERE tenant = $1 AND id = $2`
 )
 
 // Nodes implements [store.Store].
 func (s *Store) Nodes(ctx context.Context, ids []ident.ID) ([]store.Node, error) {
-	return selectIn(ctx, s, scanNode, selectNodes+`id {in}`, ids)
+	return s.nodesBy(ctx, "id", ids)
 }
 
 // Merges implements [store.Store].
 func (s *Store) Merges(ctx context.Context, firsts []ident.ID) ([]store.Node, error) {
-	return selectIn(ctx, s, scanNode, selectNodes+`first {in}`, firsts)
+	return s.nodesBy(ctx, "first", firsts)
+}
+
+func (s *Store) nodesBy(ctx context.Context, column string, ids []ident.ID) ([]store.Node, error) {
+	var lost lostTexts
+	defer s.dropLost(ctx, &lost)
+	return selectIn(ctx, s, lost.scanNode, selectNodes+column+` {in}`, ids)
 }
 
 // Claim implements [store.Store].
 func (s *Store) Claim(ctx context.Context, id ident.ID, now, until time.Time) (store.Node, store.Fence, error) {
 	var found []store.Node
 	var fence store.Fence
+	var lost lostTexts
+	defer s.dropLost(ctx, &lost)
 	err := s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
 		found, fence = nil, 0
 		tx.Exec(`UPDATE tenants SET fence = fence + 1 WHERE tenant = $1`, s.tenant)
@@ -35,7 +43,7 @@ func (s *Store) Claim(ctx context.Context, id ident.ID, now, until time.Time) (s
 			fence = store.Fence(r.Int64())
 			return nil
 		}, s.tenant, id[:], nanos(now), nanos(until))
-		tx.Query(selectNodes+`id = $2`, into(&found, scanNode), s.tenant, id[:])
+		tx.Query(selectNodes+`id = $2`, into(&found, lost.scanNode), s.tenant, id[:])
 		return nil
 	})
 	node, err := only(found, err, "node", id)
@@ -48,8 +56,8 @@ func (s *Store) Claim(ctx context.Context, id ident.ID, now, until time.Time) (s
 // Publish implements [store.Store].
 func (s *Store) Publish(ctx context.Context, id ident.ID, fence store.Fence, summary string, now time.Time) error {
 	return s.db.Transact(ctx, Write, s.tenant, func(tx Tx) error {
-		tx.Update(setSummary+` AND fence = $5 AND fence <> 0 AND busy > $6`, store.ErrFenced,
-			s.tenant, id[:], text(summary), int64(zeroTime), int64(fence), nanos(now))
+		tx.Update(setSummary+` AND fence = $6 AND fence <> 0 AND busy > $7`, store.ErrFenced,
+			s.tenant, id[:], text(summary), textChecksum(summary), int64(zeroTime), int64(fence), nanos(now))
 		return nil
 	})
 }

@@ -38,8 +38,11 @@ type format1 struct{ Tx }
 
 var (
 	format2Tables  = regexp.MustCompile(`\bFROM (calls|damaged)\b`)
-	format2Columns = strings.NewReplacer("checksum", "CAST(0 AS bigint)", "s.has_asides", "CAST(0 AS bigint)", "last_reply", "NULL", "written_at", "NULL")
+	format2Columns = strings.NewReplacer("checksum", zero, "digest_checksum", zero, "summary_checksum", zero, "s.has_asides", zero,
+		"last_reply", "NULL", "written_at", "NULL")
 )
+
+const zero = "CAST(0 AS bigint)"
 
 func (tx format1) Query(sql string, row func(*Row) error, args ...any) {
 	if !format2Tables.MatchString(sql) {

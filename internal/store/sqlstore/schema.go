@@ -181,6 +181,8 @@ ALTER TABLE nodes ADD COLUMN written_at bytea; -- a history
 ALTER TABLE messages ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE blobs ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
 ALTER TABLE cuts ADD COLUMN checksum bigint NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD COLUMN digest_checksum bigint NOT NULL DEFAULT 0;
+ALTER TABLE nodes ADD COLUMN summary_checksum bigint NOT NULL DEFAULT 0;
 
 CREATE TABLE damaged (
 	tenant bytea NOT NULL,
@@ -245,13 +247,16 @@ func scanNamed(r *Row) store.Named {
 	return store.Named{Name: r.Text(), Version: r.Int64(), History: r.ID(), Viewed: r.ID(), Lead: r.IDs(), Format: r.Text(), Used: r.Time()}
 }
 
-const nodeColumns = `id, level, length, weight, busy, failures, members, digest, summary, fence, written_at`
+const nodeColumns = `id, level, length, weight, busy, failures, members, fence, written_at, digest, digest_checksum, summary, summary_checksum`
 
-func scanNode(r *Row) store.Node {
-	return store.Node{
+func (l *lostTexts) scanNode(r *Row) store.Node {
+	n := store.Node{
 		ID: r.ID(), Level: r.Int(), Length: r.Int(), Weight: r.Int(), Busy: r.Time(), Failures: r.Int(),
-		Members: r.IDs(), Digest: r.Text(), Summary: r.Text(), Leased: r.Int64() != 0, History: r.ID(),
+		Members: r.IDs(), Leased: r.Int64() != 0, History: r.ID(),
 	}
+	n.Digest = l.check(n.ID, "digest", r.Bytes(), r.Int64())
+	n.Summary = l.check(n.ID, "summary", r.Bytes(), r.Int64())
+	return n
 }
 
 const stepColumns = `h.id, s.profile, s.generation, s.at, s.refusal, s.input, s.cache_read, s.cache_write, s.output,

@@ -50,7 +50,7 @@ func (s *Store) Restore(ctx context.Context, epoch int64, records *store.Records
 		s.noteRestored(tx, records.Damaged())
 		for _, n := range records.Nodes {
 			if n.Summary != "" {
-				tx.Exec(setSummary+` AND length(summary) = 0`, s.tenant, n.ID[:], text(n.Summary), int64(zeroTime))
+				tx.Exec(setSummary+` AND length(summary) = 0`, s.tenant, n.ID[:], text(n.Summary), textChecksum(n.Summary), int64(zeroTime))
 			}
 		}
 		for i := range records.Calls {
@@ -131,9 +131,10 @@ func (s *Store) addContent(tx Tx, r *store.Records) {
 		if n.Level > 1 && len(n.Members) > 0 {
 			first = n.Members[0][:]
 		}
-		tx.Exec(`INSERT INTO nodes (tenant, first, `+nodeColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, $12) ON CONFLICT DO NOTHING`,
+		tx.Exec(`INSERT INTO nodes (tenant, first, `+nodeColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 0, $10, $11, $12, $13, $14)
+			ON CONFLICT (tenant, id) DO UPDATE SET digest = excluded.digest, digest_checksum = excluded.digest_checksum WHERE length(nodes.digest) = 0`,
 			s.tenant, first, n.ID[:], int64(n.Level), int64(n.Length), int64(n.Weight), nanos(n.Busy), int64(n.Failures),
-			ident.Pack(n.Members), text(n.Digest), text(n.Summary), optional(n.History))
+			ident.Pack(n.Members), optional(n.History), text(n.Digest), textChecksum(n.Digest), text(n.Summary), textChecksum(n.Summary))
 	}
 }
 

@@ -62,3 +62,16 @@ func testReplace(f *Fixture) {
 	want(f, r.Blobs)(f.Store.Blobs(ctx, ids(blob.ID)))
 	want(f, r.Messages[:1])(f.Store.Messages(ctx, ids(r.Messages[0].ID)))
 }
+
+// RewriteNodes takes a store that holds the sample, with every digest and summary
+// altered. Each must read as empty until it is written again.
+func (f *Fixture) RewriteNodes() {
+	f.Helper()
+	r := Sample()
+	for _, n := range r.Nodes {
+		n.Digest, n.Summary = "", ""
+		want(f, []store.Node{n})(f.Store.Nodes(f.Context(), ids(n.ID)))
+	}
+	f.OK(f.Store.Restore(f.Context(), 0, r))
+	f.holdsSample()
+}
