@@ -192,7 +192,7 @@ func TestTheListOfConversations(t *testing.T) {
 		a.Run(t, 1)
 		l.aside(a, fmt.Sprintf("Task <i>%d</i>", i))
 	}
-	inBothWidths(t, inspect(t, l.path), func(t *testing.T, p *page) {
+	inBothWidths(t, inspect(t, l.path), func(_ *testing.T, p *page) {
 		p.expect("#total", "35 conversations")
 		p.enter("#entries button")
 		p.await("#entries :focus", "Task <i>4</i>")

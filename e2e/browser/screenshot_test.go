@@ -18,6 +18,8 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/produce"
+	"github.com/pleat/pleat/internal/recall"
+	"github.com/pleat/pleat/internal/record"
 	"github.com/pleat/pleat/internal/relay"
 	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/summarize"
@@ -30,16 +32,20 @@ var packages = strings.Fields(`billing checkout cart refunds tax discounts vouch
 
 // TestAgentsBehindTheRelay shows scripted agents with a scripted summarizer, which falls behind at the end.
 func TestAgentsBehindTheRelay(t *testing.T) {
-	const budget = 6000
+	const budget = 8000
 	path := filepath.Join(t.TempDir(), "pleat.db")
 	s := must(stores.Open(t.Context(), path))
 	defer func() { _ = s.Close() }()
 	clock := produce.NewManual(time.Date(2026, time.March, 3, 9, 0, 0, 0, time.Local))
 	e := must(engine.New(s, engine.Config{Now: clock.Now, Produce: produce.Config{Driver: clock}}))
 
-	var next fake.Reply
-	provider := fake.New(fake.Config{Now: clock.Now, Model: func(*fake.Request) fake.Reply { return next }})
-	transport := relay.New(e, relay.Config{Base: provider, Budget: budget, Summarizer: func(summarize.Caller) produce.Summarizer { return summarizer{} }})
+	var next []fake.Reply
+	provider := fake.New(fake.Config{Now: clock.Now, Model: func(*fake.Request) fake.Reply {
+		reply := next[0]
+		next = next[1:]
+		return reply
+	}})
+	transport := relay.New(e, relay.Config{Base: provider, Budget: budget, Recall: recall.New(s), Summarizer: func(summarize.Caller) produce.Summarizer { return summarizer{} }})
 	random := rand.New(rand.NewPCG(3, 4))
 	work := func(task string, packages []string, summarized int) {
 		client := fake.Client{
@@ -48,8 +54,12 @@ func TestAgentsBehindTheRelay(t *testing.T) {
 		}
 		history := []fake.Message{fake.Say(fake.User, task)}
 		for n, name := range packages {
-			for _, turn := range script(random, name) {
-				next = turn.reply
+			for i, turn := range script(random, name) {
+				next = []fake.Reply{turn.reply}
+				if n%7 == 6 && i == 2 {
+					search := fake.Invocation{Name: record.SearchTool, Arguments: fmt.Sprintf(`{"query":"ok shop/%s"}`, packages[0])}
+					next = slices.Insert(next, 0, fake.Reply{Calls: []fake.Invocation{search}})
+				}
 				reply, _, err := client.Send(t.Context(), history)
 				if err != nil {
 					t.Fatal(err)
@@ -72,9 +82,11 @@ func TestAgentsBehindTheRelay(t *testing.T) {
 	p.await("#conversations", "3 conversations")
 	p.expect("#panel .digest", "<pleat-digest")
 	p.expect("#queue", "waiting")
+	p.expect("#added", "in 3 further calls")
 	p.expect("#panel .summary", "now keep amounts in cents")
 	if *screenshot != "" {
-		p.do(chromedp.EmulateViewport(1440, 920))
+		p.do(chromedp.EmulateViewport(1440, 970))
+		p.scrollTo(`[data-key="record"]`)
 		if err := os.WriteFile(*screenshot, must(chromedp.Run(p.ctx, chromedp.CaptureScreenshot())), 0o644); err != nil {
 			t.Fatal(err)
 		}

@@ -104,7 +104,7 @@ func TestAHitInAClippedMessage(t *testing.T) {
 	r := replayWork(t)
 	for mode, url := range map[string]string{"served": inspect(t, r.store), "file": "file://" + r.page} {
 		t.Run(mode, func(t *testing.T) {
-			inBothWidths(t, fmt.Sprint(url, "#at=", giantAt+1), func(t *testing.T, p *page) {
+			inBothWidths(t, fmt.Sprint(url, "#at=", giantAt+1), func(_ *testing.T, p *page) {
 				p.search("quagga")
 				p.expect(".hit .fate.raw", "clipped: the match was sent")
 				p.search("zeppelin")

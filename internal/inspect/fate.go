@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"context"
 	"slices"
 
+	"github.com/pleat/pleat/internal/catalog"
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
@@ -77,6 +79,34 @@ func (r *run) account(v *view, sent *engine.Sent, appearances []fold.Appearance,
 			v.addOther(m, f.From, reason(f.Change))
 		}
 	}
+}
+
+// markNotes sets apart what ended a request and was not kept. The history has the
+// step's reply in its place, which that step has not seen in any form.
+func (r *run) markNotes(ctx context.Context, v *view, h *fold.History) error {
+	end := r.lead() + h.Len()
+	from := end
+	for from > r.lead()+h.Offset && h.At(from-1-r.lead()).Role != message.Assistant && !r.holds(from-1, h.At(from-1-r.lead()).ID) {
+		from--
+	}
+	if from == end {
+		return nil
+	}
+	kept, err := catalog.Parsed(ctx, r.store, window(r.messages, from, end-from))
+	if err != nil {
+		return err
+	}
+	if reply := slices.IndexFunc(kept, func(m *message.Message) bool { return m.Role == message.Assistant }); reply >= 0 {
+		kept = kept[:reply]
+	}
+	from += len(kept)
+	v.Fates = slices.DeleteFunc(v.Fates, func(f fate) bool { return f.From >= from })
+	for i, p := range v.Parts {
+		if p.From >= from {
+			v.Parts[i].From, v.Parts[i].Why = -1, note
+		}
+	}
+	return nil
 }
 
 // addShown adds the fate of a message that the step's history had as original, and returns it.

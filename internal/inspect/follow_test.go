@@ -90,6 +90,39 @@ func TestNewsFollowsAConversation(t *testing.T) {
 	}
 }
 
+func TestAClientThatWritesNotes(t *testing.T) {
+	for name, client := range messagetest.Noting {
+		if name == "notes now and then" {
+			continue // A request that is shorter than the last is not stored as following it.
+		}
+		t.Run(name, func(t *testing.T) {
+			f := newFollower(t, memory.New())
+			var views []*engine.View
+			for step := range 10 {
+				views = append(views, f.send(client(dialect.Chat, talk("ada", 2*step+1), step)...))
+				if step < 3 {
+					f.openHistory(views[step].History)
+					f.poll()
+				} else if next := f.poll().Next; next == nil || !next.Near || next.History != views[step].History {
+					t.Fatalf("step %d is followed as %+v", step, next)
+				}
+				f.openHistory(views[step].History)
+			}
+			missing := len(views) - len(f.open.Steps)
+			if missing > 1 || len(f.open.Runs) != 1 {
+				t.Fatalf("%d steps of %d are shown, in the first of %d runs", len(f.open.Steps), len(views), len(f.open.Runs))
+			}
+			for step := missing; step < len(views)-1; step++ {
+				v := f.view(step - missing)
+				f.expect(fmt.Sprint("step ", step), f.read(v.selection), views[step].Messages, true)
+				if end := v.Fates[len(v.Fates)-1].To; end != 2*step+1 {
+					t.Errorf("step %d is said to have seen %d messages, and its reply is message %d", step, end, 2*step+1)
+				}
+			}
+		})
+	}
+}
+
 func TestNewsTellsOfAnAnswer(t *testing.T) {
 	f := newFollower(t, memory.New())
 	v := f.send(talk("ada", 3)...)

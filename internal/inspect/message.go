@@ -110,6 +110,7 @@ const (
 	theRecord   reason = "record"
 	carried     reason = "carried"
 	aside       reason = "aside"
+	note        reason = "note"
 	afterAside  reason = "joined"
 )
 

@@ -67,6 +67,9 @@ func (r *run) view(ctx context.Context, playback *engine.Playback, index int, no
 	}
 	appearances, recordAt := sent.Layout.Appearances(sent.History, sent.Messages)
 	r.account(v, sent, appearances, recordAt)
+	if err := r.markNotes(ctx, v, sent.History); err != nil {
+		return nil, err
+	}
 	rendered := sent.Layout.Render(sent.History)
 	v.Clipped, v.Stripped = rendered.Clipped, rendered.Stripped
 	v.Bands = r.bands(sent, appearances)

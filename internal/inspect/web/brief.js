@@ -55,6 +55,7 @@ async function briefPanel(scene, view) {
     const text = cut && (await app.source.brief(run, cut));
     return text ? text.trimEnd().split("\n") : [];
   }));
+  if (!old.length && !lines.length) return [h("h2", "No brief"), links, h("p.soft", "This record has no brief.")];
   const compared = compareLines(view.cutBefore ? old : lines, lines);
   const [added, removed] = ["ins", "del"].map((tag) => compared.filter((c) => c.tag === tag).length);
   const change = !view.cutBefore ? "the first refold" : added + removed ? `${plural(added, "line")} added, ${count(removed)} removed` : "as it was before";
@@ -64,8 +65,7 @@ async function briefPanel(scene, view) {
   return [
     h("div.row", h("h2", made < 0 ? "The brief" : `The brief from step ${count(made + 1)}`), h("span.soft", change)),
     links,
-    !lines.length && h("p.soft", "This record has no brief."),
     view.cutBefore && keyed("only changes", h("label.row.only-changes", onlyChanges, "Only what changed")),
-    compared.length > 0 && keyed("brief", text),
+    keyed("brief", text),
   ];
 }

@@ -22,11 +22,10 @@ function showTotals({ steps, messages, total, prices }) {
       `At ${prices.input} for a million tokens; cache writes ×${prices.cache_write}, reads ×${prices.cache_read}, output ×${prices.output}.`,
       "Unfolded is the whole history each time, as if it fitted.")),
   ], replaceChanged);
-  byId("added").textContent = joined(" ",
-    summaries.calls + total.recalls > 0 && "Of that cost:",
-    joined(", ",
-      summaries.calls && `summaries ${money(total.summary_cost)} in ${plural(summaries.calls, "call")}`,
-      total.recalls && `recall ${money(total.recall_cost)} in ${plural(recall.calls, "further call")}`));
+  const added = joined(", ",
+    summaries.calls && `summaries ${money(total.summary_cost)} in ${plural(summaries.calls, "call")}`,
+    total.recalls && `recall ${money(total.recall_cost)} in ${plural(recall.calls, "further call")}`);
+  byId("added").textContent = added ? `Of that cost: ${added}` : "No call for a summary or for recall is recorded";
 }
 
 /**

@@ -31,7 +31,7 @@ interface Piece {
 interface Message { id: string; role: string; tokens: number; pieces: Piece[]; raw: string }
 
 type Change = "whole" | "stripped" | "words" | "clipped" | "retold" | "dropped" | "folded" | "rewritten";
-type Reason = "preamble" | "tools" | "prompt" | "record" | "carried" | "aside" | "joined" | "stripped" | "words" | "clipped" | "rewritten";
+type Reason = "preamble" | "tools" | "prompt" | "record" | "carried" | "aside" | "note" | "joined" | "stripped" | "words" | "clipped" | "rewritten";
 
 interface Part { from: number; to?: number; other?: string; why?: Reason }
 /** The Go side calls it a selection. */

@@ -55,7 +55,7 @@ function paintSizes(p, steps, selected) {
     : tokens <= budget ? (LINEAR_SHARE * tokens) / budget
     : LINEAR_SHARE + ((1 - LINEAR_SHARE) * Math.log(tokens / budget)) / Math.log(ceiling / budget);
   /** @type {(tokens: number) => number} */
-  const y = (tokens) => bottom - Math.min(share(tokens), 1) * (bottom - top);
+  const y = (tokens) => bottom - share(tokens) * (bottom - top);
 
   for (const tokens of bent ? [0, budget / 2, ceiling] : [0, budget / 2]) {
     p.rule(y(tokens));
