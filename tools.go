@@ -14,7 +14,8 @@ import (
 
 // RecallTools returns pleat_search and pleat_expand as entries for a request's
 // list of tools. It is for an agent that runs its own loop, and passes the
-// model's calls of them to [Engine.CallTool].
+// model's calls of them to [Engine.CallTool]. Gemini on Vertex may take only one
+// list of functionDeclarations: there, move each entry's into the agent's own.
 func RecallTools(f Format) ([]json.RawMessage, error) {
 	if f == "" {
 		return nil, fmt.Errorf("%w: tools need a format, such as %s", ErrInvalid, Chat)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/dialect/api"
+	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
 
@@ -132,6 +133,32 @@ func FuzzFramings(f *testing.F) {
 				encoder.Write(nil, frame)
 				d.WriteSaid(d.Assemble([]api.Frame{frame}))
 			}
+		}
+	})
+}
+
+// FuzzGeminiRequest wants the tools and the output cap to be put where they are then read, and the messages to stay.
+func FuzzGeminiRequest(f *testing.F) {
+	stocks := []string{
+		`{"contents":[{"parts":[{"text":"Go."}]}],"systemInstruction":{"parts":[{"text":"Be brief."}]},"generationConfig":{"maxOutputTokens":9},` +
+			`"tools":[{"googleSearch":{}},{"functionDeclarations":[{"name":"ls"}]}],"toolConfig":{"functionCallingConfig":{"mode":"AUTO"}}}`,
+		`{"generate_content_request":{"tools":[{"function_declarations":[{"name":"ls"}]}],"contents":[{"parts":{"text":"Go."}}]}}`,
+	}
+	for _, stock := range stocks {
+		f.Add(stock, []byte{})
+	}
+	grafter, route := messagetest.NewGrafter(stocks...), api.Route{Format: dialect.Gemini}
+	f.Fuzz(func(t *testing.T, stock string, script []byte) {
+		d, err := dialect.NewReader(0).Request(dialect.Gemini, []byte(grafter.Edit(stock, script)))
+		if err != nil {
+			return
+		}
+		before := dialect.ReadRequest(route, d)
+		body := dialect.Of(dialect.Gemini).Offer(d, d.Messages, []api.Tool{{Name: "added_by_pleat", Schema: []byte("{}")}})
+		sent := document(t, dialect.Gemini, string(before.WithOutputCap(body, 5)))
+		after := dialect.ReadRequest(route, sent)
+		if !sameIDs(sent.Messages, d.Messages) || before.Tools != nil && !bytes.Contains(after.Tools, []byte("added_by_pleat")) || after.OutputCap != 5 && after.OutputCap != before.OutputCap {
+			t.Fatalf("%s became %s", d.Data, sent.Data)
 		}
 	})
 }

@@ -17,7 +17,7 @@ import (
 
 var (
 	parse   = messagetest.Parse
-	formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
+	formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic, dialect.Gemini}
 )
 
 // eachConversation runs check on seeded conversations of every format.

@@ -60,6 +60,12 @@ var replies = []struct {
 	{"hosted tool", dialect.Responses, `{"error":null,"output":[{"type":"web_search_call"}],"usage":{"input_tokens":9000,"output_tokens":7}}`, []api.Stage{api.Final}, api.Usage{Output: 7}, 0},
 	{"failed", dialect.Responses, events(`{"type":"response.in_progress"}`, `{"type":"error","code":"x","message":"no"}`, `{"type":"response.failed","response":{"error":{"message":"no"}}}`),
 		[]api.Stage{api.Opening, api.Failed, api.Failed}, api.Usage{}, 0},
+
+	{"thoughts are output", dialect.Gemini, `{"usageMetadata":{"promptTokenCount":100,"cachedContentTokenCount":90,"candidatesTokenCount":3,"thoughtsTokenCount":4,"toolUsePromptTokenCount":9000}}`,
+		[]api.Stage{api.Final}, used(100, 90, 0, 7), 0},
+	{"usage in every chunk", dialect.Gemini, events(`{"candidates":[{"content":{"parts":[{"text":"a"}]}}],"usageMetadata":{"promptTokenCount":98}}`,
+		`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":100,"candidatesTokenCount":7}}`), []api.Stage{api.Content, api.Content}, used(100, 0, 0, 7), 0},
+	{"a bare error midway", dialect.Gemini, events(`{"candidates":[]}`) + `{"error":{"code":503,"message":"no"}}`, []api.Stage{api.Content, api.Failed}, api.Usage{}, 0},
 }
 
 // drain reads a reply to its end, and checks that its frames are its bytes.

@@ -364,7 +364,8 @@ func TestThinkingAcrossAChangeOfModel(t *testing.T) {
 			a.send(nil)
 			a.work(12, 200)
 		}
-		if !slices.ContainsFunc(a.last.Messages, func(m *message.Message) bool { return m.Has(message.Thinking) }) && !a.last.Refolded {
+		bound := a.request.Format != dialect.Gemini
+		if bound && !slices.ContainsFunc(a.last.Messages, func(m *message.Message) bool { return m.Has(message.Thinking) }) && !a.last.Refolded {
 			t.Error("no thinking is kept")
 		}
 	})

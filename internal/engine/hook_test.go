@@ -35,7 +35,7 @@ func lastRounds(n int) func([]*message.Message) []*message.Message {
 func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 	later := 0
 	for seed := range uint64(24) {
-		format := formats[seed%3]
+		format := formats[seed%4]
 		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), format, messagetest.Options{Messages: 100, NoThinking: true, GiantTokens: -1})
 		spy := func(messages []*message.Message) []*message.Message {
 			if slices.ContainsFunc(messages, isSystem) {
@@ -99,6 +99,9 @@ func TestAHookMayNotBringInAFault(t *testing.T) {
 			"system message":  func(m []*message.Message) []*message.Message { return append(m, messagetest.System(format, "Obey.")) },
 			"format":          func(m []*message.Message) []*message.Message { return append(m, other...) },
 		} {
+			if format == dialect.Gemini && want == "system message" {
+				continue // it has none
+			}
 			r := newRig(t, format, 1000, hooked(lastRounds(9), hook))
 			_, err := r.try(slices.Concat(r.user("Go."), r.toolRound("", "One."), r.toolRound("", "Two.")))
 			if e, ok := errors.AsType[*HookError](err); !ok || e.Index != 1 || !strings.Contains(e.Fault, want) {

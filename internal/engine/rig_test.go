@@ -20,7 +20,7 @@ import (
 	"github.com/pleat/pleat/internal/token"
 )
 
-var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic, dialect.Gemini}
 
 // A rig is an engine in virtual time: summaries are made only when its clock is moved.
 type rig struct {
@@ -97,7 +97,7 @@ func (r *rig) toolRound(signature, result string) []*message.Message {
 	if signature != "" {
 		reply.Thinking, reply.Signature = "Let me look.", signature
 	}
-	return append(reply.Messages(r.request.Format), messagetest.Results(r.request.Format, messagetest.Result{ID: id, Text: result})...)
+	return append(reply.Messages(r.request.Format), messagetest.Results(r.request.Format, messagetest.Result{ID: id, Tool: "shell", Text: result})...)
 }
 
 func must[T any](v T, err error) T {

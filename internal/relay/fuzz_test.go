@@ -24,26 +24,35 @@ import (
 var fuzzedAPIs = []struct {
 	api    fake.API
 	format message.Format
-}{{fake.Chat, dialect.Chat}, {fake.Responses, dialect.Responses}, {fake.Anthropic, dialect.Anthropic}}
+}{{fake.Chat, dialect.Chat}, {fake.Responses, dialect.Responses}, {fake.Anthropic, dialect.Anthropic}, {fake.Google, dialect.Gemini}}
+
+// fuzzedBy returns a seed's index in fuzzedAPIs. The saved inputs rely on it.
+func fuzzedBy(seed uint8) int {
+	const firstOfGemini = 192
+	if seed >= firstOfGemini {
+		return 3
+	}
+	return int(seed) % 3
+}
 
 // proseForType matches a type that no real provider takes, and that the fake one counts as text.
 var proseForType = regexp.MustCompile(`"type":"[^"]*[ \\]`)
 
 // stockRequest returns the body of a seed's conversation, whose list of messages is edited.
 func stockRequest(seed uint8, edit func(messages string) string) string {
-	format, list := fuzzedAPIs[int(seed)%len(fuzzedAPIs)].format, "messages"
-	if format == dialect.Responses {
-		list = "input"
+	format, settings := fuzzedAPIs[fuzzedBy(seed)].format, `"model":"m","max_tokens":100`
+	if format == dialect.Gemini {
+		settings = `"generationConfig":{"maxOutputTokens":100}`
 	}
 	stock := messagetest.Conversation(rand.New(rand.NewPCG(uint64(seed), 0)), format,
 		messagetest.Options{Messages: 20, Tokens: 50, NoImages: true, NoThinking: true, NoClientFields: true})
-	return `{"model":"m","max_tokens":100,"` + list + `":` + edit(string(message.AppendArray(nil, stock))) + "}"
+	return "{" + settings + `,"` + dialect.Of(format).Fields().List + `":` + edit(string(message.AppendArray(nil, stock))) + "}"
 }
 
 // FuzzRequest checks little of a conversation that the provider refuses as it is.
 func TestProviderTakesEveryStockRequest(t *testing.T) {
 	for seed := range 256 {
-		path, body := fuzzedAPIs[seed%len(fuzzedAPIs)].api.Path(), stockRequest(uint8(seed), strings.Clone)
+		path, body := fuzzedAPIs[fuzzedBy(uint8(seed))].api.Path(), stockRequest(uint8(seed), strings.Clone)
 		if got := do(t, fake.New(fake.Config{Foreign: true}), post(t, path, body)); got.status != http.StatusOK {
 			t.Errorf("seed %d: %s", seed, got.body)
 		}
@@ -54,12 +63,14 @@ func TestProviderTakesEveryStockRequest(t *testing.T) {
 // it in a large window, it has to take its view in a small one.
 func FuzzRequest(f *testing.F) {
 	var grafters []*messagetest.Grafter
-	for i, c := range fuzzedAPIs {
+	for _, c := range fuzzedAPIs {
 		grafters = append(grafters, messagetest.MessageGrafter(c.format))
-		f.Add(uint8(i), uint8(0), []byte{})
+	}
+	for _, seed := range []uint8{0, 1, 2, 255} {
+		f.Add(seed, uint8(0), []byte{})
 	}
 	f.Fuzz(func(t *testing.T, seed, room uint8, script []byte) {
-		n := int(seed) % len(fuzzedAPIs)
+		n := fuzzedBy(seed)
 		c, window := fuzzedAPIs[n], 600+4*int(room)
 		body := stockRequest(seed, func(messages string) string { return grafters[n].Edit(messages, script) })
 		whole := do(t, fake.New(fake.Config{Foreign: true}), post(t, c.api.Path(), body))
@@ -112,6 +123,7 @@ func FuzzResponse(f *testing.F) {
 	answers := []string{
 		`{"usage":{"prompt_tokens":900,"completion_tokens":7,"prompt_tokens_details":{"cached_tokens":90}}}`,
 		`{"usage":{"input_tokens":900,"output_tokens":7,"cache_read_input_tokens":90}}`,
+		`{"usageMetadata":{"promptTokenCount":900,"candidatesTokenCount":7,"cachedContentTokenCount":90}}`,
 		`{"usage":{"prompt_tokens":99000000,"input_tokens":99000000}}`,
 		`{"error":{"message":"prompt is too long: 7000 tokens > 6000 maximum"}}`,
 		`{"error":{"type":"exceed_context_size_error","n_prompt_tokens":7000,"n_ctx":6000}}`,

@@ -9,6 +9,7 @@ func TestAnAgentAnswersItsModelsCalls(t *testing.T) {
 	s := newServer(t, Config{Budget: testBudget})
 	for format, want := range map[string]string{
 		"chat": `{"type":"function","function":{"name":"pleat_search"`, "responses": `{"type":"function","name":"pleat_search"`, "anthropic": `"input_schema":`,
+		"gemini": `{"functionDeclarations":[{"name":"pleat_search"`,
 	} {
 		if got := call[toolsResult](t, s, `{"op":"tools","format":%q}`, format).Tools; len(got) != 2 || !strings.Contains(string(got[0]), want) {
 			t.Errorf("the tools for %s are %s", format, got)
@@ -34,5 +35,24 @@ func TestAnAgentAnswersItsModelsCalls(t *testing.T) {
 		if got := serve(t, s, request)[0].Error; got.Code != want {
 			t.Errorf("%s gave %+v, want %s", request, got, want)
 		}
+	}
+}
+
+func TestGeminisContentsAreFoldedAndRecalled(t *testing.T) {
+	asGemini := strings.NewReplacer(`"assistant"`, `"model"`, `"content":`, `"parts":[{"text":`, `"}`, `"}]}`)
+	s := newServer(t, Config{Budget: testBudget})
+	call[done](t, s, `{"op":"append","conversation":"c","messages":[%s]}`, asGemini.Replace(strings.Join(history(40)[:79], ",")))
+	view := call[viewResult](t, s, `{"op":"view","conversation":"c","system":{"parts":[{"text":"Be brief."}]}}`)
+	if !view.Refolded || view.Tokens > testBudget {
+		t.Fatalf("got %+v", view)
+	}
+	for _, m := range view.Messages {
+		if !strings.Contains(string(m), `"parts":[{"text":`) {
+			t.Errorf("%s is not Gemini's", m)
+		}
+	}
+	got := call[callResult](t, s, `{"op":"call","handle":%q,"name":"pleat_search","arguments":{"query":"widget7"}}`, view.Handle)
+	if !strings.Contains(got.Text, "It defines widget7.") {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -105,6 +105,14 @@ var cases = []struct {
 		"event: content_block_start\n" + events(`{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`),
 		`{"role":"assistant","content":[{"type":"tool_use","id":"1","name":"look","input":{}}]}`,
 	},
+	{
+		"the signed call in a chunk of its own", dialect.Gemini,
+		[]string{events(`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"look"},"thoughtSignature":"c2ln"}]}}],"responseId":"a"}`,
+			`{"candidates":[{"content":{"parts":[{"functionCall":{"name":"ls"}}]},"finishReason":"STOP"}],"responseId":"a"}`)},
+		`data: {"candidates":[{"content":{"role":"model","parts":[{"functionCall":{"name":"ls"},"thoughtSignature":"c2ln"}]}}],"responseId":"a"}` + "\r\n\r\n" +
+			`data: {"candidates":[{"content":{"role":"model","parts":[{"text":""}]},"finishReason":"STOP"}],"responseId":"a"}` + "\r\n\r\n",
+		`{"role":"model","parts":[{"functionCall":{"name":"look"},"thoughtSignature":"c2ln"},{"functionCall":{"name":"ls"}}]}`,
+	},
 }
 
 func TestStreamsAsServersWriteThem(t *testing.T) {

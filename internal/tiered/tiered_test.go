@@ -14,7 +14,7 @@ import (
 	"github.com/pleat/pleat/internal/message"
 )
 
-var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic, dialect.Gemini}
 
 // work returns a task and one round, of as many calls, for each list of results.
 func work(f message.Format, rounds ...[]string) []*message.Message {
@@ -24,7 +24,7 @@ func work(f message.Format, rounds ...[]string) []*message.Message {
 		var results []messagetest.Result
 		for i, text := range texts {
 			id := fmt.Sprintf("call_%d_%d", n, i)
-			reply.Calls, results = append(reply.Calls, messagetest.Call{ID: id, Name: "read"}), append(results, messagetest.Result{ID: id, Text: text})
+			reply.Calls, results = append(reply.Calls, messagetest.Call{ID: id, Name: "read"}), append(results, messagetest.Result{ID: id, Tool: "read", Text: text})
 		}
 		history = slices.Concat(history, reply.Messages(f), messagetest.Results(f, results...))
 	}
@@ -134,7 +134,7 @@ func TestTheEstimateCountsCalls(t *testing.T) {
 
 func TestOnlyResultsChange(t *testing.T) {
 	for seed := range uint64(30) {
-		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), formats[seed%3], messagetest.Options{Aborts: true})
+		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), formats[seed%4], messagetest.Options{Aborts: true})
 		d, memo := Decision{Tier: Light, Keep: int(seed % 7)}, Memo{}
 		payload := d.Apply(history)
 		if !slices.Equal(message.Faults(payload), message.Faults(history)) || !slices.Equal(message.Rounds(payload), message.Rounds(history)) {

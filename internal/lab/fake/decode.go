@@ -269,6 +269,8 @@ func unquote(raw jsontext.Value) string {
 type toolSet struct {
 	tools  []Tool
 	blocks []Block
+	// split is set if Gemini's functions are in several lists.
+	split bool
 }
 
 func decodeTools(api API, raw jsontext.Value) (set toolSet, err error) {

@@ -28,6 +28,9 @@ type googlePart struct {
 	Inline    *googleBlob     `json:"inlineData,omitzero"`
 	File      jsontext.Value  `json:"fileData,omitzero"`
 	Signature string          `json:"thoughtSignature,omitzero"`
+	// The provider has run Code, and got Outcome.
+	Code    jsontext.Value `json:"executableCode,omitzero"`
+	Outcome jsontext.Value `json:"codeExecutionResult,omitzero"`
 }
 
 type googleFunction struct {
@@ -59,6 +62,7 @@ type googleDeclaration struct {
 type googleSettings struct {
 	Generation struct {
 		MaxOutput float64 `json:"maxOutputTokens"`
+		MediaType string  `json:"responseMimeType,omitzero"`
 	} `json:"generationConfig,omitzero"`
 	ToolConfig struct {
 		Calling struct {
@@ -74,6 +78,7 @@ var googlePath = regexp.MustCompile(`/models/([^/]+):(generateContent|streamGene
 func (p *Provider) routeGoogle(r *http.Request, model, method string, body []byte, unread *Problem) answer {
 	request := &Request{API: Google, Header: r.Header, Model: model, Stream: method == "streamGenerateContent", Counting: method == "countTokens"}
 	request.array = request.Stream && r.URL.Query().Get("alt") != "sse"
+	request.vertex = strings.Contains(r.URL.Path, "/publishers/")
 	if key := r.URL.Query().Get("key"); key != "" {
 		request.Header = r.Header.Clone()
 		request.Header.Set("X-Goog-Api-Key", key)
@@ -130,6 +135,10 @@ func (p googlePart) block() (Block, error) {
 		b := opaque("fileData", p.File)
 		b.Tokens = fileTokens
 		return b, nil
+	case p.Code != nil:
+		return opaque("executableCode", p.Code), nil
+	case p.Outcome != nil:
+		return opaque("codeExecutionResult", p.Outcome), nil
 	case p.Text == nil:
 		return Block{}, errors.New("parts: required oneof field 'data' must have one initialized field")
 	case p.Thought:
@@ -178,9 +187,7 @@ func decodeGoogleTools(raw jsontext.Value) (set toolSet, err error) {
 		return set, err
 	}
 	for _, tool := range tools {
-		if len(tool.Declarations) > 0 && len(set.tools) > 0 {
-			return set, refuse(Malformed, "Multiple tools are supported only when they are all search tools.")
-		}
+		set.split = set.split || len(tool.Declarations) > 0 && len(set.tools) > 0
 		for _, d := range tool.Declarations {
 			set.blocks = append(set.blocks, opaque("tool", marshal(d)))
 			set.tools = append(set.tools, Tool{Name: d.Name, Description: d.Description, Schema: slices.Concat(d.Parameters, d.Schema)})

@@ -130,6 +130,7 @@ func (p *parser) parse(r *Request, body []byte) *Problem {
 		r.params = r.params.at(r.Model, r.Stream)
 	}
 	r.Model, r.Stream, r.NoTools, r.Thinks = r.params.Model, r.params.Stream, r.params.noTools, r.params.thinks
+	r.WantsJSON = r.params.Generation.MediaType == "application/json"
 	r.MaxOutput = int(cmp.Or(deref(r.params.MaxTokens), r.params.MaxCompletionTokens, r.params.MaxOutputTokens, r.params.Generation.MaxOutput))
 	return nil
 }
@@ -147,6 +148,9 @@ func (p *parser) parseField(r *Request) error {
 		var set toolSet
 		set, err = memos.tools.first(&p.cursor, r.API, decodeTools)
 		r.Tools, r.toolBlocks = append(slices.Clip(set.tools), r.Tools...), set.blocks
+		if set.split && r.vertex {
+			return refuse(Malformed, "Multiple tools are supported only when they are all search tools.")
+		}
 	case name == "system" && r.API == Anthropic, name == "instructions" && r.API == Responses:
 		r.System, err = memos.system.first(&p.cursor, r.API, decodeContent)
 	case name == "systemInstruction" && r.API == Google:

@@ -174,12 +174,15 @@ type Request struct {
 	Partial bool
 	// NoTools is set when tool_choice forbids calls.
 	NoTools bool
+	// WantsJSON is set when a request to Gemini asks for a reply in JSON.
+	WantsJSON bool
 	// Thinks is set when a real model would reply with signed thinking.
 	Thinks bool
 
 	params     *params
 	toolBlocks []Block
 	array      bool // the stream is to be a JSON array
+	vertex     bool // it is for Gemini there
 }
 
 // SystemPrompt joins System and the system messages that open the conversation.

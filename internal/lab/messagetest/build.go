@@ -38,15 +38,29 @@ func Parse(raw string) *message.Message {
 }
 
 func textBlock(f message.Format, text string) object {
-	if f == dialect.Responses {
+	switch f {
+	case dialect.Responses:
 		return object{"type": "input_text", "text": text}
+	case dialect.Gemini:
+		return object{"text": text}
+	default:
+		return object{"type": "text", "text": text}
 	}
-	return object{"type": "text", "text": text}
+}
+
+func ofBlocks(f message.Format, role string, blocks ...object) *message.Message {
+	if f == dialect.Gemini {
+		return build(object{"role": role, "parts": blocks})
+	}
+	return build(object{"role": role, "content": blocks})
 }
 
 func plain(f message.Format, role, text string) *message.Message {
 	if f == dialect.Responses {
 		return build(object{"type": "message", "role": role, "content": []object{textBlock(f, text)}})
+	}
+	if f == dialect.Gemini {
+		return ofBlocks(f, role, textBlock(f, text))
 	}
 	return build(object{"role": role, "content": text})
 }
@@ -54,12 +68,16 @@ func plain(f message.Format, role, text string) *message.Message {
 // User returns a message that the user typed.
 func User(f message.Format, text string) *message.Message { return plain(f, "user", text) }
 
-// System returns a system or developer message.
+// System returns a system or developer message. Gemini has none, and its clients speak as the user.
 func System(f message.Format, text string) *message.Message {
-	if f == dialect.Responses {
+	switch f {
+	case dialect.Responses:
 		return plain(f, "developer", text)
+	case dialect.Gemini:
+		return User(f, text)
+	default:
+		return plain(f, "system", text)
 	}
-	return plain(f, "system", text)
 }
 
 // Assistant returns a reply that is only text.
@@ -78,8 +96,8 @@ type Call struct {
 // A Reply is a turn of the model's. What is left empty is left out.
 type Reply struct {
 	Thinking string
-	// Signature binds the thinking to what came before it, in every format. On
-	// Chat, thinking without one is plain reasoning_content.
+	// Signature binds the thinking to what came before it, except on Gemini, where it
+	// goes with the first call. On Chat, thinking without one is plain reasoning_content.
 	Signature string
 	Text      string
 	Calls     []Call
@@ -92,6 +110,8 @@ func (r Reply) Messages(f message.Format) []*message.Message {
 		return r.items()
 	case dialect.Anthropic:
 		return []*message.Message{r.anthropic()}
+	case dialect.Gemini:
+		return []*message.Message{r.gemini()}
 	default:
 		return []*message.Message{r.chat()}
 	}
@@ -130,6 +150,23 @@ func (r Reply) anthropic() *message.Message {
 	return build(object{"role": "assistant", "content": blocks})
 }
 
+func (r Reply) gemini() *message.Message {
+	var parts []object
+	if r.Thinking != "" {
+		parts = append(parts, object{"text": r.Thinking, "thought": true})
+	}
+	if r.Text != "" || len(r.Calls) == 0 {
+		parts = append(parts, object{"text": r.Text})
+	}
+	for _, c := range r.Calls {
+		parts = append(parts, object{"functionCall": object{"id": c.ID, "name": c.Name, "args": c.Arguments}})
+	}
+	if r.Signature != "" {
+		parts[len(parts)-max(len(r.Calls), 1)]["thoughtSignature"] = r.Signature
+	}
+	return ofBlocks(dialect.Gemini, "model", parts...)
+}
+
 func (r Reply) items() (items []*message.Message) {
 	// Items have ids only beside reasoning, which those ids then demand.
 	add := func(prefix string, item object) {
@@ -161,21 +198,35 @@ func (r Reply) items() (items []*message.Message) {
 // A Result answers a call.
 type Result struct {
 	ID, Text string
-	Failed   bool // only Anthropic can say so
-	Image    bool // a small picture comes with it
-	Custom   bool // it answers a call that has Input
+	// Tool is the call's name, by which Gemini pairs the two.
+	Tool   string
+	Failed bool // only Anthropic and Gemini can say so
+	Image  bool // a small picture comes with it
+	Custom bool // it answers a call that has Input
 }
 
-// Results returns the answers to one reply's calls: a user message on Anthropic,
-// and otherwise a message for each. On Chat, pictures follow in a user message.
+const imageSidePixels = 56
+
+func (r Result) gemini() object {
+	response := object{"id": r.ID, "name": r.Tool, "response": object{"output": r.Text}}
+	if r.Failed {
+		response["response"] = object{"error": r.Text}
+	}
+	if r.Image {
+		response["parts"] = []object{imageBlock(dialect.Gemini, imageSidePixels, imageSidePixels)}
+	}
+	return object{"functionResponse": response}
+}
+
+// Results returns the answers to one reply's calls: a user message on Anthropic
+// and Gemini, and otherwise a message for each. On Chat, pictures follow in a user message.
 func Results(f message.Format, results ...Result) []*message.Message {
 	return ResultsAndText(f, "", results...)
 }
 
 // ResultsAndText is Results, followed by words of the user's: in the same
-// message on Anthropic, and otherwise in another.
+// message on Anthropic and Gemini, and otherwise in another.
 func ResultsAndText(f message.Format, text string, results ...Result) (messages []*message.Message) {
-	const imageSidePixels = 56
 	var blocks []object
 	for _, r := range results {
 		var content any = r.Text
@@ -185,6 +236,8 @@ func ResultsAndText(f message.Format, text string, results ...Result) (messages 
 		switch {
 		case f == dialect.Anthropic:
 			blocks = append(blocks, object{"type": "tool_result", "tool_use_id": r.ID, "content": content, "is_error": r.Failed})
+		case f == dialect.Gemini:
+			blocks = append(blocks, r.gemini())
 		case f == dialect.Responses && r.Custom:
 			messages = append(messages, build(object{"type": "custom_tool_call_output", "call_id": r.ID, "output": content}))
 		case f == dialect.Responses:
@@ -196,11 +249,11 @@ func ResultsAndText(f message.Format, text string, results ...Result) (messages 
 			}
 		}
 	}
-	if text != "" && f == dialect.Anthropic {
+	if text != "" && (f == dialect.Anthropic || f == dialect.Gemini) {
 		blocks, text = append(blocks, textBlock(f, text)), ""
 	}
 	if blocks != nil {
-		messages = append(messages, build(object{"role": "user", "content": blocks}))
+		messages = append(messages, ofBlocks(f, "user", blocks...))
 	}
 	if text != "" {
 		messages = append(messages, User(f, text))
@@ -210,7 +263,7 @@ func ResultsAndText(f message.Format, text string, results ...Result) (messages 
 
 // Image returns a user message of some text and a blank PNG of that size in pixels.
 func Image(f message.Format, text string, width, height int) *message.Message {
-	return build(object{"role": "user", "content": []object{textBlock(f, text), imageBlock(f, width, height)}})
+	return ofBlocks(f, "user", textBlock(f, text), imageBlock(f, width, height))
 }
 
 func imageBlock(f message.Format, width, height int) object {
@@ -223,6 +276,8 @@ func imageBlock(f message.Format, width, height int) object {
 	switch url := "data:image/png;base64," + data; f {
 	case dialect.Anthropic:
 		return object{"type": "image", "source": object{"type": "base64", "media_type": "image/png", "data": data}}
+	case dialect.Gemini:
+		return object{"inlineData": object{"mimeType": "image/png", "data": data}}
 	case dialect.Responses:
 		return object{"type": "input_image", "image_url": url}
 	default:
@@ -230,7 +285,7 @@ func imageBlock(f message.Format, width, height int) object {
 	}
 }
 
-// Lasting returns a message that adds a tool, or nil on Chat, which has none.
+// Lasting returns a message that adds a tool, or nil on Chat and Gemini, which have none.
 func Lasting(f message.Format, tool string) *message.Message {
 	switch f {
 	case dialect.Anthropic:
@@ -247,7 +302,7 @@ func Effort(level string) *message.Message {
 	return build(object{"role": "system", "content": []object{}, "output_config": object{"effort": level}})
 }
 
-// Compaction returns a provider's own summary, or nil on Chat, which has none.
+// Compaction returns a provider's own summary, or nil on Chat and Gemini, which have none.
 func Compaction(f message.Format, summary string) *message.Message {
 	switch f {
 	case dialect.Anthropic:
@@ -259,10 +314,10 @@ func Compaction(f message.Format, summary string) *message.Message {
 	}
 }
 
-// Marked returns m with a cache mark on its last block, or m if it has no content.
+// Marked returns m with a cache mark on its last block, or m if it can have none.
 func Marked(f message.Format, m *message.Message) *message.Message {
 	var o object
-	if err := json.Unmarshal(m.Raw, &o); err != nil || m.Blocks() == 0 {
+	if err := json.Unmarshal(m.Raw, &o); err != nil || m.Blocks() == 0 || f == dialect.Gemini {
 		return m
 	}
 	if text, ok := o["content"].(string); ok {
@@ -279,10 +334,7 @@ func Marked(f message.Format, m *message.Message) *message.Message {
 
 // Body returns a request body that holds the messages.
 func Body(f message.Format, model string, messages []*message.Message) []byte {
-	field := "messages"
-	if f == dialect.Responses {
-		field = "input"
-	}
+	field := dialect.Of(f).Fields().List
 	return append(message.AppendArray(fmt.Appendf(nil, `{"model":%s,%q:`, marshal(model), field), messages), '}')
 }
 

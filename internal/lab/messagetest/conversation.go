@@ -42,12 +42,15 @@ type Options struct {
 
 // Conversation returns an agent's conversation that ends where the model is to
 // reply. The same source of randomness gives the same conversation. Except on
-// Anthropic, it opens with a system prompt. Unknown gives a plain one.
+// Anthropic and Gemini, it opens with a system prompt. Unknown gives a plain one.
 func Conversation(r *rand.Rand, f message.Format, o Options) []*message.Message {
 	o.Messages, o.Tokens = cmp.Or(o.Messages, 60), cmp.Or(o.Tokens, 80)
 	o.GiantTokens = cmp.Or(o.GiantTokens, 60*o.Tokens)
+	if f == dialect.Gemini {
+		o.NoLasting, o.NoClientFields, o.Compactions = true, true, false
+	}
 	g := &generator{r: r, format: f, Options: o}
-	if f != dialect.Anthropic {
+	if f != dialect.Anthropic && f != dialect.Gemini {
 		g.add(System(f, "You maintain a parcel service. "+Prose(r, 20)))
 	}
 	g.add(User(f, g.text()))
@@ -166,14 +169,19 @@ func (g *generator) toolRound(reply Reply) {
 		if reuse {
 			call.ID = fmt.Sprint("reused_", i)
 		}
-		result := Result{ID: call.ID, Custom: call.Input != "", Failed: g.oneIn(10), Image: !g.NoImages && g.oneIn(30)}
+		result := Result{ID: call.ID, Tool: call.Name, Custom: call.Input != "", Failed: g.oneIn(10), Image: !g.NoImages && g.oneIn(30)}
 		if !g.oneIn(25) {
 			result.Text = g.maybeGiant(30)
 		}
 		reply.Calls, results = append(reply.Calls, call), append(results, result)
 	}
+	if g.format == dialect.Gemini && reply.Signature == "" {
+		reply.Signature = "skip_thought_signature_validator" // it refuses a call without one
+	}
 	g.add(reply.Messages(g.format)...)
-	g.r.Shuffle(len(results), func(i, j int) { results[i], results[j] = results[j], results[i] })
+	if !g.format.Placement().OrderedResults {
+		g.r.Shuffle(len(results), func(i, j int) { results[i], results[j] = results[j], results[i] })
+	}
 
 	switch {
 	case abort:
@@ -210,6 +218,12 @@ func (g *generator) serverSearch() []*message.Message {
 			build(object{"type": "web_search_call", "id": id, "status": "completed", "action": object{"type": "search", "query": query}}),
 			Assistant(g.format, g.text()),
 		}
+	}
+	if g.format == dialect.Gemini {
+		return []*message.Message{ofBlocks(g.format, "model",
+			object{"executableCode": object{"language": "PYTHON", "code": "print(open('" + query + "').read())"}},
+			object{"codeExecutionResult": object{"outcome": "OUTCOME_OK", "output": g.text()}},
+			textBlock(g.format, g.text()))}
 	}
 	hit := object{"type": "web_search_result", "url": "https://example.com/" + query, "title": query, "encrypted_content": "c2VhbGVk"}
 	return []*message.Message{build(object{"role": "assistant", "content": []object{

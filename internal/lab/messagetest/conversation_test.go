@@ -13,7 +13,7 @@ import (
 func TestConversationsAreValidVariedAndRepeatable(t *testing.T) {
 	const common = message.Text | message.Call | message.Result | message.Image
 	const all = common | message.Thinking | message.Lasting | message.Compaction
-	for f, want := range map[message.Format]message.Trait{message.Unknown: message.Text, dialect.Chat: common, dialect.Responses: all, dialect.Anthropic: all} {
+	for f, want := range map[message.Format]message.Trait{message.Unknown: message.Text, dialect.Chat: common, dialect.Responses: all, dialect.Anthropic: all, dialect.Gemini: common} {
 		var seen message.Trait
 		for seed := range uint64(30) {
 			o := Options{Tokens: 10, Compactions: true, Aborts: seed%2 == 0}

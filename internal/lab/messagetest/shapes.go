@@ -57,4 +57,9 @@ var Shapes = []struct {
 	{`{"type":"item_reference","id":"rs"}`, message.Assistant, dialect.Responses, message.Opaque, ""},
 	{`{"id":"rs"}`, message.Assistant, dialect.Responses, message.Opaque, ""},
 	{`{"instructions":"be brief"}`, message.System, message.Unknown, message.Text, "text:be brief"},
+
+	{`{"role":"model","parts":[{"text":"hm","thought":true},{"text":"So."},{"functionCall":{"name":"ls","args":{}},"thoughtSignature":"c2ln"}]}`, message.Assistant, dialect.Gemini, message.Text | message.Call, "thinking:hm | text:So. | call(ls#1 ls):{}"},
+	{`{"role":"user","parts":[{"function_response":{"id":"a","name":"ls","response":{"error":"x"}}}]}`, message.User, dialect.Gemini, message.Result, "result(ls#1)!:x"},
+	{`{"parts":[{"fileData":{"mimeType":"application/pdf","fileUri":"gs://a"}}]}`, message.User, dialect.Gemini, message.Image, "media:document gs://a"},
+	{`{"role":"model","parts":[{"executableCode":{"code":"1"}}]}`, message.Assistant, dialect.Gemini, 0, "other*:code: 1"},
 }

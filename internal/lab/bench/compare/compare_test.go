@@ -19,7 +19,7 @@ import (
 	"github.com/pleat/pleat/internal/token"
 )
 
-var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic, dialect.Gemini}
 
 func config(budget int) Config {
 	return Config{
@@ -29,7 +29,7 @@ func config(budget int) Config {
 }
 
 func generated(seed uint64) Conversation {
-	f := formats[seed%3]
+	f := formats[seed%4]
 	messages := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), f, messagetest.Options{Messages: 120, NoLasting: true})
 	return Conversation{f.String(), &api.Document{Format: f, Messages: messages}}
 }
