@@ -113,6 +113,9 @@ func New(c Config) (*Client, error) {
 		if target.Hostname() == "api.anthropic.com" {
 			route.Format = dialect.Anthropic
 		}
+		if target.Hostname() == "generativelanguage.googleapis.com" && strings.Trim(target.Path, "/") == "" {
+			route = api.Route{Format: dialect.Gemini, Base: "/v1beta/models", Model: c.Model}
+		}
 		target = api.Resolve(target, &url.URL{Path: dialect.Of(route.Format).GeneratePath(route)})
 		route, _ = dialect.Match(target.Path)
 	}

@@ -70,6 +70,10 @@ func TestOwnURLGetsOnlyItsOwnKey(t *testing.T) {
 		"http://local.invalid/v1/":           "http://local.invalid/v1/chat/completions",
 		"https://api.anthropic.com":          "https://api.anthropic.com/v1/messages",
 		"https://other.invalid/v1/responses": "https://other.invalid/v1/responses",
+
+		"https://generativelanguage.googleapis.com":               "https://generativelanguage.googleapis.com/v1beta/models/small:generateContent",
+		"https://generativelanguage.googleapis.com/v1beta/openai": "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions",
+		"https://bedrock.invalid/model/any/invoke":                "https://bedrock.invalid/model/small/invoke",
 	} {
 		p := fake.New(fake.Config{Key: "own", Model: agenttest.Model})
 		transport := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
