@@ -12,7 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/lab/audit"
 )
 
-const agentHelp = `With --agent, a scripted model has the agent read several windows of text with its own shell or read tool, and the report says which invariants held. The command gets the provider's URL in PLEAT_SIM_URL, ANTHROPIC_BASE_URL and OPENAI_BASE_URL, and a prompt in PLEAT_SIM_TASK.
+const agentHelp = `With --agent, a scripted model has the agent read several windows of text with its own shell or read tool, and the report says which invariants held. The command gets the provider's URL in PLEAT_SIM_URL, ANTHROPIC_BASE_URL, OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL, and a prompt in PLEAT_SIM_TASK.
 
 Example:
 

@@ -59,7 +59,7 @@ finished='failed.size == 0 && run.exit_status == 0 && passed.has("fact_recalled"
 # Its own model writes the notes, from the cache: once for each refold, and perhaps once for the next.
 wrapped="$finished"' && passed.has("notes_used") && run.summaries == run.notes && run.notes <= run.refolds + 1'
 for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:responses \
-	claude:{anthropic,vertex,bedrock} claude-sonnet:anthropic gemini:gemini; do
+	claude:{anthropic,vertex,bedrock} claude-sonnet:anthropic; do
 	agent=${pair%:*} api=${pair#*:}
 	# The fake tells its window only on Anthropic's API, and elsewhere pleat must take the agent's.
 	# Where pleat has another source, the agent believes in a window at which it would compact.
@@ -70,6 +70,17 @@ for pair in {pi,opencode}:{anthropic,chat,responses} {codex,codex-lite}:response
 	esac
 	audit "wrap-$agent-$api" "$wrapped" --agent "$command"
 done
+
+# Gemini CLI trims old results all along, which must leave one conversation. A trim can put a refold off
+# beyond its note, so some summaries are from excerpts. This window gives its default threshold of compaction.
+gemini="gemini gemini http://$provider 655360" whole="pleat list | grep -c ' gemini-2.5-pro ' | grep -x 1"
+recalled='run.exit_status == 0 && passed.has("fact_recalled") && passed.has("notes_used") && run.notes <= run.refolds + 1'
+audit wrap-gemini-gemini "$recalled && failed.size == 0" --agent "WRAP='pleat wrap' agent.sh $gemini && $whole"
+# It resumes a trimmed session without the first prompt, and so without the provider's cache.
+audit wrap-gemini-resumed \
+	"$recalled"' && run.later_turns == 2 && [...failed].every((f) => ["task_kept", "recall_kept", "notes_cached"].includes(f))' \
+	--agent "wrapped.sh $gemini && $whole"
+
 audit terminal-claude "$wrapped" --agent "terminal.sh claude anthropic http://$provider $window 'for shortcuts' /exit"
 audit terminal-codex "$wrapped" --agent "terminal.sh codex responses http://$provider $window '[Gg][Pp][Tt]-5' /quit"
 audit terminal-opencode "$wrapped" --agent "terminal.sh opencode anthropic http://$provider $window 'ctrl.p commands' /exit"

@@ -12,7 +12,7 @@ import (
 	"github.com/pleat/pleat/internal/message"
 )
 
-// parse reads Anthropic messages such as "U:text|A:text|R:result". A plus sign starts a text block.
+// parse reads Anthropic messages such as "U:text|A:text|R:result". A plus sign starts a text block, or a PICTURE.
 func parse(t *testing.T, script string) []*message.Message {
 	var messages []*message.Message
 	for entry := range strings.SplitSeq(script, "|") {
@@ -22,6 +22,9 @@ func parse(t *testing.T, script string) []*message.Message {
 			block := fmt.Sprintf(`{"type":"text","text":%q}`, part)
 			if kind == "R" && blocks == nil {
 				block = fmt.Sprintf(`{"type":"tool_result","tool_use_id":"call","content":%q}`, part)
+			}
+			if part == "PICTURE" {
+				block = `{"type":"image","source":{"type":"url","url":"https://example.com/a.png"}}`
 			}
 			blocks = append(blocks, block)
 		}
@@ -54,6 +57,10 @@ func TestCompare(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	long, unlike := messagetest.Prose(random, 600), messagetest.Prose(random, 300)
 	barelyTrimmed := long[:len(long)/2] + "\n... [9 characters omitted] ...\n" + long[len(long)/2+9:]
+	collapsed := func(count string) string {
+		return long + "\n... [Tool output collapsed: " + count + " bytes omitted to conserve memory] ..."
+	}
+	preview := "<tool_output_masked>\n" + strings.ReplaceAll(long[:500], " ", `\n`) + "\nFull output available at: a.txt\n</tool_output_masked>"
 	const branch, noted = "branch", true
 	for _, c := range []struct {
 		name, old, next string
@@ -70,6 +77,11 @@ func TestCompare(t *testing.T) {
 		{"interrupted", "U:go|A:a|R:r|U:it is 1", "U:go|A:a|R:r|U:stop|U:it is 2", noted, "reply at 3, noted"},
 		{"cleared", "U:go|A:a|R:ok|A:b|R:s", "U:go|A:a|R:[cleared]|A:b|R:s|A:c|R:t", false, "reply at 5, shortened [2]"},
 		{"barely trimmed", "U:go|A:a|R:" + long, "U:go|A:a|R:" + barelyTrimmed + "|A:b|R:s", false, "reply at 3, shortened [2]"},
+		{"trimmed again", "U:go|A:a|R:" + collapsed("15237") + "|A:b|R:s", "U:go|A:a|R:" + collapsed("91") + "|A:b|R:s", false, "reply at 5, shortened [2]"},
+		{"trimmed again and edited", "U:go|A:a|R:key " + collapsed("91") + "|A:b|R:s", "U:go|A:a|R:*** " + collapsed("88") + "|A:b|R:s", false, "reply at 5, 1 edits"},
+		{"a preview", "U:go|A:a|R:" + long + "|A:b|R:s", "U:go|A:a|R:" + preview + "|A:b|R:s", false, "reply at 5, shortened [2]"},
+		{"a picture cleared", "U:go|A:a|U:see+PICTURE+here|A:b|R:s", "U:go|A:a|U:see+[Binary content omitted]+here|A:b|R:s", false, "reply at 5, shortened [2]"},
+		{"a picture replaced by words", "U:go|A:a|U:see+PICTURE|A:b|R:s", "U:go|A:a|U:see+the other plan|A:b|R:s", false, "reply at 5, 1 edits"},
 		{"an observation elided", "U:go|A:a|U:" + long + "|A:b|U:s", "U:go|A:a|U:Old output: 40 lines|A:b|U:s|A:c|U:t", false, "reply at 5, shortened [2]"},
 		{"an old result edited", "U:go|A:a|R:one|A:b|R:s", "U:go|A:a|R:two|A:b|R:s|A:c|R:t", false, "reply at 5, 1 edits"},
 		{"an old word replaced", "U:go|A:a|R:" + long + " key|A:b|R:s", "U:go|A:a|R:" + long + " ***|A:b|R:s", false, "reply at 5, 1 edits"},
@@ -113,5 +125,19 @@ func TestKeysNeverChange(t *testing.T) {
 		if got := Key(Opening(messages[0]), messages, 2).String(); got != "pleat:a5jz3azwqu3zoniadwxl5rj6" {
 			t.Errorf("%s has the key %s", script, got)
 		}
+	}
+}
+
+// Gemini CLI resumes a session with a stand-in for its latest signatures.
+func TestAReplyThatLostItsSignatureIsNoEdit(t *testing.T) {
+	history := func(signature string) History {
+		call := messagetest.Call{ID: "a", Name: "ls"}
+		reply := messagetest.Reply{Signature: signature, Calls: []messagetest.Call{call}}.Messages(dialect.Gemini)[0]
+		result := messagetest.Results(dialect.Gemini, messagetest.Result{ID: call.ID, Tool: call.Name})[0]
+		return historyOf([]*message.Message{messagetest.User(dialect.Gemini, "Go."), reply, result})
+	}
+	change, err := Compare(history(strings.Repeat("c2ln", 50)), history("skip_thought_signature_validator"), 2, false)
+	if got := describe(change); err != nil || got != "reply at 3, shortened [1]" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -1,6 +1,7 @@
 package line
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,6 +24,13 @@ const (
 // cutSigns are how clients show where they have trimmed a text.
 var cutSigns = []string{"...", "…", "truncat", "omitted"}
 
+var (
+	// cutCount is a client's word on how much it has trimmed.
+	cutCount = regexp.MustCompile(`[\s.…]*\[[^\[\]\n]*\d[^\[\]\n]*(omitted|truncated)[^\[\]\n]*\]`)
+	// openingTag is the first line of a preview, which a client puts in place of a result that it has moved to a file.
+	openingTag = regexp.MustCompile(`^<[\w-]+>\n`)
+)
+
 // A remainder is how much of a message is left in another, most first.
 type remainder int
 
@@ -41,9 +49,9 @@ type slot struct {
 	thinking bool
 }
 
-func textsOf(m *message.Message) map[slot]string {
+func textsOf(pieces []message.Piece) map[slot]string {
 	parts := map[slot][]string{}
-	for _, p := range m.Pieces() {
+	for _, p := range pieces {
 		at := slot{p.CallID, p.Kind == message.ThinkingPiece}
 		parts[at] = append(parts[at], p.Text)
 	}
@@ -54,6 +62,19 @@ func textsOf(m *message.Message) map[slot]string {
 	return texts
 }
 
+// withoutClearedMedia leaves out the media that a client has cleared, and the placeholders for it.
+func withoutClearedMedia(was, is []message.Piece) (before, after []message.Piece) {
+	isMedia := func(p message.Piece) bool { return p.Kind == message.MediaPiece }
+	if !slices.ContainsFunc(was, isMedia) || slices.ContainsFunc(is, isMedia) {
+		return was, is
+	}
+	isNewPlaceholder := func(p message.Piece) bool {
+		return p.Kind == message.TextPiece && len(p.Text) <= maxPlaceholderBytes && bracketed(p.Text) &&
+			!slices.ContainsFunc(was, func(old message.Piece) bool { return old.Text == p.Text })
+	}
+	return slices.DeleteFunc(slices.Clone(was), isMedia), slices.DeleteFunc(slices.Clone(is), isNewPlaceholder)
+}
+
 func leftOf(was, is *message.Message) remainder {
 	if was.ID == is.ID {
 		return whole
@@ -61,7 +82,8 @@ func leftOf(was, is *message.Message) remainder {
 	if was.Role != is.Role || was.Has(message.Result) != is.Has(message.Result) {
 		return other
 	}
-	before, after := textsOf(was), textsOf(is)
+	wasPieces, isPieces := withoutClearedMedia(was.Pieces(), is.Pieces())
+	before, after := textsOf(wasPieces), textsOf(isPieces)
 	for at := range after {
 		if _, ok := before[at]; !ok {
 			return other
@@ -76,6 +98,8 @@ func leftOf(was, is *message.Message) remainder {
 		return left
 	case is.Weight < was.Weight:
 		return part
+	case isReply(is) && !is.Has(message.Image) && len(is.Raw) < len(was.Raw):
+		return part // it has lost a signature
 	}
 	return other // they differ in what has no text, such as an image
 }
@@ -88,8 +112,24 @@ func leftOfText(was, is string, ofTool bool) remainder {
 		return part
 	case isPlaceholder(was, is, ofTool), isTrimmed(was, is):
 		return remnant
+	case ofTool && (isPreview(was, is) || isTrimmedAgain(was, is)):
+		return remnant
 	}
 	return other
+}
+
+func bracketed(text string) bool { return text != "" && strings.ContainsRune("[<(", rune(text[0])) }
+
+// isPreview goes by a new tag alone, since the preview may be in another encoding than the result.
+func isPreview(was, is string) bool {
+	tag := openingTag.FindString(is)
+	return tag != "" && !strings.HasPrefix(was, tag) && len(is) <= len(was)
+}
+
+// isTrimmedAgain reports whether a client has trimmed off its own word on an earlier cut, and written another.
+func isTrimmedAgain(was, is string) bool {
+	rest := cutCount.ReplaceAllString(is, "")
+	return rest != is && rest == cutCount.ReplaceAllString(was, "")
 }
 
 func isPlaceholder(was, is string, ofTool bool) bool {
@@ -97,7 +137,6 @@ func isPlaceholder(was, is string, ofTool bool) bool {
 		return false
 	}
 	// Clients clear even results that are shorter than the placeholder.
-	bracketed := func(text string) bool { return text != "" && strings.ContainsRune("[<(", rune(text[0])) }
 	if ofTool && bracketed(is) && !bracketed(was) {
 		return true
 	}

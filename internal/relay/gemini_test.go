@@ -3,12 +3,17 @@ package relay
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
+	"github.com/pleat/pleat/internal/recall"
 )
 
 // The provider pairs by position, and refuses results in any other order.
@@ -56,6 +61,58 @@ func TestAStreamThatIsAnArray(t *testing.T) {
 	}
 }
 
+// Clients of these streams fail on the comment that keeps others alive.
+func TestKeepAlivesInEachFraming(t *testing.T) {
+	for _, framing := range []string{"events", "array", "bedrock"} {
+		synctest.Test(t, func(t *testing.T) {
+			api := fake.Google
+			if framing == "bedrock" {
+				api = fake.Anthropic
+			}
+			r := newRecaller(t, api, true, fake.Config{SharedThinking: true})
+			const wait = 3*keepAliveTime + time.Second
+			slow := agenttest.Transport(func(request *http.Request) (*http.Response, error) {
+				if len(r.script) == 1 {
+					time.Sleep(wait)
+				}
+				return r.provider.RoundTrip(request)
+			})
+			transport, heard := New(newEngine(t, r.store, engine.Config{}), Config{Base: slow, Budget: recallBudget, Recall: recall.New(r.store)}), &listener{}
+			r.Transport = agenttest.Transport(func(request *http.Request) (*http.Response, error) {
+				if framing == "array" {
+					request.URL.RawQuery = ""
+				}
+				response, err := transport.RoundTrip(request)
+				if err == nil {
+					heard.ReadCloser, response.Body = response.Body, heard
+				}
+				return response, err
+			})
+			if framing == "bedrock" {
+				r.Transport = onPlatform(t, platformPaths[framing][true], r.Transport)
+				r.Run(t, 1)
+			}
+			began := time.Now()
+			if reply, _, _ := r.ask(says("One.", search), says("Two.")); words(reply) != "One.Two." || time.Since(began) < wait || heard.silence > keepAliveTime {
+				t.Errorf("%s: got %q in %v, with %v of silence", framing, words(reply), time.Since(began), heard.silence)
+			}
+		})
+	}
+}
+
+// A listener notes the longest that a read has waited.
+type listener struct {
+	io.ReadCloser
+	silence time.Duration
+}
+
+func (l *listener) Read(p []byte) (int, error) {
+	began := time.Now()
+	n, err := l.ReadCloser.Read(p)
+	l.silence = max(l.silence, time.Since(began))
+	return n, err
+}
+
 func TestCountTokensCountsTheView(t *testing.T) {
 	r := newRecaller(t, fake.Google, false, fake.Config{})
 	body := string(r.Body(r.History))
@@ -77,16 +134,27 @@ func TestGeminiTellsItsWindow(t *testing.T) {
 	flawless(t, provider, 0)
 }
 
-// Gemini CLI cuts old results down to their two ends, with no switch.
+// Gemini CLI cuts old results short, with no switch. Each time it cuts those too that it has cut before.
 func TestTrimmedResultsKeepTheCut(t *testing.T) {
+	const keptBytes = 600
 	r := newRecaller(t, fake.Google, true, fake.Config{NoCallIDs: true})
+	r.ask(says("Ready."))
 	cut := r.Header.Get(CutHeader)
-	for i := 2; i < len(r.History)-2; i += 2 {
-		result := &r.History[i].Blocks[0]
-		result.Text = result.Text[:400] + "\n\n... [3,000 characters omitted] ...\n\n" + result.Text[len(result.Text)-1600:]
+	for range 3 {
+		for i := range r.History[:len(r.History)-2] {
+			if result := &r.History[i].Blocks[0]; result.Kind == fake.ToolResult && len(result.Text) > keptBytes {
+				result.Text = fmt.Sprintf("%s\n... [Tool output collapsed: %d bytes omitted] ...", result.Text[:keptBytes], len(result.Text)-keptBytes)
+			}
+		}
+		if r.ask(says("Still here.")); r.Header.Get(CutHeader) != cut {
+			t.Fatalf("the cut went from %s to %s", cut, r.Header.Get(CutHeader))
+		}
 	}
-	if _, _, calls := r.ask(says("", search), says("Found.", read)); r.Header.Get(CutHeader) != cut || !calls[1].Contains(vaultCode) {
-		t.Errorf("the cut went from %s to %s, and what was trimmed is found: %t", cut, r.Header.Get(CutHeader), calls[1].Contains(vaultCode))
+	if bytes.Contains(r.Body(r.History), []byte(vaultCode)) {
+		t.Fatal("the agent still has the fact")
+	}
+	if _, _, calls := r.ask(says("", search), says("Found.", read)); !calls[1].Contains(vaultCode) {
+		t.Error("what was trimmed is not found")
 	}
 	r.goesOn()
 }

@@ -65,6 +65,8 @@ func onPlatform(t *testing.T, path string, next http.RoundTripper) http.RoundTri
 				return nil, err
 			} else if kind := m.Headers.Get(":exception-type"); kind != nil {
 				return nil, fmt.Errorf("%s: %s", kind, m.Payload)
+			} else if m.Headers.Get(":event-type").String() != "chunk" {
+				continue
 			}
 			fmt.Fprintf(&events, "data: %s\n\n", jsontree.Decode[struct {
 				Event []byte `json:"bytes"`

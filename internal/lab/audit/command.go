@@ -37,5 +37,6 @@ func (s Session) environ(inherited []string) []string {
 		"PLEAT_SIM_URL="+s.URL, "PLEAT_SIM_TASK="+s.Task, "PLEAT_SIM_WINDOW="+strconv.Itoa(s.Window),
 		"ANTHROPIC_BASE_URL="+s.URL, "ANTHROPIC_API_KEY=fake",
 		"OPENAI_BASE_URL="+s.URL+"/v1", "OPENAI_API_KEY=fake",
+		"GOOGLE_GEMINI_BASE_URL="+s.URL, "GEMINI_API_KEY=fake",
 	)
 }

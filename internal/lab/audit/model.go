@@ -94,6 +94,9 @@ func (m *model) reply(r *fake.Request) fake.Reply {
 // aside answers a side request. A summary is a faithful one: it repeats the
 // task if, and only if, the model was shown it.
 func (m *model) aside(r *fake.Request) string {
+	if r.WantsJSON {
+		return "{}" // Gemini CLI asks whether it is in a loop, and retries prose for minutes
+	}
 	if asksForNotes(r) {
 		m.run.Summaries++
 		return noteReply(m.run.PartsRead)
