@@ -53,7 +53,7 @@ func wrapAndConverse(t *testing.T, key string, flags ...string) (own int, printe
 	go func() {
 		args := slices.Concat([]string{"wrap", "--store", ":memory:", "--wait"}, flags, []string{"sh", "-c", "echo $ANTHROPIC_BASE_URL; cat"})
 		status := run(t.Context(), args, &console{stdin, stdout, &stderr})
-		stdout.Close()
+		_ = stdout.Close()
 		ended <- status
 	}()
 	var address string
@@ -64,7 +64,7 @@ func wrapAndConverse(t *testing.T, key string, flags ...string) (own int, printe
 		r.Header.Set("Authorization", "Bearer "+key)
 		return http.DefaultTransport.RoundTrip(r)
 	})).Run(t, steps)
-	hangUp.Close()
+	_ = hangUp.Close()
 	if status := <-ended; status != 0 || !regexp.MustCompile(`(?m)^pleat: 20 requests, [1-9]\d* refolds?, `).MatchString(stderr.String()) {
 		t.Errorf("status %d, with %s", status, &stderr)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -72,4 +73,18 @@ func TestParseUpstreams(t *testing.T) {
 			t.Errorf("%q: got %v", entry, err)
 		}
 	}
+}
+
+// FuzzParseUpstreams holds that an upstream which is taken has a host, and a name that is one part of a path.
+func FuzzParseUpstreams(f *testing.F) {
+	f.Add("https://a.test/v1?key=a=b")
+	f.Add(" local.1=http://127.0.0.1:11434 ")
+	f.Fuzz(func(t *testing.T, entry string) {
+		upstreams, _ := ParseUpstreams([]string{entry})
+		for name, base := range upstreams {
+			if base.Host == "" || base.User != nil || url.PathEscape(name) != name {
+				t.Errorf("%q gave %q at %q", entry, name, base)
+			}
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package wrap
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -33,22 +34,34 @@ func FuzzWithSettings(f *testing.F) {
 	})
 }
 
-// FuzzClaudeSettings holds that whatever its settings are, Claude Code is sent to the proxy or left alone with a note.
+// wantRedirectedOrNoted holds that whatever its files are, an agent is sent to the proxy or left alone with a note.
+func wantRedirectedOrNoted(t *testing.T, command string, files map[string]string) {
+	if strings.Contains(fmt.Sprint(files), "hush") {
+		t.Skip("the word that stands for a secret")
+	}
+	p := setup{command: command, files: files}.prepare(t)
+	redirected := slices.ContainsFunc(slices.Collect(maps.Values(p.plan.Env)), func(value string) bool {
+		return strings.HasPrefix(value, testProxy+proxy.NamedPrefix)
+	})
+	if redirected == strings.Contains(p.notes, "runs without pleat") {
+		t.Errorf("%q gave:\n%s%s", files, p.plan, p.notes)
+	}
+}
+
 func FuzzClaudeSettings(f *testing.F) {
 	f.Add(`{"model":"opus[1m]","env":{"ANTHROPIC_BASE_URL":"https://a.test/x","CLAUDE_CODE_MAX_CONTEXT_TOKENS":9,},} // end`)
 	f.Add("\ufeff" + `{"env":{"CLAUDE_CODE_USE_VERTEX":true,"NO_PROXY":null}}`)
 	f.Add(`{"env":[]}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "hush") {
-			t.Skip("the word that stands for a secret")
-		}
-		p := setup{command: "claude", files: map[string]string{"home/.claude/settings.json": text}}.prepare(t)
-		redirected := slices.ContainsFunc(slices.Collect(maps.Values(p.plan.Env)), func(value string) bool {
-			return strings.HasPrefix(value, testProxy+proxy.NamedPrefix)
-		})
-		if redirected == strings.Contains(p.notes, "runs without pleat") {
-			t.Errorf("%q gave:\n%s%s", text, p.plan, p.notes)
-		}
+	f.Fuzz(func(t *testing.T, settings string) {
+		wantRedirectedOrNoted(t, "claude", map[string]string{"home/.claude/settings.json": settings})
+	})
+}
+
+func FuzzGeminiSettings(f *testing.F) {
+	f.Add(`{"security":{"auth":{"selectedType":"gemini-api-key"}},"model":{"compressionThreshold":0.5}}`, "export GOOGLE_GEMINI_BASE_URL='https://a.test' # own")
+	f.Add(`{"security":[]}`, "A=\"")
+	f.Fuzz(func(t *testing.T, settings, variables string) {
+		wantRedirectedOrNoted(t, "gemini", map[string]string{"home/.gemini/settings.json": settings, "home/.gemini/.env": variables})
 	})
 }
 
