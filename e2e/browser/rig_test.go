@@ -32,8 +32,9 @@ const patience = time.Minute
 
 var (
 	binary string
-	// chromium is the one browser, in which each test opens tabs.
-	chromium context.Context
+	// chromium is the one tab, since a new one takes longer than most tests. closePage frees it.
+	chromium  context.Context
+	closePage = func() {}
 )
 
 func TestMain(m *testing.M) {
@@ -123,7 +124,7 @@ func (r replayed) inBothModes(t *testing.T, test func(t *testing.T, p *page)) {
 	t.Run("file", func(t *testing.T) { test(t, open(t, "file://"+r.page)) })
 }
 
-// A page is a tab. Its test fails if anything reaches its console, as a breach
+// A page has the tab until the next is opened. Its test fails if anything reaches its console, as a breach
 // of the page's policy does, or if it asks for anything from elsewhere.
 type page struct {
 	t   testing.TB
@@ -139,7 +140,8 @@ func open(t testing.TB, url string) *page { return openAt(t, url, wide) }
 
 func openAt(t testing.TB, url string, width int64) *page {
 	origin, _, _ := strings.Cut(url, "#")
-	ctx, closeTab := chromedp.NewContext(chromium)
+	closePage()
+	ctx, stopWatching := context.WithCancel(chromium)
 	p, console, requests := &page{t: t, ctx: ctx}, chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 	var watchers sync.WaitGroup
 	watchers.Go(func() {
@@ -156,10 +158,14 @@ func openAt(t testing.TB, url string, width int64) *page {
 			}
 		}
 	})
-	t.Cleanup(func() {
-		closeTab()
+	closePage = sync.OnceFunc(func() {
+		stopWatching()
 		watchers.Wait()
+		if err := chromedp.Do(chromium, chromedp.Navigate("about:blank")); err != nil {
+			t.Error(err)
+		}
 	})
+	t.Cleanup(closePage)
 	p.prefer("light")
 	p.do(chromedp.EmulateViewport(width, height), chromedp.Navigate(url))
 	return p
