@@ -67,7 +67,7 @@ func TestFatesAreThoseOfThePrintedViews(t *testing.T) {
 			for i := range 30 {
 				call := messagetest.Call{ID: fmt.Sprint("long_", i), Name: "read", Arguments: map[string]string{"path": fmt.Sprint(i)}}
 				history = append(history, messagetest.Reply{Calls: []messagetest.Call{call}}.Messages(f)...)
-				history = append(history, messagetest.Results(f, messagetest.Result{ID: call.ID, Text: strings.Repeat(fmt.Sprint("Line of ", i, ". "), 40)})...)
+				history = append(history, messagetest.Results(f, messagetest.Result{ID: call.ID, Tool: call.Name, Text: strings.Repeat(fmt.Sprint("Line of ", i, ". "), 40)})...)
 			}
 			_, _, views := r.replay(engine.Request{Format: f, Messages: history, Budget: 4000})
 			r.openLatest()

@@ -24,7 +24,7 @@ import (
 
 var testPrices = stats.Prices{Prices: replay.Prices{Input: 3, CacheWrite: 1.25, CacheRead: 0.1}, Output: 5}
 
-var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic}
+var formats = []message.Format{dialect.Chat, dialect.Responses, dialect.Anthropic, dialect.Gemini}
 
 // A rig is an engine, and a reader of its store that asks what the page does.
 type rig struct {
