@@ -48,7 +48,7 @@ func TestAnAgentsOwnLoopOnGemini(t *testing.T) {
 		check(err)
 		response := httptest.NewRecorder()
 		provider.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), "POST", fake.Google.Path(), bytes.NewReader(body)))
-		reply, usage, err := fake.Google.ReadReply(response.Result()) //nolint:bodyclose // it is in memory
+		reply, usage, err := fake.Google.ReadReply(response.Result())
 		check(err)
 		check(view.Report(t.Context(), pleat.Usage{Input: usage.Input}))
 

@@ -12,7 +12,6 @@ require (
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2 // indirect
-	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.8.1 // indirect
 	github.com/aws/smithy-go v1.31.2 // indirect
 	github.com/blevesearch/snowballstem v0.9.0 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -19,7 +19,7 @@ func then(first, second fake.Reply) fake.Reply {
 }
 
 func TestThinkingBehindAnUnansweredCallIsNotSent(t *testing.T) {
-	eachRecaller(t, func(t *testing.T, r *recaller) {
+	eachRecaller(t, func(_ *testing.T, r *recaller) {
 		look := says("", search)
 		r.ask(look, look, look, then(says("One.", search), says("Two.", search)))
 		r.goesOn()

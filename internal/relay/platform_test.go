@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/jsontree"

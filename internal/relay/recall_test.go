@@ -290,7 +290,7 @@ func TestWhoIsOfferedTheTools(t *testing.T) {
 		round := `{"role":"assistant","content":"` + strings.Repeat("word ", 400) + `"},{"role":"user","content":"More."}`
 		body := fmt.Sprintf(`{"model":"m",%q:[{"role":"user","content":"Hi."}%s],%s}`, list, strings.Repeat(","+round, 40), c.fields)
 		s := memory.New()
-		transport := New(newEngine(t, s, engine.Config{}), Config{Base: agenttest.Transport(echo), Budget: 8000, Recall: recall.New(s)})
+		transport := New(newEngine(t, s, engine.Config{}), Config{Base: echo, Budget: 8000, Recall: recall.New(s)})
 		sent := do(t, transport, post(t, c.path, body)).body
 		if offered := strings.Contains(sent, `"name":"pleat_expand"`); offered != c.offered || !strings.Contains(sent, "pleat-record") {
 			t.Errorf("%s with %s: offered is %t", c.path, c.fields, offered)

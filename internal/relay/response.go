@@ -65,7 +65,7 @@ func (x *exchange) answer(first *firstReply) *http.Response {
 		forgetLength(&response)
 	}
 	if body.err == nil && len(first.held) > 0 {
-		body.ready, body.err = body.source.more()
+		body.ready, body.err = body.more()
 	}
 	response.Body = body
 	if framing != nil {

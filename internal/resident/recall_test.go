@@ -41,7 +41,7 @@ func TestAnAgentAnswersItsModelsCalls(t *testing.T) {
 func TestGeminisContentsAreFoldedAndRecalled(t *testing.T) {
 	asGemini := strings.NewReplacer(`"assistant"`, `"model"`, `"content":`, `"parts":[{"text":`, `"}`, `"}]}`)
 	s := newServer(t, Config{Budget: testBudget})
-	call[done](t, s, `{"op":"append","conversation":"c","messages":[%s]}`, asGemini.Replace(strings.Join(history(40)[:79], ",")))
+	call[done](t, s, `{"op":"append","conversation":"c","messages":[%s]}`, asGemini.Replace(strings.Join(history(50)[:99], ",")))
 	view := call[viewResult](t, s, `{"op":"view","conversation":"c","system":{"parts":[{"text":"Be brief."}]}}`)
 	if !view.Refolded || view.Tokens > testBudget {
 		t.Fatalf("got %+v", view)

@@ -8,7 +8,7 @@ import (
 	"github.com/pleat/pleat/internal/lab/sim/trace"
 )
 
-// Forever, as the rounds of a Look, has the model call pleat's tools and nothing else for as long as it is let.
+// Forever is the rounds of a Look that has the model call pleat's tools and nothing else for as long as it is let.
 const Forever = -1
 
 // Look has the model turn to pleat's tools in its next reply, if they are offered.
