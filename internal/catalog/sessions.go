@@ -168,6 +168,9 @@ func (l *linker) lastReply(h *store.History) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
+		if to == h.Length {
+			messages = line.WithoutPrefill(messages)
+		}
 		if end := line.OpenEnd(messages); end > 0 {
 			return reply{from + end, ids[end-1]}, nil
 		}

@@ -84,6 +84,7 @@ func (p *player) forget(v *engine.View) {
 func TestASessionIsListedOnceAndForgottenWhole(t *testing.T) {
 	clients := maps.Clone(messagetest.Noting)
 	maps.Copy(clients, messagetest.Clearing)
+	clients["prefill"] = messagetest.Prefill
 	for name, client := range clients {
 		for format, s := range map[string]store.Store{"format 1": unindexed{memory.New()}, "format 2": memory.New()} {
 			t.Run(name+"/"+format, func(t *testing.T) {

@@ -61,7 +61,7 @@ func (c *historyCache) extend(messages []*message.Message) {
 func (c *historyCache) grow(body []*message.Message) {
 	c.extend(body[c.length():])
 	c.messages = append(c.messages, idsOf(body[len(c.messages):])...)
-	c.end = line.OpenEnd(body)
+	c.end = line.OpenEnd(line.WithoutPrefill(body))
 	c.key = c.keyAt(body, c.end)
 }
 
@@ -79,7 +79,7 @@ func (e *Engine) takeCache(body []*message.Message, compacted bool) *historyCach
 	c := &historyCache{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
 	c.opening = e.openingOf(body)
 	tried := 0
-	for end := range line.OpenEnds(body) {
+	for end := range line.OpenEnds(line.WithoutPrefill(body)) {
 		tried++
 		if len(body) == 0 || tried > cacheLookBack {
 			break

@@ -31,7 +31,7 @@ type forerunner struct {
 func (p *past) follow(ctx context.Context, s store.Store, a *attempt) error {
 	var ends []int
 	var keys []ident.ID
-	for end := range line.OpenEnds(a.history.Messages) {
+	for end := range line.OpenEnds(line.WithoutPrefill(a.history.Messages)) {
 		if len(ends) == maxRepliesBack || p.step != nil && end < p.replyAt {
 			break
 		}

@@ -81,6 +81,25 @@ func beforeNotes(view []*message.Message) []*message.Message {
 	return view
 }
 
+func TestAPrefillIsANote(t *testing.T) {
+	forEachClient(t, map[string]messagetest.Client{"prefill": messagetest.Prefill}, func(t *testing.T, s *session) {
+		var before []*message.Message
+		for range 60 {
+			v := s.request()
+			if v.Refolded {
+				s.refolds++
+			} else if !sameBytes(before, v.Messages[:len(before)]) {
+				t.Fatalf("step %d: the view before the prefill changed", s.steps)
+			}
+			before = beforeNotes(v.Messages)
+			s.answer(200)
+		}
+		if s.refolds < 3 || s.refolds > 7 {
+			t.Errorf("%d refolds for some three windows of history", s.refolds)
+		}
+	})
+}
+
 func TestNotesThatTheClientDoesNotKeep(t *testing.T) {
 	forEachClient(t, messagetest.Noting, func(t *testing.T, s *session) {
 		var before []*message.Message

@@ -20,6 +20,8 @@ const (
 	maxNotes = 4
 	// maxAdded is how many messages a client may add to a request that got no reply.
 	maxAdded = 8
+	// maxPrefillBytes is the largest message that is taken for a prefill.
+	maxPrefillBytes = 2048
 )
 
 // OpenEnds yields, newest first, each index at which a reply has just ended, and then 0.
@@ -41,6 +43,19 @@ func OpenEnd(messages []*message.Message) int {
 		end--
 	}
 	return end
+}
+
+// WithoutPrefill leaves out a last message that may be the start of a reply, written by the client for
+// the model to go on from. Open ends are sought in what it returns, so that such a message is part of one.
+func WithoutPrefill(messages []*message.Message) []*message.Message {
+	if n := len(messages); n > 1 && canBePrefill(messages[n-1]) && !isReply(messages[n-2]) {
+		return messages[:n-1]
+	}
+	return messages
+}
+
+func canBePrefill(m *message.Message) bool {
+	return isReply(m) && !m.Has(message.Call|message.Thinking) && len(m.Raw) <= maxPrefillBytes
 }
 
 func isReply(m *message.Message) bool { return m.Role == message.Assistant }
@@ -154,6 +169,10 @@ func Compare(old, next History, end int, noted bool) (*Change, error) {
 		is, c.Answered = is[:reply], true
 	}
 	c.ReplyAt = from
+	// A prefill is told from a reply by ending the next request too.
+	if last := len(was) - 1; last >= 0 && canBePrefill(was[last]) && c.Answered && was[last].ID == next.IDs[len(next.IDs)-1] {
+		was, c.Noted, c.Notes = was[:last], true, 1
+	}
 	switch {
 	case from+len(is) == end && len(was) > 0:
 		return nil, nil // a request is more than its notes

@@ -1,13 +1,16 @@
 package line
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/jsontree"
 	"github.com/pleat/pleat/internal/lab/messagetest"
 	"github.com/pleat/pleat/internal/message"
 )
@@ -19,16 +22,17 @@ func parse(t *testing.T, script string) []*message.Message {
 		kind, text, _ := strings.Cut(entry, ":")
 		var blocks []string
 		for part := range strings.SplitSeq(text, "+") {
-			block := fmt.Sprintf(`{"type":"text","text":%q}`, part)
+			quoted := jsontree.AppendString(nil, part)
+			block := fmt.Sprintf(`{"type":"text","text":%s}`, quoted)
 			if kind == "R" && blocks == nil {
-				block = fmt.Sprintf(`{"type":"tool_result","tool_use_id":"call","content":%q}`, part)
+				block = fmt.Sprintf(`{"type":"tool_result","tool_use_id":"call","content":%s}`, quoted)
 			}
 			if part == "PICTURE" {
 				block = `{"type":"image","source":{"type":"url","url":"https://example.com/a.png"}}`
 			}
 			blocks = append(blocks, block)
 		}
-		role := map[string]string{"U": "user", "R": "user", "A": "assistant", "S": "system"}[kind]
+		role := cmp.Or(map[string]string{"A": "assistant", "S": "system"}[kind], "user")
 		m, err := dialect.Parse(fmt.Appendf(nil, `{"role":%q,"content":[%s]}`, role, strings.Join(blocks, ",")))
 		if err != nil {
 			t.Fatal(err)
@@ -75,6 +79,8 @@ func TestCompare(t *testing.T) {
 		{"a note before the words", "U:go|A:a|U:at 1+more", "U:go|A:a|U:more|A:b|U:at 2+on", false, "reply at 3, noted, shortened [2]"},
 		{"sent again", "U:go|A:a|R:r|U:it is 1", "U:go|A:a|R:r|U:it is 2", noted, "reply at 4, noted"},
 		{"interrupted", "U:go|A:a|R:r|U:it is 1", "U:go|A:a|R:r|U:stop|U:it is 2", noted, "reply at 3, noted"},
+		{"a prefill", "U:go|A:a|R:r|A:Bot", "U:go|A:a|R:r|A:Bot b|R:s|A:Bot", false, "reply at 3, noted"},
+		{"a prefill behind a note", "U:go|A:a|R:r|U:at 1|A:Bot", "U:go|A:a|R:r|A:b|R:s|U:at 2|A:Bot", false, "reply at 3, noted"},
 		{"cleared", "U:go|A:a|R:ok|A:b|R:s", "U:go|A:a|R:[cleared]|A:b|R:s|A:c|R:t", false, "reply at 5, shortened [2]"},
 		{"barely trimmed", "U:go|A:a|R:" + long, "U:go|A:a|R:" + barelyTrimmed + "|A:b|R:s", false, "reply at 3, shortened [2]"},
 		{"trimmed again", "U:go|A:a|R:" + collapsed("15237") + "|A:b|R:s", "U:go|A:a|R:" + collapsed("91") + "|A:b|R:s", false, "reply at 5, shortened [2]"},
@@ -92,14 +98,36 @@ func TestCompare(t *testing.T) {
 		{"the request replaced", "U:go|A:a|U:this|U:it is 1", "U:go|A:a|U:that|U:it is 2", noted, branch},
 		{"another request answered", "U:go|A:a|U:this", "U:go|A:a|U:that|A:b|U:on", false, branch},
 		{"another result", "U:go|A:a|R:" + long, "U:go|A:a|R:" + unlike + "|A:b|R:s", noted, branch},
+		{"another reply", "U:go|A:a|R:r|A:yes", "U:go|A:a|R:r|A:no|U:why|A:because", noted, branch},
 		{"a rewind", "U:go|A:a|R:r|U:stop", "U:go|A:a|R:r", noted, branch},
 	} {
 		old := parse(t, c.old)
-		change, err := Compare(historyOf(old), historyOf(parse(t, c.next)), OpenEnd(old), c.noted)
+		change, err := Compare(historyOf(old), historyOf(parse(t, c.next)), OpenEnd(WithoutPrefill(old)), c.noted)
 		if got := describe(change); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", c.name, got, err, c.want)
 		}
 	}
+}
+
+func FuzzCompare(f *testing.F) {
+	f.Add("U:go|A:a|", "R:r|U:at 1|A:Bot", "R:r|A:b|R:s|U:at 2|A:Bot", true)
+	f.Add("U:go|A:a|", "R:"+strings.Repeat("output ", 60), "R:"+strings.Repeat("output ", 6)+"…|A:b", false)
+	f.Add("", "U:go\n<t>1</t>", "U:go\n<t>2</t>|A:a|U:on", false)
+	f.Fuzz(func(t *testing.T, start, oldEnd, nextEnd string, noted bool) {
+		old, next := parse(t, start+oldEnd), parse(t, start+nextEnd)
+		end := OpenEnd(WithoutPrefill(old))
+		if !slices.Contains(slices.Collect(OpenEnds(next)), end) {
+			return
+		}
+		c, err := Compare(historyOf(old), historyOf(next), end, noted)
+		if err != nil || c == nil {
+			return
+		}
+		unchanged := func(i int) bool { return !slices.Contains(c.Rewritten, i) }
+		if c.ReplyAt < end || c.ReplyAt > len(next) || !slices.IsSorted(c.Shortened) || c.Notes == 0 && slices.ContainsFunc(c.Shortened, unchanged) {
+			t.Fatalf("%+v does not fit the histories", c)
+		}
+	})
 }
 
 func describe(c *Change) string {

@@ -49,6 +49,11 @@ func NoteOnTheRequest(_ message.Format, h []*message.Message, step int) []*messa
 	return request
 }
 
+// Prefill is a Client that writes the start of each reply for the model.
+func Prefill(f message.Format, h []*message.Message, _ int) []*message.Message {
+	return append(slices.Clip(h), Assistant(f, NoteTag))
+}
+
 // Clearing holds the clients that clear or trim old results.
 var Clearing = map[string]Client{
 	"clears all but three": func(_ message.Format, h []*message.Message, _ int) []*message.Message {
