@@ -167,6 +167,8 @@ func TestWhatCannotBeFoldedPassesAndSaysWhy(t *testing.T) {
 		{"/model/m/invoke?X-Amz-Signature=dummy", "", messages, "signed", "Bedrock API key"},
 		{"/model/m/invoke", "", `{"messages":[{"role":"user","content":[{"text":"` + long + `"}]}]}`, "unknown_body", "own format"},
 		{"/model/m/converse", "", messages, "unknown_route", "InvokeModel"},
+		{"/v1/complete", "", `{}`, "unknown_route", "does not know"},
+		{"/infer", "", `{"input":[{"content":[{"type":"input_text"}],"role":"user"}]}`, "unknown_route", "does not know"},
 		{"/api/chat", "", messages, "unknown_route", "under /v1"},
 		{"/v1beta/interactions", "", `{}`, "unknown_route", "generateContent"},
 		{"/v1internal:streamGenerateContent", "", `{}`, "unknown_route", "API key"},

@@ -60,7 +60,7 @@ var otherWordings = []struct {
 }{
 	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation|thinking.{0,80}blocks.{0,60}cannot be modified`)},
 	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature|Expected .thinking. or .redacted_thinking.`)},
-	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many images and documents|'(messages|input)': array too long`)},
+	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many total text bytes|too many images and documents|'(messages|input)': array too long`)},
 	{OutOfCredit, regexp.MustCompile(`insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error`)},
 }
 

@@ -37,3 +37,18 @@ func FuzzReadFailure(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLooksLikeCall(f *testing.F) {
+	f.Add("/model/m/Converse-Stream/", []byte(`{"input":[{"role":`))
+	f.Add("/secret-key/x", []byte(`{"messages" : [`))
+	f.Fuzz(func(t *testing.T, path string, head []byte) {
+		// The kind is logged, and a path may hold a key.
+		kind, isCall := api.LooksLikeCall(path, head)
+		if other, _ := api.LooksLikeCall("/secret-key"+path, head); len(kind) > 64 || strings.HasPrefix(path, "/") && other != kind {
+			t.Fatalf("%q is of the kind %q, and behind a key %q", path, kind, other)
+		}
+		if _, longer := api.LooksLikeCall(path, append(head, '}')); isCall && !longer {
+			t.Fatalf("more of %q is no call", head)
+		}
+	})
+}

@@ -21,7 +21,7 @@ const (
 
 var (
 	links    = regexp.MustCompile(`https?://\S+`)
-	capNames = regexp.MustCompile(`max[_ ]?(?:output|completion|new|gen)[_ ]?(?:tokens?|len\w*)|\bmax_?tokens(?:_to_sample)?|budget_tokens|` +
+	capNames = regexp.MustCompile(`max[_ ]?(?:output|completion|new|gen)[_ ]?(?:tokens?|len\w*)|\bmax_?tokens(?:_to_sample)?|budget_tokens|thinking.?budget|\b(?:n|num)_predict|` +
 		`(?:output|completion|generated|new|response) tokens?|tokens (?:you requested|to generate)|` +
 		`max(?:imum)? tokens (?:must|should|cannot|is too|value|param)|max(?:imum)? (?:output|completion)\b(?: tokens?)?`)
 	// capAndInput is their sum, which is the size of neither.
@@ -30,20 +30,23 @@ var (
 
 	namesRate = regexp.MustCompile(`rate.?limit|throttl|quota|resource.?exhausted|too many requests|usage limit|concurren|overloaded|service unavailable|` +
 		`(?:\bper|tokens ?/)[ -]?(?:\d+ )?(?:sec|min|hour|day|week|month)|\b(?:[io]?t|r)p[smhd]\b|hourly|daily|weekly|monthly|` +
-		`please wait|(?:try again|retry) (?:in|after) (?:\d|a )|\b(?:credits?|balance|budget has been)\b|限流|频率|速率|配额|额度|余额|每分钟`)
+		`please wait|(?:try again|retry) (?:in|after) (?:\d|a (?:few|sec|min|moment|while|bit|little|short|couple))|slow down|spend(?:ing)? limit|\b(?:credits?|balance|budget has been)\b|限流|频率|速率|配额|额度|余额|每分钟`)
 	namesWindow = regexp.MustCompile(`context[ -]?(?:length|window|size|limit|overflow|exceeded)|(?:max|maximum|available|model|models) context\b|` +
 		`max(?:imum)? (?:model|seq|sequence) len|model(?:s)? max(?:imum)? (?:length|limit)|conversation limit|\bn ctx|max position embeddings|上下文`)
 	namesInput = regexp.MustCompile(`\b` + inputPattern + `(?: \w+)? (?:tokens?|length|len)\b|` +
 		`(?:tokens?|length|size) (?:in|of|from|for) (?:\w+ ){0,2}` + inputPattern + `\b|` +
-		`\b(?:` + inputPattern + `|context)(?: size| text| content)?(?: \([^)]*\))?(?: is| are| was)? (?:too (?:long|large|big)|exceed|longer than)|` +
+		`\b(?:` + inputPattern + `|context)(?: size| text| content| you \w+)?(?: \([^)]*\))?(?: is| are| was)? (?:too (?:long|large|big)|exceed|longer than)|` +
 		`\b` + inputPattern + ` (?:has|have|contains?|with|of|is|resulted in) \(?\d[\d,]* tokens|\d in the (?:messages|prompt|input)|` +
 		`(?:输入|提示词?|对话|消息|prompt ?)(?:内容|文本)?(?:的|总)?(?:长度|过长|太长|超长| ?token)`)
-	namesTokens = regexp.MustCompile(`\btokens\b|token ?(?:limit|count|length|num|size|数)|max(?:imum)? token\b`)
+	namesTokens = regexp.MustCompile(`\btokens\b|token ?(?:limit|count|length|num|size|数)|max(?:imum)? token\b|sequence length|too long for (?:the |this )?model`)
 	// namesPart is what may have a limit of its own, which no fold gets under.
-	namesPart   = regexp.MustCompile(`\b(?:tools?|functions?|schema|stop|logit|images?|files?|audio|instructions?)\b`)
-	namesExcess = regexp.MustCompile(`exceed|overflow|surpass|beyond|too (?:long|large|big|many|much)|(?:longer|larger|greater|bigger|more) than|` +
-		`(?:over|above) (?:the|its|max|limit)|(?:not|nt) fit|reduce|shorten|reached|is full|out of (?:range|context|room)|\d(?: tokens)?\)? ?> ?\D{0,30}\d|` +
-		`(?:must|should) (?:be|have) (?:<|less|fewer|at most|no more|within|\[)|(?:at most|up to|only(?: \w+)?) \d|(?:max\w*|context) [a-z ]{0,25}(?:is|of) \d|超|过长|太长`)
+	namesPart = regexp.MustCompile(`\b(?:tools?|functions?|schema|stop|logit|images?|files?|audio|instructions?)\b`)
+	// namesPayer tells the tokens that someone may use up from those of one request.
+	namesPayer   = regexp.MustCompile(`\b(?:key|account|plan|trial|team|subscription|allowance|used|tokens an? (?:hour|day|week|month))\b`)
+	namesRequest = regexp.MustCompile(`\b(?:this|the|your) request|\bmodel`)
+	namesExcess  = regexp.MustCompile(`exceed|overflow|surpass|beyond|too (?:long|large|big|many|much)|(?:longer|larger|greater|bigger|more) than|` +
+		`(?:over|above) (?:the|its|max|limit)|(?:not|nt|no longer) fit|insufficient|not within|reduce|shorten|reached|is full|out of (?:range|context|room)|\d(?: tokens)?\)? ?> ?\D{0,30}\d|` +
+		`(?:must|should) (?:be|have) (?:<|less|fewer|at most|no more|within|\[)|(?:at most|up to|supports|only(?: \w+)?) \d|(?:max\w*|context) [a-z ]{0,25}(?:is|of) \d|超|过长|太长`)
 	// noRoomLeft is vLLM's complaint about a cap that it worked out from the window itself.
 	noRoomLeft = regexp.MustCompile(capWord + ` must be at least 1, got -\d`)
 )
@@ -70,7 +73,9 @@ func readOverflow(text string) (sizes, bool) {
 	case window:
 		return s, true
 	}
-	return s, namesTokens.MatchString(text) && !namesPart.MatchString(text)
+	// An overflow may advise another plan, but then it names the request or the model.
+	usedUp := namesPayer.MatchString(text) && !namesRequest.MatchString(text)
+	return s, namesTokens.MatchString(text) && !namesPart.MatchString(text) && !usedUp
 }
 
 // sizes are the numbers of an overflow. Each is 0 if it was not stated.

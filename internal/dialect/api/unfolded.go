@@ -7,9 +7,9 @@ import (
 )
 
 var (
-	callPath = regexp.MustCompile(`(?i)[/:](completions?|chat|generate|converse|invoke|invocations|interactions|` +
+	callPath = regexp.MustCompile(`(?i)[/:](completions?|complete|chat|generate|converse|invoke|invocations|interactions|` +
 		`(?:stream)?(?:generate(?:content|message|answer)|rawpredict)|(?:generate|converse|invoke-with-response)[_-]stream)/?$`)
-	conversationField = regexp.MustCompile(`"(?:messages|contents|chat_history)"\s*:\s*\[|"input"\s*:\s*\[\s*\{[^{}]*"role"`)
+	conversationField = regexp.MustCompile(`"(?:messages|contents|chat_history)"\s*:\s*\[|"input"\s*:\s*\[\s*\{(?s:.*?)"role"\s*:`)
 )
 
 // LooksLikeCall reports whether a POST that matches no route seems to be for a
