@@ -196,3 +196,20 @@ func TestUsageWithoutCachedTokensLeavesTheScaleAlone(t *testing.T) {
 		t.Errorf("a scale of 1.5 became %.2f", got)
 	}
 }
+
+// A calibration has no checksum, so any numbers may come out of the store.
+func FuzzStoredCalibration(f *testing.F) {
+	f.Add(`{"reported":9e3,"counted":8e3,"told":4096,"guess":3000,"guess_at":"2001-09-09T01:46:40Z","plateaus":[{"last":{"counted":1,"reported":1}}]}`, uint16(5000), uint16(4000))
+	f.Add(`{"reported":-2000,"counted":-2000}`, uint16(0), uint16(0))
+	f.Add(`{"reported":1,"counted":1,"window":1,"window_at":"2001-09-09T01:46:40Z"}`, uint16(1), uint16(60000))
+	f.Fuzz(func(t *testing.T, stored string, counted, reported uint16) {
+		s := memory.New()
+		settle(t, s, &store.Calibrate{Model: "m@a", Update: func([]byte) ([]byte, error) { return []byte(stored), nil }})
+		p := newProcess(t, s, "a")
+		p.report(Reading{1, 1}, Reading{int(counted), int(reported)})
+		sizing := p.counter.Sizing(p.upstream, testBudget, Call{}, start)
+		if sizing.Stated < testBudget/(maxScale+1) || sizing.Stated > testBudget/minScale || sizing.Learned > sizing.Stated {
+			t.Fatalf("a budget of %d became %+v", testBudget, sizing)
+		}
+	})
+}

@@ -64,7 +64,7 @@ func (cs *Calibrations) load(ctx context.Context, key string) (c calibration, fo
 
 // decode takes a damaged calibration for none, since it can be learned again.
 func decode(data []byte) (c calibration, ok bool) {
-	if json.Unmarshal(data, &c) != nil {
+	if json.Unmarshal(data, &c) != nil || min(c.Reported, c.Counted) < 0 {
 		return calibration{}, false
 	}
 	return c, true
