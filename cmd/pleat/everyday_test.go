@@ -82,6 +82,7 @@ func TestTheNextDay(t *testing.T) {
 		{"search invoices --json", `A title.*"conversation":"pleat:\w+","used":"[^"]+","model":"small","side":true`, "  in "},
 		{"search invoices --project blog --limit 1", "Write about", "Fix"},
 		{"search invoices --since 2999-01-01", "No message matches within", "Fix"},
+		{"search title", "Only side requests match", "A title"},
 		{"stats", `(?s)\ntotal +14 .*\n/src/blog +1 .*\n/src/shop +12 .*Fix the invoices\nand 1 more`, "No usage"},
 		{"stats --project shop --json", `^{"total":{"replies":{"calls":12,.*?"refolds":[1-9]`, "blog"},
 	} {

@@ -58,12 +58,14 @@ func (c *searchCmd) search(ctx context.Context, s store.Store, con *console) err
 	if len(index.Backlog) == slowBacklog {
 		fmt.Fprintln(con.err, "Indexing new messages first. Later searches will be quick.")
 	}
-	hits, err := c.find(ctx, s, recall.Query{
+	hits, hidden, err := c.find(ctx, s, recall.Query{
 		Text: strings.Join(c.Query, " "), Match: match, Handle: c.Handle, Conversation: c.Conversation, Limit: c.Limit,
 	})
 	switch {
 	case err != nil:
 		return err
+	case len(hits) == 0 && hidden:
+		fmt.Fprintln(con.err, "Only side requests match, such as those for titles. --all shows them.")
 	case len(hits) == 0 && len(index.Backlog)+len(index.Segments) == 0:
 		return explainEmpty(ctx, s, c.Tenant, con)
 	case len(hits) == 0 && c.chooses():
@@ -79,20 +81,21 @@ func (c *searchCmd) search(ctx context.Context, s store.Store, con *console) err
 	return err
 }
 
-// find searches the conversations that the flags choose, and tells which one each hit is in.
-func (c *searchCmd) find(ctx context.Context, s store.Store, q recall.Query) ([]placedHit, error) {
+// find searches the conversations that the flags choose, and tells which one
+// each hit is in, and whether it left out any that are in side requests.
+func (c *searchCmd) find(ctx context.Context, s store.Store, q recall.Query) (_ []placedHit, hidden bool, _ error) {
 	all, err := catalog.Open(ctx, s)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	entries, err := all.Entries(ctx)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	if c.chooses() {
 		entries = c.filter().Choose(entries)
 		if q.Among, err = all.Messages(ctx, entries, time.Time(c.Since)); err != nil || len(q.Among) == 0 {
-			return nil, err
+			return nil, false, err
 		}
 	}
 	scope := cmp.Or(c.Handle, c.Conversation)
@@ -107,14 +110,15 @@ func (c *searchCmd) find(ctx context.Context, s store.Store, q recall.Query) ([]
 	for searcher := recall.New(s); ; q.Limit = min(2*cmp.Or(q.Limit, limit), recall.MaxLimit) {
 		hits, err := searcher.Search(ctx, q)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		placed, err := place(ctx, all, entries, hits)
 		if !c.JSON && !c.All && scope == "" {
 			placed = slices.DeleteFunc(placed, func(h placedHit) bool { return h.Side })
+			hidden = len(placed) < len(hits)
 		}
 		if err != nil || len(placed) >= limit || len(hits) < max(q.Limit, limit) || q.Limit == recall.MaxLimit {
-			return placed[:min(len(placed), limit)], err
+			return placed[:min(len(placed), limit)], hidden, err
 		}
 	}
 }
