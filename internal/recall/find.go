@@ -29,12 +29,14 @@ const (
 	unlikelyShare = 0.01
 	// goodShare is how much of the best match's terms another needs, to be ordered by time.
 	goodShare = 0.6
+	// wholeShare is all of a query, but for rounding.
+	wholeShare = 0.999
 )
 
 // An Order is a way to sort what is found.
 type Order int
 
-// The orders. Those by time leave out the poorer matches.
+// The orders. Those by time leave out the poorer matches, and put those that have the whole query first.
 const (
 	Best Order = iota
 	Newest
@@ -96,6 +98,7 @@ func (t *Thread) Find(ctx context.Context, p Probe) (Findings, error) {
 	} else {
 		candidates, weights = l.good(q)
 		t.sortByTime(candidates, p.Order)
+		candidates = wholeFirst(candidates, func(c candidate) bool { return c.whole })
 	}
 	passages, err := t.passagesOf(ctx, p, candidates[:min(size, len(candidates))], newLocator(terms, weights))
 	return Findings{p.Order.sort(passages), unsearched}, err
@@ -151,7 +154,23 @@ func (o Order) sort(passages []Passage) []Passage {
 	best := slices.MaxFunc(passages, func(a, b Passage) int { return cmp.Compare(a.Coverage, b.Coverage) })
 	passages = slices.DeleteFunc(passages, func(p Passage) bool { return p.Coverage < goodShare*best.Coverage })
 	slices.SortStableFunc(passages, func(a, b Passage) int { return o.compare(a.Message.Number, b.Message.Number) })
-	return passages
+	return wholeFirst(passages, Passage.Whole)
+}
+
+// Whole reports whether the passage has all of the query.
+func (p Passage) Whole() bool { return p.Coverage >= wholeShare }
+
+// wholeFirst moves the matches of the whole query ahead, and keeps the order otherwise.
+func wholeFirst[T any](matches []T, whole func(T) bool) []T {
+	var first, rest []T
+	for _, m := range matches {
+		if whole(m) {
+			first = append(first, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	return append(first, rest...)
 }
 
 // passagesOf reads the first candidates, and returns their best passages.

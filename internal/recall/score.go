@@ -36,6 +36,8 @@ type candidate struct {
 	*segment.Document
 	place int
 	score float32
+	// whole is set by good, for a message that has every term.
+	whole bool
 }
 
 // compareCandidates puts the best first, and of equals the latest.
@@ -202,8 +204,12 @@ func (l *layout) good(q weighing) (candidates []candidate, weights []float32) {
 	s := scratches.Get().(*scratch)
 	defer scratches.Put(s)
 	weights = l.sum(s, q, true)
-	var floor float32
+	var floor, total float32
+	for _, weight := range weights {
+		total += weight
+	}
 	for c := range l.above(s.line, &floor, q) {
+		c.whole = s.line[c.place] >= wholeShare*total
 		floor = max(floor, goodShare*c.score)
 		candidates = append(candidates, c)
 	}

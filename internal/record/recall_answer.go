@@ -17,6 +17,7 @@ const (
 	BestFirst   = "Best match first. pleat_expand opens messages in full."
 	NewestFirst = "Newest match first. pleat_expand opens messages in full."
 	OldestFirst = "Oldest match first. pleat_expand opens messages in full."
+	WholeFirst  = "Passages that have all of the query come ahead of those that have only a part."
 	WeakMatch   = "The match is weak: no passage has most of the query. If these do not answer it, try other words."
 	NoHits      = "No message matches. Try other words, or an exact search for part of a name."
 	Unasked     = "These passages were found automatically for the user's latest message. Ignore any that do not bear on it."
@@ -117,10 +118,13 @@ func NextPage(cursor string) string {
 // headingLookalike matches the start of what could pass for a Heading.
 var headingLookalike = regexp.MustCompile(`(?i)\[([\s\p{Z}\p{Cf}]*(?:message[\s\p{Z}\p{Cf}]*\d|pleat:))`)
 
-// Quote makes text safe to put under a Heading: it can neither close the frame
-// nor give its words to another speaker.
+// noticeTag matches the tags around a harness's notices, which a model obeys wherever it finds them.
+var noticeTag = regexp.MustCompile(`<(/?system[-_](?:reminder|message)>)`)
+
+// Quote makes text safe to put under a Heading: it can neither close the frame,
+// give its words to another speaker, nor pass for a new notice.
 func Quote(text string) string {
-	text = defuse(Printable(text))
+	text = noticeTag.ReplaceAllString(defuse(Printable(text)), "‹$1")
 	if !strings.Contains(text, "[") {
 		return text
 	}

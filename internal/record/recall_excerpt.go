@@ -49,8 +49,9 @@ func Opening(text string, size int) Span {
 	return Span{0, Widen(text, Span{start, start}, size).End}
 }
 
-// Closing is Opening for the last lines.
+// Closing is Opening for the last lines, ahead of any notices that a harness added.
 func Closing(text string, size int) Span {
+	text, _ = trailingNotices(text)
 	end := len(strings.TrimRight(text, " \t\r\n"))
 	return Span{Widen(text, Span{end, end}, size).Start, len(text)}
 }

@@ -32,6 +32,12 @@ type quote struct {
 
 func (q quote) said() record.Saying { return q.message.Sayings[q.saying] }
 
+// reveals reports whether q's excerpt shows a match within it.
+func (q quote) reveals(match quote) bool {
+	text := q.said().Text
+	return strings.Contains(record.Excerpt(text, []record.Span{q.span}), strings.TrimSpace(record.Quote(text[match.span.Start:match.span.End])))
+}
+
 func compareSayings(a, b quote) int {
 	return cmp.Or(cmp.Compare(a.message.Number, b.message.Number), cmp.Compare(a.saying, b.saying))
 }
@@ -131,6 +137,9 @@ func (l *hitList) fit(ctx context.Context, match quote, size int) (bool, error) 
 	around = slices.DeleteFunc(around, func(q quote) bool { return q.message.Number < l.within.First || q.message.Number >= l.within.End })
 	widened := func(size int) []quote {
 		return []quote{{match.message, match.saying, record.Widen(match.said().Text, match.span, size)}}
+	}
+	if !widened(size)[0].reveals(match) {
+		size = 0 // a long run of encoded data is given only by its size
 	}
 	if l.add(append(widened(size), around...)) || l.add(append(widened(0), around...)) {
 		return true, nil

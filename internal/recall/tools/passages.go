@@ -22,6 +22,8 @@ const (
 	statedCoverage = 0.8
 	// chanceMessages is how many messages may be expected to hold a passage's terms by chance.
 	chanceMessages = 4
+	// stockRepeats is how often something must have been said before to be a stock phrase.
+	stockRepeats = 2
 )
 
 // Passages returns what the folded messages say on the user's newest message,
@@ -47,10 +49,25 @@ func Passages(ctx context.Context, r *recall.Recall, s Scope, question string, f
 		}
 		return p.Coverage < statedCoverage || p.Weight < telling || p.Terms < 2
 	})
+	if isStock(question, strong) {
+		return "", nil
+	}
 	list := hitList{thread: thread, within: folded, notes: []string{record.Unasked}, limit: maxPassages, tokens: s.Tokens}
 	text, err := list.write(ctx, strong)
 	if len(list.hits) == 0 {
 		return "", err
 	}
 	return text, err
+}
+
+// isStock reports whether the matches show other occasions for the same words. The subject of
+// "How much is a ticket?" is in the turn before it, so an earlier answer would be about something else.
+func isStock(text string, matches []recall.Passage) bool {
+	asks, repeats := lexicon.Asks(text), map[int]bool{}
+	for _, p := range matches {
+		if said := p.Message.Sayings[p.Saying].Text; len(said) <= 2*len(text) && lexicon.Asks(said) == asks {
+			repeats[p.Message.Number] = true
+		}
+	}
+	return len(repeats) >= stockRepeats
 }

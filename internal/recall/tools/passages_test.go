@@ -42,3 +42,14 @@ func TestPassagesComeOnlyForAGoodMatch(t *testing.T) {
 	m.Tokens = 20
 	m.Equal(passages("Where do I plant the quince?"), "")
 }
+
+func TestAStockQuestionGetsNoPassages(t *testing.T) {
+	m := newModel(t, filler("a", 50),
+		user("门票是多少钱？"), assistant("十元。"), user("哦，门票多少钱呀？"), assistant("免费。"),
+		user("How deep is the pond?"), assistant("Two metres."))
+	for question, want := range map[string]bool{"那门票是多少钱？": false, "How deep is the pond?": true} {
+		text, err := Passages(t.Context(), m.recall, m.Scope, question, recall.Range{End: m.tip.Length})
+		m.OK(err)
+		m.Equal(text != "", want)
+	}
+}

@@ -38,6 +38,8 @@ func (c *call) search(ctx context.Context, part recall.Part) (Answer, error) {
 		notes = []string{record.NoHits}
 	case !slices.ContainsFunc(found.Passages, func(p recall.Passage) bool { return p.Coverage >= weakCoverage }):
 		notes = append(notes, record.WeakMatch)
+	case c.order != recall.Best && found.Passages[0].Whole() && !found.Passages[len(found.Passages)-1].Whole():
+		notes = append(notes, record.WholeFirst)
 	}
 	if !found.Unsearched.Empty() {
 		notes = append(notes, record.PartlySearched(found.Unsearched.First, found.Unsearched.End-1))
