@@ -38,7 +38,9 @@ type noter struct {
 	config   engine.Config
 	budget   int
 	// write answers a request for a note. Those so far are numbered from 1.
-	write           func(n int) fake.Reply
+	write func(n int) fake.Reply
+	// script is for the agent's next calls.
+	script          []fake.Reply
 	notes, excerpts int
 	refolds         int
 }
@@ -58,6 +60,10 @@ func newNoter(t *testing.T, api fake.API, stream bool) *noter {
 		case r.Contains(noteOpening):
 			n.notes++
 			return n.write(n.notes)
+		case len(n.script) > 0:
+			reply := n.script[0]
+			n.script = n.script[1:]
+			return reply
 		case len(r.Tools) == 0:
 			n.excerpts++
 			return fake.Reply{Text: "An excerpt was read."}
@@ -145,6 +151,50 @@ func TestEachRefoldTakesOneNoteFromTheCache(t *testing.T) {
 		billed := slices.DeleteFunc(n.records().Calls, func(c store.Call) bool { return c.Purpose != store.Summary })
 		if len(billed) != 6 || billed[0].Outcome.CacheRead == 0 || billed[0].Outcome.Output == 0 {
 			t.Errorf("the calls recorded are %+v", billed)
+		}
+	})
+}
+
+func TestANoteRepeatsAViewWithItsAsides(t *testing.T) {
+	missing := fake.Invocation{Name: search.Name, Arguments: `{"query":"quince"}`}
+	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+		for name, script := range map[string][]fake.Reply{
+			"alone": {says("One.", missing), says("Two.", read)}, "beside": {says("One.", missing, read)},
+		} {
+			for _, leap := range []bool{false, true} {
+				n := newNoter(t, api, stream)
+				n.untilRefold()
+				for before := n.notes; n.notes == before; {
+					n.script = script
+					if input := n.step().Usage.Input; leap && input > noteBudget*6/10 {
+						n.ResultLines, leap = n.ResultLines*6, false
+					}
+				}
+				note := lastCall(n.provider)
+				if !note.Contains(noteOpening) || !note.Contains("<pleat-recalled>") || len(note.Tools) != len(n.provider.Calls()[0].Tools)+2 {
+					t.Errorf("%s: the note's request lacks an aside, or pleat's tools", name)
+				}
+				n.ResultLines = 60
+				n.fromTheCache()
+			}
+		}
+	})
+}
+
+func TestANoteThatCallsPleatsToolIsRejected(t *testing.T) {
+	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+		n := newNoter(t, api, stream)
+		n.untilRefold()
+		n.write = func(i int) fake.Reply {
+			reply := fullNote(i)
+			reply.Calls = []fake.Invocation{search}
+			return reply
+		}
+		if view := n.untilRefold(); n.notes < 2 || view.Contains("note_2") || view.Contains("state_2") {
+			t.Errorf("after %d notes the view has %q", n.notes, written.FindAllString(fmt.Sprint(view.Messages), -1))
+		}
+		if slices.ContainsFunc(n.provider.Calls(), func(c *fake.Call) bool { return c.Contains("<pleat-recalled>") }) {
+			t.Error("the call was answered")
 		}
 	})
 }
