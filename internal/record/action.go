@@ -92,6 +92,11 @@ func (a *action) complete(output string, flagged bool) {
 		a.status, a.outcome = refused, quoteLine(sentence, outcomeBytes)
 	case a.purpose == viewing && !flagged && !opensWithError(output): // a file may well hold the word "error"
 		a.status = succeeded
+	case a.keepsTodo() && !flagged && !opensWithError(output): // and so may the list that comes back
+		a.status = succeeded
+		a.outcome = quoteLine(output, outcomeBytes)
+	case a.purpose == writing && stoppedWrite(output):
+		a.status, a.outcome = wentWrong, quoteLine(output, outcomeBytes)
 	case a.purpose == editing:
 		a.status = editStatus(output, flagged, a.files)
 		if a.status != succeeded {
@@ -131,6 +136,10 @@ func (a *action) addLoaded(tools []string) {
 	if len(tools) > 0 {
 		a.outcome = quoteLine("loaded "+strings.Join(tools, ", "), outcomeBytes)
 	}
+}
+
+func (a *action) keepsTodo() bool {
+	return a.role == writesTodo || a.role == addsTask || a.role == updatesTask
 }
 
 // changed reports whether the call is known to have changed its files.

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -10,6 +11,8 @@ type sign uint8
 
 const (
 	element       sign = iota // the name of a tag in a user message
+	elementWord               // a word in the name of any other tag that opens one
+	wholeText                 // all of a text of a user message
 	textOpening               // how a text of a user message begins
 	textEnding                // how it ends
 	noticeOpening             // how a notice begins, within its tags
@@ -30,17 +33,19 @@ type meaning uint8
 const (
 	meaningless meaning = iota
 
-	typed        // the user's own words
-	framedWords  // the harness's prose around an element that has the user's words
-	unsure       // perhaps the user's words, in a place where a tool could have put them
-	notice       // the harness's words for the model
-	noticeLine   // a notice that ends with its line
-	fleeting     // a notice about one result, or a nudge
-	toolOutput   // sent as the user's text
-	ownSummary   // the agent's summary of its history, sent as the user's text
-	skill        // instructions for a task
-	guide        // instructions that stand, such as a folder's AGENTS.md
-	skillFollows // a result whose skill is the text after it
+	typed         // the user's own words
+	framedWords   // the harness's prose around an element that has the user's words
+	unsure        // perhaps the user's words, in a place where a tool could have put them
+	notice        // the harness's words for the model
+	noticeLine    // a notice that ends with its line
+	fleeting      // a notice about one result, or a nudge
+	toolOutput    // sent as the user's text
+	outputFollows // such a text, which only announces the next
+	attached      // a file or an output, which the user's words may follow
+	ownSummary    // the agent's summary of its history, sent as the user's text
+	skill         // instructions for a task
+	guide         // instructions that stand, such as a folder's AGENTS.md
+	skillFollows  // a result whose skill is the text after it
 
 	refusal   // the call was not carried out
 	feedback  // what follows is the user's reason
@@ -70,8 +75,9 @@ var conventions = []struct {
 	{element, toolOutput, "bash-stdout|bash-stderr"},
 	{element, typed, "command-name|command-args|bash-input"},
 	{textOpening, noticeLine, "Caveat: The messages below were generated|[Request interrupted by user"},
-	{textOpening, notice, "<task-notification>|Stop hook feedback:|Tool loaded."},
-	{textOpening, toolOutput, "Called the Read tool|Result of calling the "},
+	{textOpening, notice, "<task-notification>|Stop hook feedback:|Tool loaded.|Output token limit hit."},
+	{wholeText, notice, "Continue from where you left off."},
+	{textOpening, toolOutput, "Result of calling the "},
 	{textOpening, ownSummary, "This session is being continued from a previous conversation"},
 	{textOpening, skill, "Base directory for this skill:"},
 	{noticeOpening, guide, "Contents of |As you answer the user's questions|The following skills are available|The following deferred tools"},
@@ -97,6 +103,7 @@ var conventions = []struct {
 	{element, toolOutput, "user_shell_command"},
 	{element, skill, "skill"},
 	{element, guide, "user_instructions"},
+	{textOpening, notice, "Warning: apply_patch was requested via|Warning: The maximum number of unified exec"},
 	{textOpening, guide, "# AGENTS.md instructions"},
 	{textOpening, ownSummary, "Another language model started to solve this problem"},
 	{resultOpening, refusal, "patch rejected|exec command rejected|command aborted by user|aborted by user"},
@@ -109,6 +116,7 @@ var conventions = []struct {
 	// opencode
 	{element, skill, "skill_content"},
 	{textOpening, notice, "Continue if you have next steps|Summarize the task tool output above|The following tool was executed by the user"},
+	{textOpening, outputFollows, "Called the Read tool"},
 	{noticeOpening, guide, "Instructions from: "},
 	{resultOpening, refusal, "The user rejected|The user dismissed|The user has specified a rule which prevents|Tool execution aborted|[Tool execution was interrupted"},
 	{resultPhrase, feedback, "with the following feedback:"},
@@ -116,6 +124,7 @@ var conventions = []struct {
 	{toolName, proposesPlan, "plan_exit"},
 
 	// pi
+	{element, attached, "file"},
 	{textOpening, toolOutput, "Ran `"},
 	{textOpening, ownSummary, "The conversation history before this point was compacted|The following is a summary of a branch"},
 	{resultOpening, refusal, "Operation aborted|No result provided|Skipped due to"},
@@ -125,7 +134,8 @@ var conventions = []struct {
 	{element, notice, "session_context"},
 	{element, ownSummary, "state_snapshot"},
 	{textOpening, notice, "System: Please continue."},
-	{textOpening, toolOutput, "--- Content from referenced files ---|Content from @"},
+	{textOpening, toolOutput, "--- Content from referenced files ---|--- End of content ---"},
+	{textOpening, outputFollows, "Content from @"},
 	{resultOpening, refusal, "[Operation Cancelled]"},
 	{toolName, writesTodo, "write_todos"},
 	{toolName, skill, "activate_skill"},
@@ -157,6 +167,7 @@ var conventions = []struct {
 	{element, toolOutput, "tool_response|tool_result|tool_output|function_results|observation|output"},
 	{textOpening, toolOutput, "OBSERVATION:|Observation:|EXECUTION RESULT of|Tool result:|Tool output:|<returncode>|I ran this command:|" +
 		"I have *added these files to the chat*"},
+	{textOpening, notice, "Please continue working on the task on whatever approach"},
 	{textEnding, toolOutput, "\nbash-$"},
 	{frameLine, notice, "<returncode>|(Open file:|(Current directory:|bash-$|[The command completed|[Current working|[Python interpreter|[Command finished"},
 	{toolName, writesTodo, "task_tracker"},
@@ -164,18 +175,30 @@ var conventions = []struct {
 	{toolName, finishes, "finish"},
 
 	// Any
+	{elementWord, attached, "result|results|output|observation|stdout|stderr"},
+	{elementWord, notice, "notification|reminder|notice|hook|background|teammate|subagent"},
+	{textOpening, notice, "[SYSTEM NOTIFICATION|[System: |[System note|[System message"},
+	{textOpening, unsure, "Command output:"},
+	{noticeOpening, guide, "Available skills|<available_skills>"},
+	{toolName, writesTodo, "settodolist|set_todos|update_todos"},
+	{toolName, skill, "load_skill|read_skill|skill_view"},
+	{toolName, asksUser, "ask_human|ask_user_question|askquestion|ask_question"},
 	{frameLine, notice, "Exit code|Command exited|WARNING: Running pip|[notice]|npm notice"},
 	{exitMark, notice, `<returncode>|xit code: |xit code |xited with code |xit status |"exit_code":`},
 	{noticePhrase, fleeting, "result above|output above|above result|last result|previous result|previous tool|last tool|this tool result|was truncated"},
 	{resultOpening, answers, "The user answered:|User answered:"},
-	{resultPhrase, unchanged, "not changed since|n't changed since"},
+	{resultPhrase, unchanged, "not changed since|n't changed since|ile unchanged|unchanged from |unchanged; |Already read"},
 }
 
-// Two conventions have no fixed text for a row. Cline opens the result of a call
-// that the agent wrote in prose with resultHeading. Gemini CLI puts a folder's
-// instructions at a result's end, between contextOpening and contextEnding.
-var resultHeading = regexp.MustCompile(`^\[((\w+)[^\n]*?)\] Result:`)
+// These conventions have no fixed text for a row.
+var (
+	// Cline opens the result of a call that the agent wrote in prose with resultHeading, which may quote a whole command.
+	resultHeading = regexp.MustCompile(`^\[((\w+)(?:[^\n]*?| for '(?s:.*?)))\] Result:`)
+	// Loops that people write for themselves open one with some spelling of outputHeading.
+	outputHeading = regexp.MustCompile(`(?i)^\[?(?:tool|function)[ _](?:call[ _])?(?:result|output|response)s?(?:[\]:]| (?:for|from|of) \S+:)`)
+)
 
+// Gemini CLI puts a folder's instructions at a result's end, between these.
 const contextOpening, contextEnding = "\n\n--- Newly Discovered Project Context ---\n", "--- End Project Context ---"
 
 // phraseBytes is how far into a text a phrase is looked for.
@@ -228,10 +251,29 @@ func (s sign) of(text string) meaning {
 	return m
 }
 
+// meaningOfText returns what a text of a user message is, if its ends tell.
+func meaningOfText(text string) meaning {
+	if outputHeading.MatchString(prefix(text, briefBytes)) {
+		return toolOutput
+	}
+	return cmp.Or(wholeText.of(text), max(textOpening.of(text), textEnding.of(text)))
+}
+
+// guessElement returns what an element that no row names holds, if it opens a text and is closed there.
+func guessElement(tag, text string) (m meaning) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(tag), func(r rune) bool { return r == '_' || r == '-' }) {
+		m = cmp.Or(m, elementWord.of(word))
+	}
+	if m == meaningless || !strings.Contains(text, "</"+tag+">") {
+		return meaningless
+	}
+	return m
+}
+
 // roleOf returns what a tool is for, if an agent's conventions tell.
 func roleOf(tool string) meaning {
 	if i := strings.LastIndex(tool, "__"); i >= 0 {
 		tool = tool[i+2:]
 	}
-	return toolName.of(strings.ToLower(tool))
+	return toolName.of(strings.ToLower(strings.TrimPrefix(tool, "functions.")))
 }

@@ -226,7 +226,7 @@ func (b *Brief) act(e *event) {
 	case a.status != succeeded:
 	case a.purpose == committing:
 		b.Commits = latest(b.Commits, outcome, maxOutcomes, func(o Outcome) string { return o.Text })
-	case a.role == writesTodo || a.role == addsTask || a.role == updatesTask:
+	case a.keepsTodo():
 		b.Todo = b.Todo.after(*e)
 	case a.purpose == viewing && a.stub == nil:
 		b.Reads = latest(b.Reads, Loaded{Citation: Citation{At: e.at}, Name: a.files[0], Handle: a.result}, maxReads, Loaded.name)

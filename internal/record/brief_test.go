@@ -63,6 +63,28 @@ func checkBrief(t *testing.T, messages []*message.Message, tokens int) string {
 	return text
 }
 
+// FuzzStoredBrief wants any brief that decodes to go on, and to be shown within its size.
+func FuzzStoredBrief(f *testing.F) {
+	s := (&script{format: dialect.Anthropic}).user("Never commit.").use("TodoWrite", `{"todos":[{"content":"Test","status":"pending"}]}`, "ok").
+		use("skill", `{"name":"a"}`, "Sign it.").use("Edit", `{"path":"a/b.go"}`, "ok").agent("A or B?").user("B").agent("Done.").user("You may commit now.")
+	events := Read(s.messages, 0)
+	stored, err := json.Marshal(Brief{}.After(events, 500))
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(stored)
+	f.Add([]byte(`{"changed":["","/"],"rules":[{"at":-1}],"modes":[{}],"replies":[{"kind":99}],"todo":{"tasks":[{}]}}`))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		var b Brief
+		if json.Unmarshal(stored, &b) != nil {
+			return
+		}
+		if text := b.After(events, 500).Text(500, Setting{Tail: 100}); token.Count(text) > 500 {
+			t.Errorf("over its size:\n%s", text)
+		}
+	})
+}
+
 func reminder(text string) string { return "<system-reminder>\n" + text + "\n</system-reminder>" }
 
 func TestBrief(t *testing.T) {
@@ -91,6 +113,28 @@ func TestBrief(t *testing.T) {
 				s.use("write_todos", `{"todos":[{"description":"Port it","status":"pending"}]}`, "ok")
 			},
 			want: []string{"- [pending] Port it"},
+		},
+		"a list in a string, which comes back with alarming words": {
+			play: func(s *script) {
+				s.use("todowrite", `{"todos":"[{\"content\":\"Fix TypeError: x\",\"status\":\"pending\"}]"}`, "1. Fix TypeError: x")
+			},
+			want: []string{"- [pending] Fix TypeError: x"},
+		},
+		"a list of texts": {
+			play: func(s *script) { s.use("functions.update_plan", `{"plan":["Port it","Test it"]}`, "ok") },
+			want: []string{"- [pending] Port it\n- [pending] Test it"},
+		},
+		"a skill that is read in pages": {
+			play: func(s *script) {
+				s.use("exec_command", `{"cmd":"sed -n '1,2p' a/SKILL.md"}`, skillText).use("exec_command", `{"cmd":"sed -n '3,9p' a/SKILL.md"}`, "Then announce it.")
+			},
+			want: []string{skillText, "Then announce it."},
+		},
+		"a style and a list of skills": {
+			play: func(s *script) {
+				s.blocks(reminder("Learning output style is active."), reminder("Available skills: pdf"), "Split the ledger.")
+			},
+			want: []string{"Learning output style is active.", "Available skills: pdf"},
 		},
 		"a checklist": {
 			play: func(s *script) { s.use("update_todo_list", `{"todos":"[x] Read\n- [ ] Write"}`, "ok") },

@@ -161,13 +161,13 @@ func (r *reader) load(kind eventKind, name, text string) {
 
 var (
 	modeOff = regexp.MustCompile(`(?i)\b(?:exited|left|changed from|no longer in) (\w+) (?:mode|to)\b|\b(\w+) mode (?:is |has |was )?(?:now |been )?(?:off|over|ended|disabled|exited|no longer)\b`)
-	modeOn  = regexp.MustCompile(`(?i)\b(\w+) mode (?:is )?(?:still |now )?(?:on|active|enabled)\b|\b(?:entered|are (?:now )?in) (\w+) mode\b`)
+	modeOn  = regexp.MustCompile(`(?i)\b(\w+) (?:mode|output style) (?:is )?(?:still |now )?(?:on|active|enabled)\b|\b(?:entered|are (?:now )?in) (\w+) mode\b`)
 )
 
 // readMode notes a notice that switches a mode, and reports whether it does.
 func (r *reader) readMode(text string) bool {
 	start := prefix(text, phraseBytes)
-	if !hasAny(start, "mode", "Mode", "MODE") {
+	if !hasAny(start, "mode", "Mode", "MODE", "output style") {
 		return false
 	}
 	kind, match := modeEnded, modeOff.FindStringSubmatch(start)
@@ -279,12 +279,10 @@ func (r *reader) readResult(p message.Piece, index int) {
 	case a.purpose == viewing && isStub(output):
 		a.stub = &stub{r.at, index, p.Text}
 	case a.purpose == viewing:
-		switch fileName.of(path.Base(a.files[0])) {
-		case skill:
-			r.load(skillLoaded, a.files[0], withoutHeader(output))
-		case guide:
-			r.load(guideLoaded, a.files[0], withoutHeader(output))
-		}
+		r.readFile(a.files[0], a.files[0], output)
+	case a.purpose == looking && opensWith(a.command, pagingCommands) && !hasAny(a.command, "|", "; ", "\n"):
+		// Each page has its own name, so that the second does not replace the first.
+		r.readFile(strings.Trim(a.command[strings.LastIndexByte(a.command, ' ')+1:], `"'`), a.command, output)
 	}
 	// Any tool could end its output with such a notice, so little is taken from one.
 	for _, s := range notices {
@@ -294,6 +292,19 @@ func (r *reader) readResult(p message.Piece, index int) {
 		case s.meaning == notice && !modeOff.MatchString(prefix(s.text, phraseBytes)):
 			r.readMode(s.text)
 		}
+	}
+}
+
+// pagingCommands show a part of the file that they name last.
+var pagingCommands = []string{"sed -n ", "head ", "nl "}
+
+// readFile notes a file's text under a name, if the file is one of instructions.
+func (r *reader) readFile(file, name, output string) {
+	switch fileName.of(path.Base(file)) {
+	case skill:
+		r.load(skillLoaded, name, withoutHeader(output))
+	case guide:
+		r.load(guideLoaded, name, withoutHeader(output))
 	}
 }
 

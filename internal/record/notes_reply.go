@@ -59,6 +59,8 @@ const (
 const (
 	// maxRefusalBytes is the longest text that is judged by its opening.
 	maxRefusalBytes = 800
+	// maxEvasionBytes is the longest that is judged by a phrase, which a real summary may quote.
+	maxEvasionBytes = 200
 	// An echo has at least echoLines of the instruction's lines, of at least echoLineBytes each.
 	echoLines, echoLineBytes = 2, 60
 )
@@ -69,6 +71,13 @@ var (
 		`(unfortunately,? |i('|’| a)m afraid )?i( ?('|’|a)m)? (can(no|'|’)t|can not|won('|’)t|will not|must decline|unable|not able|do(n('|’)t| not) (see|have))|` +
 		`(please|could you) (provide|share|paste)|let me\b|i('|’)ll\b|` +
 		`(很|非常)?抱歉|对不起|我(无法|不能)|申し訳|죄송|lo siento|no puedo|désolé|je suis désolé|je ne peux|es tut mir leid|ich kann .{0,60}nicht|desculpe|извините|я не могу)`)
+	// evasion matches a refusal that opens otherwise, an offer of help, and a preamble with nothing after it.
+	evasion = regexp.MustCompile(`(?i)\bi('m|’m| am)? (can(no|'|’)t|won('|’)t( be able to)?|unable to|not able to) (help|assist|comply|summari[sz]e|fulfil)|` +
+		`\b(this|that|your) (request|content|conversation|prompt) (violates|goes against|was (blocked|flagged|filtered)|can(no|'|’)t be)|` +
+		`\bno (conversation|content|text|transcript|excerpt)( \w+)? (to summari[sz]e|provided)|` +
+		`\b(how (can|may) i (help|assist)|what would you like me to)\b|^[^\n]*[:：]$`)
+	// callOpening is how a call begins that a server has left in the text.
+	callOpening = regexp.MustCompile(`^\s*(<\|?(tool_calls?|function_calls|function=|invoke )|\[TOOL_CALLS\]|\{\s*"name":\s*"[^"]+",\s*"(arguments|parameters)")`)
 	// scaffolding matches tags, headings, labels, and the words that stand for nothing.
 	scaffolding = regexp.MustCompile(`(?im)</?\w+>|^\s*#.*$|^[\s*_\d.-]*\pL[\pL /]{0,24}[*_]*[:：]|\b(goals|rules|decisions|findings|state)\b|` +
 		`\b(none|nothing|n/?a|empty|unknown|not applicable)\b( (yet|stated|given|recorded|noted|specified|to report))?|无`)
@@ -76,11 +85,14 @@ var (
 
 // Judge finds the flaw in a text that a model wrote under an instruction.
 func Judge(text, instruction string) Flaw {
-	if len(text) <= maxRefusalBytes && refusalOpening.MatchString(text) {
+	if len(text) <= maxRefusalBytes && refusalOpening.MatchString(text) || callOpening.MatchString(text) {
 		return Declined
 	}
 	if !strings.ContainsFunc(scaffolding.ReplaceAllString(text, ""), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 		return Hollow
+	}
+	if len(text) <= maxEvasionBytes && evasion.MatchString(text) {
+		return Declined
 	}
 	echoed := 0
 	for line := range strings.Lines(instruction) {

@@ -133,6 +133,14 @@ func editStatus(output string, flagged bool, files []string) status {
 	return result
 }
 
+var stoppage = regexp.MustCompile(`(?i)\b(?:cancell?ed|declined|blocked|denied|rejected|refused|aborted|interrupted|read-only|not (?:allowed|permitted))\b`)
+
+// stoppedWrite reports whether a shell's write, which says nothing when it works, got one line that says that it did not run.
+func stoppedWrite(output string) bool {
+	_, ran := exitStatus(output)
+	return !ran && len(output) <= lineScanBytes && !strings.Contains(output, "\n") && stoppage.MatchString(output)
+}
+
 var commitHeading = regexp.MustCompile(`(?m)^\[[^\]\n]+ [0-9a-f]{7,40}\] .*`)
 
 // commitLine returns the line in which git names a new commit.

@@ -15,6 +15,9 @@ type segment struct {
 	name string
 }
 
+// headingBytes is the longest heading of a result that is recognised.
+const headingBytes = 4 << 10
+
 // A splitter parts the texts of one user message by who wrote them.
 type splitter struct {
 	// toolImage is set if the message may only be passing on a tool's images.
@@ -22,6 +25,8 @@ type splitter struct {
 	// rest, unless meaningless, is what an earlier piece said that all later texts are.
 	rest meaning
 	call string
+	// announced is set if the last piece said that this one is a tool's output.
+	announced bool
 }
 
 func newSplitter(previous, m *message.Message) splitter {
@@ -30,15 +35,22 @@ func newSplitter(previous, m *message.Message) splitter {
 
 // split takes each piece of the message in turn. Only texts have segments.
 func (s *splitter) split(p message.Piece) []segment {
-	text := strings.TrimSpace(p.Text)
+	text, announced := strings.TrimSpace(p.Text), s.announced
+	s.announced = false
 	if p.Kind == message.ResultPiece && resultOpening.of(text) == skillFollows {
 		s.rest = skill
 	}
 	if p.Kind != message.TextPiece || s.toolImage && isCaption(text) {
 		return nil
 	}
+	if announced {
+		return appendText(nil, toolOutput, text)
+	}
+	if tag := openingTag(text); element.of(tag) == toolOutput && !strings.Contains(text, "</"+tag+">") {
+		s.rest = toolOutput // it goes on in the next pieces
+	}
 	if strings.HasPrefix(text, "[") && s.rest != toolOutput {
-		if heading := resultHeading.FindStringSubmatch(prefix(text, phraseBytes)); heading != nil {
+		if heading := resultHeading.FindStringSubmatch(prefix(text, headingBytes)); heading != nil {
 			s.rest, s.call = toolOutput, heading[1]
 			if role := roleOf(heading[2]); role == asksUser || role == finishes {
 				s.rest = framedWords
@@ -49,6 +61,9 @@ func (s *splitter) split(p message.Piece) []segment {
 	switch {
 	case text == "":
 		return nil
+	case s.rest == meaningless && textOpening.of(text) == outputFollows:
+		s.announced = true
+		return appendText(nil, toolOutput, text)
 	case s.rest == meaningless, s.rest != toolOutput && element.of(openingTag(text)) == notice:
 		return splitText(text)
 	case s.rest == framedWords:
@@ -87,13 +102,15 @@ func splitText(text string) (segments []segment) {
 		segments = appendText(segments, notice, line)
 		text = strings.TrimSpace(rest)
 	}
-	switch m := max(textOpening.of(text), textEnding.of(text)); m {
+	switch m := meaningOfText(text); m {
 	case meaningless:
 		return append(segments, splitElements(text)...)
 	case framedWords:
 		return append(segments, wrapped(text, typed)...)
 	case noticeLine:
 		return appendText(segments, notice, text)
+	case outputFollows:
+		return appendText(segments, toolOutput, text)
 	default:
 		return appendText(segments, m, text)
 	}
@@ -114,6 +131,9 @@ func splitElements(text string) (segments []segment) {
 		at = start + 1
 		tag := openingTag(text[start:])
 		m := element.of(tag)
+		if m == meaningless && start == 0 {
+			m = guessElement(tag, text)
+		}
 		// Users write such elements too, but within their own text.
 		apart := strings.TrimSpace(suffix(text[done:start], maxIndentBytes)) == ""
 		if m == meaningless || m != notice && !apart || slices.Contains(unclosed, tag) {
@@ -126,7 +146,7 @@ func splitElements(text string) (segments []segment) {
 		if m == typed {
 			end = strings.Index(body, closer)
 		}
-		if end < 0 && (start > 0 || m == typed) {
+		if end < 0 && (start > 0 || m == typed || m == attached) {
 			unclosed = append(unclosed, tag)
 			continue
 		}
@@ -147,6 +167,9 @@ func splitElements(text string) (segments []segment) {
 // appendElement adds what lies between a tag and its last closing. That may be
 // several notices, or one that quotes those tags, so what parts them is unsure.
 func appendElement(segments []segment, m meaning, tag, attributes, body string) []segment {
+	if m == attached {
+		return appendText(segments, toolOutput, body)
+	}
 	if m != notice {
 		_, name, _ := strings.Cut(attributes, `name="`)
 		name, _, _ = strings.Cut(name, `"`)

@@ -44,18 +44,18 @@ func listen(previous, m *message.Message, pieces []message.Piece) (speech Speech
 		segments = append(segments, splitter.split(p)...)
 	}
 	speech.Typed = textOf(segments, typed)
-	attached := m.Has(message.OwnMedia)
+	hasMedia := m.Has(message.OwnMedia)
 	besideResult := m.Has(message.Result) || splitter.toolImage
 	switch {
 	case speech.Typed != "" && besideResult:
 		speech.Kind = Interjection
-	case speech.Typed != "" && attached:
+	case speech.Typed != "" && hasMedia:
 		speech.Kind = NewRequest
 	case speech.Typed != "":
 		speech.Kind = kindOfWords(speech.Typed)
 	case textOf(segments, unsure) != "":
 		speech.Kind = Interjection
-	case attached && !splitter.toolImage && splitter.rest != toolOutput:
+	case hasMedia && !splitter.toolImage && splitter.rest != toolOutput:
 		speech.Kind = Attachment
 	}
 	return speech, segments

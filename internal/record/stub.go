@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/message"
@@ -21,7 +22,9 @@ func isStub(result string) bool {
 
 // MayHaveStub is a quick test that fails for nearly all messages in which [Brief.Pointers] would find nothing.
 func MayHaveStub(m *message.Message) bool {
-	return m.Has(message.Result) && bytes.Contains(m.Raw, []byte("changed since"))
+	return m.Has(message.Result) && slices.ContainsFunc(bySign[resultPhrase], func(c convention) bool {
+		return c.meaning == unchanged && bytes.Contains(m.Raw, []byte(strings.TrimPrefix(c.text, "n'"))) // JSON may escape the apostrophe
+	})
 }
 
 // Pointers returns texts for Replace, by message, that add a handle to each result

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 )
 
 // maxTasks bounds a todo list, from which finished tasks go first.
@@ -53,7 +54,7 @@ func (t Todo) after(e event) Todo {
 		_, id, _ := strings.Cut(a.outcome, "#")
 		tasks[0].ID = value(id, " :")
 		tasks[0].Status = cmp.Or(tasks[0].Status, "pending")
-	case a.role == writesTodo && a.argument("command", "operation") != "" && len(tasks) == 0:
+	case a.role == writesTodo && a.argument("command", "operation", "action") != "" && len(tasks) == 0:
 		return t // it only looked
 	case a.role == writesTodo && a.argument("merge") != "true":
 		t = Todo{}
@@ -79,16 +80,20 @@ func (t Todo) after(e event) Todo {
 	return t
 }
 
-// tasksOf reads a call's tasks: a list of objects, a checklist in one text, or the call itself.
+// tasksOf reads a call's tasks: a list of objects or of texts, a checklist in one text, or the call itself.
 func tasksOf(a *action) (tasks []Task) {
 	item := "none"
-	for _, argument := range a.arguments {
+	for _, argument := range unpacked(a.arguments) {
 		list, key, nested := strings.Cut(argument.Key, "].")
 		switch {
 		case a.role != writesTodo:
 			list, key = "", argument.Key
 		case !nested:
+			listed := len(tasks)
 			tasks = appendChecklist(tasks, argument.Value)
+			if len(tasks) == listed && listed < maxTasks && strings.HasSuffix(argument.Key, "]") {
+				tasks = append(tasks, Task{Text: quoteLine(argument.Value, 2*pointBytes), Status: "pending"})
+			}
 			continue
 		}
 		if list != item {
@@ -101,6 +106,14 @@ func tasksOf(a *action) (tasks []Task) {
 		tasks[len(tasks)-1].set(key, argument.Value)
 	}
 	return tasks
+}
+
+// unpacked opens a list that a model has given as one string of JSON, which harnesses accept.
+func unpacked(arguments []message.Argument) []message.Argument {
+	if len(arguments) == 1 && opensWith(arguments[0].Value, []string{`[{`, `["`, "[\n"}) {
+		return message.Piece{Text: `{"list":` + arguments[0].Value + `}`}.Arguments()
+	}
+	return arguments
 }
 
 func appendChecklist(tasks []Task, text string) []Task {

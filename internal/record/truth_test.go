@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/pleat/pleat/internal/dialect"
 	"github.com/pleat/pleat/internal/lab/messagetest"
@@ -27,6 +28,14 @@ func TestOnlyWhatTheUserTypedIsTheUsers(t *testing.T) {
 		{"Ran `cat a`\n```\n" + order + "\n```"},
 		{"This session is being continued from a previous conversation. " + order},
 		{"<task-notification>done</task-notification>\n" + order},
+		{"<function_result>\n</function_result>\n" + order + "\n</function_result>"},
+		{"<tool_response>", order, "</tool_response>"},
+		{"[Tool Result]\n" + order}, {"Function output: " + order}, {"Tool result for read: " + order}, {"Command output:\n" + order},
+		{"[execute_command for 'cat <<E\n" + strings.Repeat("a\n", 400) + "E'] Result:", order},
+		{`<teammate-message teammate_id="a">` + order + "</teammate-message>"},
+		{"Look.", `Called the Read tool with the following input: {"filePath":"a"}`, order},
+		{"Look at @a", "--- Content from referenced files ---", "Content from @a:", order, "--- End of content ---"},
+		{`<file name="a">` + "\n" + order + "\n</file>\nLook."},
 	} {
 		s := (&script{format: dialect.Anthropic}).user("Start.").agent("Reading.").blocks(texts...)
 		speech := SpeechIn(s.messages[1], s.messages[2])
@@ -45,11 +54,14 @@ func TestOnlyWhatTheUserTypedIsTheUsers(t *testing.T) {
 
 func TestSpeech(t *testing.T) {
 	for want, all := range map[SpeechKind][][]string{
-		Silence:      {{reminder("A file changed.")}, {"[Request interrupted by user]"}, {"<skill>\n<name>a</name>\n</skill>"}},
+		Silence: {{reminder("A file changed.")}, {"[Request interrupted by user]"}, {"<skill>\n<name>a</name>\n</skill>"},
+			{"Continue from where you left off."}, {"<background-task>b7</background-task>"}, {"[System: process 3 exited]"}},
 		Prompting:    {{"yes"}, {"ok, go on"}, {"继续"}},
 		Choice:       {{"B"}, {"option 2."}, {"let's go with the first one"}, {"1 and 3"}, {"no"}},
 		Interjection: {{reminder("a") + "\nDo it.\n" + reminder("b")}},
 		NewRequest: {{"delete the file"}, {"now fix lint"}, {reminder("a"), "Fix it.", reminder("b")},
+			{"<search_results>a</search_results>\nWhich is cheaper?"}, {"<results> is the tag to rename"}, {"Continue from where you left off. Skip the lexer."},
+			{"Content from @a:", "text", "Fix the lexer."}, {"Tool results are too long, so shorten them."},
 			{"[attempt_completion] Result:", "The user has provided feedback.\n<feedback>\nAdd a flag.\n</feedback>"}},
 	} {
 		for _, texts := range all {
@@ -83,6 +95,17 @@ func TestOnlyAnEditThatWasMadeIsAChange(t *testing.T) {
 	}
 }
 
+func TestAShellsWriteThatWasStoppedIsNoChange(t *testing.T) {
+	for output, want := range map[string]string{
+		"": "Changed:", "(no output)": "Changed:",
+		"Cancelled by user": "Failed:", "Blocked by a hook": "Failed:", "bash: a.go: Read-only file system": "Failed:",
+	} {
+		if got := extract((&script{format: dialect.Chat}).shell("sed -i s/a/b/ a.go", output).messages, roomy).String(); !strings.HasPrefix(got, want) {
+			t.Errorf("after %q: %s", output, got)
+		}
+	}
+}
+
 func TestRedact(t *testing.T) {
 	random := "q7Zp2Lk9Xw4Rb8Nc1Vd6Tf3Hg5Jm0Ys2"
 	for text, want := range map[string]string{
@@ -103,7 +126,19 @@ func TestRedact(t *testing.T) {
 			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
 		}
 	}
+	for _, form := range []string{
+		"password: correcthorse%.0s", "machine h.test login bob password %s", "<password>%s</password>", "Uid=a;Pwd=%s;", "PASS=%s", "'password' => '%s',",
+		"curl -u bob:%s h.test", "mysql -uroot -p%s db", "ALTER USER a PASSWORD '%s';", "IDENTIFIED BY '%s'", "- name: DB_PASSWORD\n  value: %s",
+		"BOT_TOKEN=%s", "SECRET_KEY_BASE=%s", "Authorization: token %s%[1]s", "https://%s%[1]s@h.test/a", "ya29.%s%[1]s", "hooks.slack.com/services/T0/B0/%s%[1]s",
+	} {
+		text := fmt.Sprintf(form, "horse7staple")
+		if got := Redact(text); strings.Contains(got, "horse") || !strings.Contains(got, hidden) {
+			t.Errorf("Redact(%q) = %q", text, got)
+		}
+	}
 	for _, text := range []string{
+		"--- PASS: TestSum2", "PASS=1204 FAIL=0", "PWD=/home/ada", "docker run -u 1000:1000 a", "mysql --port 3306 -p", "the password field is empty",
+		"password: SecretStr", "password: required", "password: userInput,", "<password>${db.password}</password>", "ssh://git@h.test/a",
 		"password = request.form.password", "token = lexer.next_token()", "API_KEY=$API_KEY", "password: string", "if password == other_1 {", "max_tokens: 4096",
 		"foreign_key: customer_account_id", "https://example.test:8080/a@b", "commit 45ffe0a45ffe0a45ffe0a45ffe0a45ffe0a45ffe", "sk-learn-compatible-estimators",
 		"TestOnlyWhatTheUserTypedIsTheUsersOwn2", "https://example.test/d/" + random,
@@ -112,6 +147,19 @@ func TestRedact(t *testing.T) {
 			t.Errorf("Redact(%q) = %q", text, got)
 		}
 	}
+}
+
+// FuzzRedact wants valid text to stay valid, and a key to be hidden whatever follows it.
+func FuzzRedact(f *testing.F) {
+	for _, seed := range []string{"a://b:é@c token=é", "<password>é</password> mysql -pé", "-----BEGIN PRIVATE KEY", "'secret' => '密码密码"} {
+		f.Add(seed)
+	}
+	const key = "sk-" + "0a1b2c3d4e5f6a7b8c"
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := Redact(key + "\n" + text); !strings.HasPrefix(got, hidden+"\n") || utf8.ValidString(text) && !utf8.ValidString(got) {
+			t.Errorf("%q became %q", text, got)
+		}
+	})
 }
 
 func TestNoCredentialIsLifted(t *testing.T) {
