@@ -68,7 +68,7 @@ func names(folder string) []string {
 }
 
 func (l *Log) replied() bool {
-	return slices.ContainsFunc(l.Document.Messages, func(m *message.Message) bool { return m.Role == message.Assistant })
+	return slices.ContainsFunc(l.Document.Messages, message.IsReply)
 }
 
 // isOfNamesake reports whether the log is of another folder, such as a-b for a/b, that is filed under the same name.

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pleat/pleat/internal/bounded"
 	"github.com/pleat/pleat/internal/dialect"
 )
 
@@ -106,12 +106,11 @@ func decompress(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer in.Close()
-	plain, err := io.ReadAll(io.LimitReader(in, dialect.MaxDocumentBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("decompressing it: %w", err)
-	}
-	if len(plain) > dialect.MaxDocumentBytes {
+	plain, err := bounded.Read(nil, in, dialect.MaxDocumentBytes)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, fmt.Errorf("decompressed, it is over the limit of %d MiB", dialect.MaxDocumentBytes>>20)
+	} else if err != nil {
+		return nil, fmt.Errorf("decompressing it: %w", err)
 	}
 	return plain, nil
 }

@@ -137,5 +137,5 @@ func (c *Catalog) wentOn(ctx context.Context, v store.Conversation) (bool, error
 		return true, err
 	}
 	messages, err := Parsed(ctx, c.store, body[:len(body)-1])
-	return slices.ContainsFunc(messages, func(m *message.Message) bool { return m.Role == message.Assistant }), err
+	return slices.ContainsFunc(messages, message.IsReply), err
 }

@@ -171,7 +171,7 @@ func Continue(d *api.Document, view, more []*message.Message) []*message.Message
 		return all
 	}
 	last, end := marks[len(marks)-1], all[len(all)-1]
-	if slices.ContainsFunc(view[last.message+1:], func(m *message.Message) bool { return m.Role == message.Assistant }) {
+	if slices.ContainsFunc(view[last.message+1:], message.IsReply) {
 		return all
 	}
 	marked, err := Parse(markBlock(d.Format, end, end.Blocks()-1, last.member()))

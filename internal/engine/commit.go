@@ -147,7 +147,7 @@ func shared(a *attempt, p *past, v *View) int {
 	before := *a.history
 	before.Messages = before.Messages[:length-before.Offset]
 	counted, _ := fold.SharedTokens(p.layout.Render(&before).Messages, v.Messages[len(a.lead):])
-	counted += count(a.Preamble, a.lead)
+	counted += message.Tokens(a.Preamble, a.lead)
 	return v.Tokens * min(counted, v.counted) / max(v.counted, 1)
 }
 

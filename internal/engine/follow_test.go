@@ -135,7 +135,7 @@ func TestResultsThatTheClientClears(t *testing.T) {
 			v := s.request()
 			if v.Refolded {
 				s.refolds++
-				if added := count(s.sent[max(len(s.sent)-3, 0):]); last.Tokens+added <= window {
+				if added := message.Tokens(s.sent[max(len(s.sent)-3, 0):]); last.Tokens+added <= window {
 					t.Fatalf("step %d: a view of %d tokens was refolded", s.steps, last.Tokens)
 				}
 			} else if last != nil && v.Cut != last.Cut {
@@ -250,7 +250,7 @@ func TestAFirstClipDropsTheThinkingThatNotesMadeStale(t *testing.T) {
 		s.request()
 		s.answer(tokens)
 	}
-	if v := s.request(); v.Layout.Raw() || slices.ContainsFunc(v.Messages, thinks) {
+	if v := s.request(); v.Layout.Raw() || slices.ContainsFunc(v.Messages, message.Thinks) {
 		t.Errorf("the view is raw, or has thinking: %v", v.Plan)
 	}
 }

@@ -62,7 +62,7 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*message.
 	sizing := counter.Sizing(r.Upstream, r.Budget, model.Call{}, e.config.Now())
 	format, history := cmp.Or(r.Format, message.Detect(body)), body
 	for i, hook := range e.config.Hooks {
-		tokens := sizing.Tokens(count(r.Preamble, lead, body))
+		tokens := sizing.Tokens(message.Tokens(r.Preamble, lead, body))
 		compacted, err := hook(ctx, HookRequest{Messages: withoutSystem(body), Format: format, Model: r.Model, Tokens: tokens, Budget: sizing.Budget})
 		if fault, ok := errors.AsType[faultError](err); ok {
 			return nil, &HookError{Index: i, Fault: fault.Error()}
@@ -86,10 +86,8 @@ func (e *Engine) runHooks(ctx context.Context, r Request, lead, body []*message.
 
 func sameMessage(a, b *message.Message) bool { return a.ID == b.ID }
 
-func isSystem(m *message.Message) bool { return m.Role == message.System }
-
 func withoutSystem(messages []*message.Message) []*message.Message {
-	return slices.DeleteFunc(slices.Clone(messages), isSystem)
+	return slices.DeleteFunc(slices.Clone(messages), message.IsSystem)
 }
 
 // accept returns a compacted history with the system messages back in it, or what is wrong with it.
@@ -99,7 +97,7 @@ func accept(format message.Format, history, compacted []*message.Message) (resto
 	}
 	for i, m := range compacted {
 		switch {
-		case isSystem(m):
+		case message.IsSystem(m):
 			return nil, fmt.Sprintf("message %d is a system message; put a summary in a user message", i)
 		case format != message.Unknown && m.Format != message.Unknown && m.Format != format:
 			return nil, fmt.Sprintf("message %d is in the %s format and the conversation in the %s format", i, m.Format, format)
@@ -127,7 +125,7 @@ func accept(format message.Format, history, compacted []*message.Message) (resto
 // before the message that it preceded if that is still there, and otherwise at
 // the first place that its API allows behind the last survivor before it.
 func restoreSystem(format message.Format, history, compacted []*message.Message) []*message.Message {
-	if !slices.ContainsFunc(history, isSystem) {
+	if !slices.ContainsFunc(history, message.IsSystem) {
 		return compacted
 	}
 	places := survivors(withoutSystem(history), compacted)
@@ -135,7 +133,7 @@ func restoreSystem(format message.Format, history, compacted []*message.Message)
 	next, behind := 0, 0
 	for _, m := range history {
 		switch {
-		case !isSystem(m):
+		case !message.IsSystem(m):
 			if places[next] >= 0 {
 				behind = places[next] + 1
 			}

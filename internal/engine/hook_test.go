@@ -38,7 +38,7 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 		format := formats[seed%4]
 		history := messagetest.Conversation(rand.New(rand.NewPCG(seed, 0)), format, messagetest.Options{Messages: 100, NoThinking: true, GiantTokens: -1})
 		spy := func(messages []*message.Message) []*message.Message {
-			if slices.ContainsFunc(messages, isSystem) {
+			if slices.ContainsFunc(messages, message.IsSystem) {
 				t.Errorf("seed %d: a hook got a system message", seed)
 			}
 			return nil
@@ -50,7 +50,7 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 			t.Fatalf("seed %d: faults %v in %s", seed, faults, roles(v.Messages))
 		}
 		for i, m := range history {
-			if isSystem(m) && !m.Has(message.Passing) && !slices.Contains(v.Messages, m) {
+			if message.IsSystem(m) && !m.Has(message.Passing) && !slices.Contains(v.Messages, m) {
 				t.Errorf("seed %d: system message %d is gone", seed, i)
 			}
 		}
@@ -59,8 +59,8 @@ func TestWhatAHookReturnsIsValidFitsAndKeepsTheSystemMessages(t *testing.T) {
 			t.Errorf("seed %d: the view does not name the original history: %v", seed, err)
 		}
 		r.request.Budget = 2000
-		if v := r.view(history); count(v.Messages) > 2000 {
-			t.Errorf("seed %d: %d tokens", seed, count(v.Messages))
+		if v := r.view(history); message.Tokens(v.Messages) > 2000 {
+			t.Errorf("seed %d: %d tokens", seed, message.Tokens(v.Messages))
 		}
 	}
 	if later == 0 {

@@ -63,7 +63,7 @@ func (n *noteDemand) drop() {
 // noting reports whether the request's summaries are written in context, under a budget in uncalibrated tokens.
 func (s *situation) noting(budget int) bool {
 	repeater, ok := s.Summarizer.(produce.Repeater)
-	return ok && budget-count(s.Preamble, s.lead) >= fold.MinNoteRoom && repeater.Repeats()
+	return ok && budget-message.Tokens(s.Preamble, s.lead) >= fold.MinNoteRoom && repeater.Repeats()
 }
 
 // anticipateNote plans the note for the next refold, when the view is near it.
@@ -152,7 +152,7 @@ type witness struct {
 }
 
 func (s *situation) witness(in *fold.Input, l fold.Layout, length int, shown fold.View) (witness, bool) {
-	spare := in.Budget - count(s.Preamble, s.lead) - shown.Tokens
+	spare := in.Budget - message.Tokens(s.Preamble, s.lead) - shown.Tokens
 	if l.Tools != nil {
 		spare -= l.Tools.Tokens()
 	}

@@ -64,7 +64,7 @@ func (s *situation) withoutNotes(in *fold.Input, l fold.Layout) *fold.Input {
 	}
 	h := *in.History
 	kept := len(h.Messages) - s.past.notes.expected(h.Messages)
-	tokens := count(h.Messages[kept:])
+	tokens := message.Tokens(h.Messages[kept:])
 	h.Messages = slices.Clip(h.Messages[:kept])
 	if l.Cut != nil && h.Len() < max(l.Cut.Length, l.TailStart()+1) || tokens > (in.Budget-in.Fixed)/maxNoteShare {
 		return in

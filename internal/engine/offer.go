@@ -50,7 +50,7 @@ type Question struct {
 func (s *situation) reserved(budget int, tools *message.Message, folded bool) int {
 	switch {
 	case tools != nil:
-		room := budget - count(s.Preamble, s.lead)
+		room := budget - message.Tokens(s.Preamble, s.lead)
 		return tools.Tokens() + min(max(room/resultsShare, minResultsTokens), maxResultsTokens)
 	case folded && s.Recall.Passages != nil:
 		return budget / passagesShare
@@ -62,7 +62,7 @@ func (s *situation) reserved(budget int, tools *message.Message, folded bool) in
 func (s *situation) toolsAtRefold(budget int) *message.Message {
 	tools := s.Recall.Tools
 	if tools == nil || s.Recall.OnlyKeep && s.past.layout.Tools == nil ||
-		s.reserved(budget, tools, true) > (budget-count(s.Preamble, s.lead))/offerShare {
+		s.reserved(budget, tools, true) > (budget-message.Tokens(s.Preamble, s.lead))/offerShare {
 		return nil
 	}
 	return tools
@@ -101,7 +101,7 @@ func (s *situation) wording(tools *message.Message) record.Recall {
 // atRefold returns the input and the layout that a refold starts from, with or without room for recall.
 func (s *situation) atRefold(last *fold.Input, l fold.Layout, recall bool) (*fold.Input, fold.Layout) {
 	in := *last
-	in.Fixed = count(s.Preamble, s.lead)
+	in.Fixed = message.Tokens(s.Preamble, s.lead)
 	var tools *message.Message
 	if recall {
 		tools = s.toolsAtRefold(in.Budget)
@@ -110,7 +110,7 @@ func (s *situation) atRefold(last *fold.Input, l fold.Layout, recall bool) (*fol
 	in.Recall = s.wording(tools)
 	l = s.withTools(l, tools)
 	// An aside cannot be clipped.
-	unfit := func(a *fold.Aside) bool { return !recall || count(a.Messages) > in.Budget/asideShare }
+	unfit := func(a *fold.Aside) bool { return !recall || message.Tokens(a.Messages) > in.Budget/asideShare }
 	if slices.ContainsFunc(l.Asides, unfit) && !s.KeepThinking {
 		l = l.Strip(s.history, 0)
 	}
@@ -134,7 +134,7 @@ func (s *situation) withPassages(ctx context.Context, fx effects, l fold.Layout,
 		scope = s.id()
 	}
 	const joinTokens = 16 // what framing adds
-	spare := budget - count(s.Preamble, s.lead) - l.Render(s.history).Tokens - joinTokens
+	spare := budget - message.Tokens(s.Preamble, s.lead) - l.Render(s.history).Tokens - joinTokens
 	passages := s.Recall.Passages(ctx, Question{
 		Text: text, History: scope, Tokens: min(budget/passagesShare, spare),
 		Folded: fold.Span{From: len(s.lead) + l.Cut.Folded.From, To: len(s.lead) + l.Cut.Folded.To},

@@ -59,7 +59,7 @@ func (p pyramid) decideWithin(ctx context.Context, s *situation, fx effects, bud
 	layout, fits := in.Extend()
 	if leavesRaw := s.past.layout.Raw() && (!layout.Raw() || !fits && !s.Hold); leavesRaw {
 		layout = s.stripChanged(layout)
-		if s.past.changed && !s.KeepThinking && slices.ContainsFunc(s.history.Messages, thinks) {
+		if s.past.changed && !s.KeepThinking && slices.ContainsFunc(s.history.Messages, message.Thinks) {
 			// The client has made thinking stale, and from here on that is pleat's to drop. It takes a refold.
 			layout, fits = layout.Strip(s.history, 0), false
 		}
@@ -117,8 +117,6 @@ func (p pyramid) refoldFitting(ctx context.Context, s *situation, fx effects, la
 	}
 	return plan, err
 }
-
-func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 
 func workOf(plan *fold.Plan, in *fold.Input) work {
 	return work{nodes: plan.New, demands: plan.Demanded(), summaryTokens: in.Settings.Summary}

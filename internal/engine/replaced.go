@@ -60,7 +60,7 @@ func (e *Engine) replace(ctx context.Context, a attempt, compacted ident.ID) (*r
 	if err != nil {
 		return nil, err
 	}
-	tokens := sizing.Tokens(count(a.Preamble, a.lead, a.history.Messages))
+	tokens := sizing.Tokens(message.Tokens(a.Preamble, a.lead, a.history.Messages))
 	r := &replaced{a.history.Messages, tokens, past.written}
 	if a.Mode == Counting {
 		return r, nil

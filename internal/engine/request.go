@@ -210,13 +210,3 @@ func idsOf(messages []*message.Message) []ident.ID {
 	}
 	return ids
 }
-
-// count totals the uncalibrated tokens of all the messages.
-func count(lists ...[]*message.Message) (tokens int) {
-	for _, messages := range lists {
-		for _, m := range messages {
-			tokens += m.Tokens()
-		}
-	}
-	return tokens
-}

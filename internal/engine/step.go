@@ -194,7 +194,7 @@ func (s *situation) input(budget int) *fold.Input {
 	return &fold.Input{
 		Noting: noting, Note: s.past.inContext.Note, LateMerge: s.past.inContext.LateMerge,
 		Settings: settings.Resolve(nominal), History: s.history, Budget: budget,
-		Fixed:    count(s.Preamble, s.lead) + s.reserved(budget, previous.Tools, previous.Cut != nil),
+		Fixed:    message.Tokens(s.Preamble, s.lead) + s.reserved(budget, previous.Tools, previous.Cut != nil),
 		Preamble: s.preamble, Previous: previous, Seen: s.past.seen, Written: s.past.written,
 		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil, Recall: s.wording(previous.Tools),
 	}
@@ -232,7 +232,7 @@ func (s *situation) stripChanged(l fold.Layout) fold.Layout {
 
 // view puts the leading system messages back before what a layout shows, and sizes the whole.
 func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *View {
-	fixed := count(s.Preamble, s.lead)
+	fixed := message.Tokens(s.Preamble, s.lead)
 	counted, whole := fixed+shown.Tokens, fixed+shown.Whole
 	if layout.Tools != nil {
 		counted += layout.Tools.Tokens()

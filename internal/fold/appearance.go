@@ -78,8 +78,8 @@ func (l Layout) Appearances(h *History, view []*message.Message) (all []Appearan
 		case a.Change == Retold:
 			aside := l.inserted(h, l.asideAt(a.Index).Index)
 			a.Position = first(func(m *message.Message) bool { return len(aside) > 0 && m.ID == aside[0].ID })
-		case a.Shown != nil && isSystem(a.Shown):
-			a.Position = first(isSystem)
+		case a.Shown != nil && message.IsSystem(a.Shown):
+			a.Position = first(message.IsSystem)
 		default:
 			a.Position = record
 		}

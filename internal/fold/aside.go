@@ -91,9 +91,9 @@ func (l Layout) inserted(h *History, i int) (messages []*message.Message) {
 // thinks reports whether the view has bound thinking at message i, unless that is stale.
 func (l Layout) thinks(h *History, i int) bool {
 	if a := l.asideAt(i); a != nil && i < a.end() {
-		return slices.ContainsFunc(a.Messages, thinks)
+		return slices.ContainsFunc(a.Messages, message.Thinks)
 	}
-	return thinks(h.At(i))
+	return message.Thinks(h.At(i))
 }
 
 func (l Layout) thinksFrom(h *History, from int) bool {

@@ -42,7 +42,7 @@ func (in *Input) openingLength(rounds []Span) int {
 	}
 	for _, round := range rounds[:len(rounds)-1] {
 		// On Anthropic a system message may not stand before the folded text, so it is carried instead.
-		misplaced := in.History.Format.Placement().SystemBeforeReply && slices.ContainsFunc(in.History.slice(round), isSystem)
+		misplaced := in.History.Format.Placement().SystemBeforeReply && slices.ContainsFunc(in.History.slice(round), message.IsSystem)
 		if in.History.At(round.From).Role == message.Assistant || misplaced || round.To > maxOpeningMessages {
 			return round.From
 		}

@@ -160,7 +160,7 @@ func (l Layout) show(h *History, i int) *message.Message {
 }
 
 func (l Layout) tokens(h *History, i int) int {
-	tokens := total(l.inserted(h, i))
+	tokens := message.Tokens(l.inserted(h, i))
 	if m := l.show(h, i); m != nil {
 		tokens += m.Tokens()
 	}

@@ -55,7 +55,7 @@ func (l Layout) Render(h *History) View {
 		switch {
 		case len(late) == 0 || m.Role == message.User:
 			v.Messages = append(v.Messages, m)
-		case isSystem(m):
+		case message.IsSystem(m):
 			// A change of effort may precede a user message, and must not overtake an older one.
 			late = append(slices.Clip(late), m)
 		default:
@@ -80,7 +80,7 @@ func (l Layout) Render(h *History) View {
 		m := l.show(h, i)
 		if m == nil {
 			// The reply was all thinking, and the system messages before it need another.
-			for last := len(v.Messages) - 1; h.Format.Placement().SystemBeforeReply && last >= 0 && isSystem(v.Messages[last]); last-- {
+			for last := len(v.Messages) - 1; h.Format.Placement().SystemBeforeReply && last >= 0 && message.IsSystem(v.Messages[last]); last-- {
 				late = append([]*message.Message{v.Messages[last]}, late...)
 				v.Messages = v.Messages[:last]
 			}
@@ -94,8 +94,6 @@ func (l Layout) Render(h *History) View {
 	v.Messages = append(v.Messages, late...)
 	return v
 }
-
-func isSystem(m *message.Message) bool { return m.Role == message.System }
 
 const unlimited = int(^uint(0) >> 2)
 
@@ -154,7 +152,7 @@ func (l Layout) buildBeforeTail(h *History) *beforeTail {
 	record := write(h.Format, c.texts()...)
 	after := shown(c.Requests[c.Ahead:], words)
 	carried := shown(c.Carried, unmarked)
-	f.tokens = total(head, before, after, carried) + record.Tokens()
+	f.tokens = message.Tokens(head, before, after, carried) + record.Tokens()
 
 	if n := len(head); n > 0 && head[n-1].Role == message.User {
 		before = slices.Insert(before, 0, head[n-1])
@@ -162,8 +160,8 @@ func (l Layout) buildBeforeTail(h *History) *beforeTail {
 	}
 	if h.Format.Placement().SystemBeforeReply {
 		// There a system message must stand between a user message and a reply.
-		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *message.Message) bool { return !isSystem(m) })
-		carried = slices.DeleteFunc(carried, isSystem)
+		f.late = slices.DeleteFunc(slices.Clone(carried), func(m *message.Message) bool { return !message.IsSystem(m) })
+		carried = slices.DeleteFunc(carried, message.IsSystem)
 		// Not every host accepts two in a row.
 		if len(f.late) > 1 && !slices.ContainsFunc(f.late, func(m *message.Message) bool { return m.Has(message.Lasting) }) {
 			f.late = []*message.Message{message.Join(h.Format, f.late...)}
@@ -197,15 +195,6 @@ func (c *Cut) texts() []string {
 		texts = append(texts, t.Text)
 	}
 	return slices.DeleteFunc(append(texts, c.Outro), func(text string) bool { return text == "" })
-}
-
-func total(lists ...[]*message.Message) (tokens int) {
-	for _, messages := range lists {
-		for _, m := range messages {
-			tokens += m.Tokens()
-		}
-	}
-	return tokens
 }
 
 // weight estimates the history before the tail.

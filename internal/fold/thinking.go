@@ -75,7 +75,7 @@ func (l Layout) stale(i int) bool {
 func (l Layout) Strip(h *History, from int) Layout {
 	found := l.thinksFrom(h, max(from, l.TailStart()))
 	if l.Cut != nil && from == 0 {
-		found = found || slices.ContainsFunc(l.Cut.Kept(), func(i int) bool { return thinks(h.At(i)) })
+		found = found || slices.ContainsFunc(l.Cut.Kept(), func(i int) bool { return message.Thinks(h.At(i)) })
 	}
 	if found {
 		l.Stale = withSpan(l.Stale, Span{from, h.Len()})
@@ -131,8 +131,6 @@ func (in *Input) dropStale(l Layout) Layout {
 	}
 	return l
 }
-
-func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 
 // stillBound reports whether the reply at start, with thinking up to last, has
 // before it what it was written after. If several views were sent, any of them

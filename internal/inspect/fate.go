@@ -96,7 +96,7 @@ func (r *run) markNotes(ctx context.Context, v *view, h *fold.History) error {
 	if err != nil {
 		return err
 	}
-	if reply := slices.IndexFunc(kept, func(m *message.Message) bool { return m.Role == message.Assistant }); reply >= 0 {
+	if reply := slices.IndexFunc(kept, message.IsReply); reply >= 0 {
 		kept = kept[:reply]
 	}
 	from += len(kept)

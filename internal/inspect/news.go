@@ -90,7 +90,7 @@ func nearest(ctx context.Context, s store.Store, history ident.ID, conversations
 	if err != nil {
 		return nil, err
 	}
-	firstReply := slices.IndexFunc(opening, func(m *message.Message) bool { return m.Role == message.Assistant })
+	firstReply := slices.IndexFunc(opening, message.IsReply)
 	if firstReply < 0 {
 		firstReply = len(opening)
 	}

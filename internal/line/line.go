@@ -28,7 +28,7 @@ const (
 func OpenEnds(messages []*message.Message) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for end := len(messages); end > 0; end-- {
-			if isReply(messages[end-1]) && (end == len(messages) || !isReply(messages[end])) && !yield(end) {
+			if message.IsReply(messages[end-1]) && (end == len(messages) || !message.IsReply(messages[end])) && !yield(end) {
 				return
 			}
 		}
@@ -39,7 +39,7 @@ func OpenEnds(messages []*message.Message) iter.Seq[int] {
 // OpenEnd returns the index at which a history's open end starts.
 func OpenEnd(messages []*message.Message) int {
 	end := len(messages)
-	for end > 0 && !isReply(messages[end-1]) {
+	for end > 0 && !message.IsReply(messages[end-1]) {
 		end--
 	}
 	return end
@@ -48,17 +48,15 @@ func OpenEnd(messages []*message.Message) int {
 // WithoutPrefill leaves out a last message that may be the start of a reply, written by the client for
 // the model to go on from. Open ends are sought in what it returns, so that such a message is part of one.
 func WithoutPrefill(messages []*message.Message) []*message.Message {
-	if n := len(messages); n > 1 && canBePrefill(messages[n-1]) && !isReply(messages[n-2]) {
+	if n := len(messages); n > 1 && canBePrefill(messages[n-1]) && !message.IsReply(messages[n-2]) {
 		return messages[:n-1]
 	}
 	return messages
 }
 
 func canBePrefill(m *message.Message) bool {
-	return isReply(m) && !m.Has(message.Call|message.Thinking) && len(m.Raw) <= maxPrefillBytes
+	return message.IsReply(m) && !m.Has(message.Call|message.Thinking) && len(m.Raw) <= maxPrefillBytes
 }
-
-func isReply(m *message.Message) bool { return m.Role == message.Assistant }
 
 // Opening is the same for a first message with and without a note behind it. Keys are made of it.
 func Opening(first *message.Message) ident.ID {
@@ -165,7 +163,7 @@ func Compare(old, next History, end int, noted bool) (*Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	if reply := slices.IndexFunc(is, isReply); reply >= 0 {
+	if reply := slices.IndexFunc(is, message.IsReply); reply >= 0 {
 		is, c.Answered = is[:reply], true
 	}
 	c.ReplyAt = from

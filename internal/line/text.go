@@ -98,7 +98,7 @@ func leftOf(was, is *message.Message) remainder {
 		return left
 	case is.Weight < was.Weight:
 		return part
-	case isReply(is) && !is.Has(message.Image) && len(is.Raw) < len(was.Raw):
+	case message.IsReply(is) && !is.Has(message.Image) && len(is.Raw) < len(was.Raw):
 		return part // it has lost a signature
 	}
 	return other // they differ in what has no text, such as an image

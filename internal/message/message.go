@@ -167,3 +167,22 @@ func Grow(dst []byte, messages []*Message, more int) []byte {
 	}
 	return slices.Grow(dst, more+2)
 }
+
+// IsReply reports whether the model wrote a message.
+func IsReply(m *Message) bool { return m.Role == Assistant }
+
+// IsSystem reports whether a message is the system's or the developer's.
+func IsSystem(m *Message) bool { return m.Role == System }
+
+// Thinks reports whether a message holds thinking.
+func Thinks(m *Message) bool { return m.Has(Thinking) }
+
+// Tokens totals those of all the messages.
+func Tokens(lists ...[]*Message) (tokens int) {
+	for _, messages := range lists {
+		for _, m := range messages {
+			tokens += m.Tokens()
+		}
+	}
+	return tokens
+}

@@ -54,13 +54,6 @@ func parseAll(raws [][]byte) (messages []*message.Message) {
 	return messages
 }
 
-func tokensOf(messages []*message.Message) (tokens int) {
-	for _, m := range messages {
-		tokens += m.Tokens()
-	}
-	return tokens
-}
-
 // written returns a part as later requests have it. Arguments that are no JSON
 // are replaced there, and thinking that came after them is bound to the old ones.
 func (r *rounds) written(blocks []api.Block) []*message.Message {
@@ -97,13 +90,13 @@ func (r *rounds) answerBeside(ctx context.Context, part splice.Part) {
 func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) bool {
 	messages := r.written(part.Blocks)
 	least := len(part.Calls)*resultTokens + adviceTokens
-	room := r.spare - max(tokensOf(messages), usage.Output) - least
-	if room < tools.MinTokens && !r.keepsThinking() && slices.ContainsFunc(messages, thinks) {
+	room := r.spare - max(message.Tokens(messages), usage.Output) - least
+	if room < tools.MinTokens && !r.keepsThinking() && slices.ContainsFunc(messages, message.Thinks) {
 		// Long thinking gives way to the answer that it asked for. The newest may always be dropped.
 		messages = withoutThinking(messages)
-		room = r.spare - tokensOf(messages) - least
+		room = r.spare - message.Tokens(messages) - least
 	} else if room < 0 {
-		room = r.spare - tokensOf(messages) - least // the output included thinking that is not sent back
+		room = r.spare - message.Tokens(messages) - least // the output included thinking that is not sent back
 	}
 	if r.done == maxRounds || room < 0 {
 		return false
@@ -115,7 +108,7 @@ func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) 
 		allowed -= room / 3
 	}
 	results := r.results(ctx, part.Calls, allowed)
-	left := room - tokensOf(parseAll(r.x.dialect().WriteResults(results))) + least
+	left := room - message.Tokens(parseAll(r.x.dialect().WriteResults(results))) + least
 	if r.done == maxRounds || left < tools.MinTokens+least {
 		results[len(results)-1].Text += r.advice()
 		left -= adviceTokens
@@ -126,8 +119,6 @@ func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) 
 }
 
 func isSigned(m *message.Message) bool { return len(m.Signatures()) > 0 }
-
-func thinks(m *message.Message) bool { return m.Has(message.Thinking) }
 
 func withoutThinking(messages []*message.Message) (rest []*message.Message) {
 	for _, m := range messages {

@@ -56,13 +56,13 @@ type Meter struct {
 
 // NewMeter returns a Meter for requests that begin with that preamble.
 func NewMeter(budget int, preamble []*message.Message, prices Prices) *Meter {
-	return &Meter{figures: Figures{Budget: budget}, prices: prices, fixed: Tokens(preamble)}
+	return &Meter{figures: Figures{Budget: budget}, prices: prices, fixed: message.Tokens(preamble)}
 }
 
 // Add takes the view that stood for a history.
 func (m *Meter) Add(history, view []*message.Message) {
 	f := &m.figures
-	size, cached := m.fixed+Tokens(view), 0
+	size, cached := m.fixed+message.Tokens(view), 0
 	m.unfoldedRead += f.HistoryTokens
 	if f.Steps == 0 {
 		f.HistoryTokens = m.fixed
@@ -73,7 +73,7 @@ func (m *Meter) Add(history, view []*message.Message) {
 		}
 	}
 	f.Steps++
-	f.HistoryTokens += Tokens(history[m.seen:])
+	f.HistoryTokens += message.Tokens(history[m.seen:])
 	f.PeakTokens = max(f.PeakTokens, size)
 	f.CacheWritten += size - cached
 	f.CacheRead += cached
@@ -91,12 +91,4 @@ func (m *Meter) Figures() Figures {
 	f.Amplification = float64(f.CacheWritten) / float64(max(f.HistoryTokens, 1))
 	f.Cost, f.CostUnfolded = m.prices.Cost(f.CacheWritten, f.CacheRead), m.prices.Cost(f.HistoryTokens, m.unfoldedRead)
 	return f
-}
-
-// Tokens returns the size of some messages together.
-func Tokens(messages []*message.Message) (n int) {
-	for _, m := range messages {
-		n += m.Tokens()
-	}
-	return n
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pleat/pleat/internal/engine"
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/ident"
+	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/store"
 )
 
@@ -122,10 +123,7 @@ func (f *folding) compare(world jsontext.Value) (string, error) {
 	code.Stored = layoutOf(messages, cut)
 	if v := f.view; v != nil {
 		code.Sent = layoutOf(f.covered(v), v.Layout.Cut)
-		tokens := 0
-		for _, m := range v.Messages {
-			tokens += m.Tokens()
-		}
+		tokens := message.Tokens(v.Messages)
 		if code.Units = tokens / unitTokens; tokens > budgetTokens {
 			return fmt.Sprintf("the view has %d tokens, and the budget is %d\n", tokens, budgetTokens), nil
 		}

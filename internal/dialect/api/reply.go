@@ -129,13 +129,6 @@ func (r *Reply) nextWhole() (Frame, error) {
 	return frame, io.EOF
 }
 
-// ReadWhole reads a reply that was not streamed. The failure is nil if it has none.
-func ReadWhole(d Dialect, status int, body []byte) (Usage, *Failure) {
-	var m Meter
-	failure := readWhole(d.NewDecoder(&m), status, body)
-	return m.total(), failure
-}
-
 func readWhole(d Decoder, status int, body []byte) *Failure {
 	if status >= http.StatusMultipleChoices {
 		return readRefusal(status, body)

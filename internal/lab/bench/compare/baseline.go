@@ -8,7 +8,6 @@ import (
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/record"
-	"github.com/pleat/pleat/internal/replay"
 )
 
 // Shares of the room that the system prompt and the task leave.
@@ -44,7 +43,7 @@ func (*baseline) close() {}
 func (b *baseline) current() []*message.Message { return slices.Concat(b.head, b.carried, b.tail) }
 
 func (b *baseline) view(_ context.Context, history []*message.Message) ([]*message.Message, error) {
-	cached, old := b.fixed+replay.Tokens(b.current()), len(b.tail)
+	cached, old := b.fixed+message.Tokens(b.current()), len(b.tail)
 	if b.seen == 0 {
 		b.head = slices.Clone(history)
 		if !b.fits(b.head) {
@@ -55,7 +54,7 @@ func (b *baseline) view(_ context.Context, history []*message.Message) ([]*messa
 	}
 	b.seen = len(history)
 
-	room := b.budget - b.fixed - replay.Tokens(b.head)
+	room := b.budget - b.fixed - message.Tokens(b.head)
 	if !b.fits(b.current()) {
 		truncate(b.tail[old:], room/2)
 	}
@@ -67,7 +66,7 @@ func (b *baseline) view(_ context.Context, history []*message.Message) ([]*messa
 
 // cut drops the oldest rounds. Cached is the size of the last request.
 func (b *baseline) cut(room, cached int) {
-	whole := b.fixed + replay.Tokens(b.current())
+	whole := b.fixed + message.Tokens(b.current())
 	tail := make([]*message.Message, 0, len(b.tail))
 	for _, m := range b.tail {
 		if m = m.WithoutThinking(); m != nil {
@@ -77,7 +76,7 @@ func (b *baseline) cut(room, cached int) {
 
 	var dropped []*message.Message
 	b.carried = nil
-	size, from, limit := replay.Tokens(tail), 0, int(float64(room)*b.tailShare)
+	size, from, limit := message.Tokens(tail), 0, int(float64(room)*b.tailShare)
 	for _, next := range message.Rounds(tail) {
 		for i := from; i < next; i++ {
 			if size -= tail[i].Tokens(); typed(tail, i) {
@@ -85,7 +84,7 @@ func (b *baseline) cut(room, cached int) {
 			}
 		}
 		dropped, from = tail[:next], next
-		if b.carried = b.carriedRequest(tail[next:], room); size+replay.Tokens(b.carried) <= limit {
+		if b.carried = b.carriedRequest(tail[next:], room); size+message.Tokens(b.carried) <= limit {
 			break
 		}
 	}

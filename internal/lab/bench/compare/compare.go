@@ -87,7 +87,7 @@ func Run(ctx context.Context, c Config, conversations []Conversation, done func(
 		for i, conversation := range conversations {
 			runs.Go(func() error {
 				defer done()
-				r := &run{Config: c, Conversation: conversation, budget: row.Budget, fixed: replay.Tokens(conversation.Preamble), clock: produce.NewManual(time.Unix(0, 0))}
+				r := &run{Config: c, Conversation: conversation, budget: row.Budget, fixed: message.Tokens(conversation.Preamble), clock: produce.NewManual(time.Unix(0, 0))}
 				if err := r.play(ctx, row.Policy); err != nil {
 					return fmt.Errorf("%s, under %s: %w", conversation.Name, row.Policy, err)
 				}
@@ -158,6 +158,6 @@ func (r *run) play(ctx context.Context, policy Policy) error {
 	return nil
 }
 
-func (r *run) fits(view []*message.Message) bool { return r.fixed+replay.Tokens(view) <= r.budget }
+func (r *run) fits(view []*message.Message) bool { return r.fixed+message.Tokens(view) <= r.budget }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -85,9 +85,9 @@ func TestBaselinesSendValidViewsThatFitAndKeepTheTask(t *testing.T) {
 			points := replay.Points(r.Messages)
 			for _, at := range points {
 				view, _ := v.view(t.Context(), r.Messages[:at])
-				kept := replay.Tokens(r.Messages[:points[0]]) > r.budget || slices.Equal(view[:points[0]], r.Messages[:points[0]])
+				kept := message.Tokens(r.Messages[:points[0]]) > r.budget || slices.Equal(view[:points[0]], r.Messages[:points[0]])
 				if faults := message.Faults(view); len(faults) > 0 || !r.fits(view) || !kept {
-					t.Fatalf("seed %d, %s, at %d: %d tokens, faults %v, task kept %t", seed, policy, at, replay.Tokens(view), faults, kept)
+					t.Fatalf("seed %d, %s, at %d: %d tokens, faults %v, task kept %t", seed, policy, at, message.Tokens(view), faults, kept)
 				}
 			}
 		}

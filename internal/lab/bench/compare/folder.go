@@ -9,7 +9,6 @@ import (
 	"github.com/pleat/pleat/internal/fold"
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
-	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/tiered"
 )
@@ -44,7 +43,7 @@ func (f *folder) view(ctx context.Context, history []*message.Message) ([]*messa
 		case err != nil:
 			return nil, err
 		}
-		size := f.fixed + replay.Tokens(v.Messages)
+		size := f.fixed + message.Tokens(v.Messages)
 		if size <= f.budget {
 			return v.Messages, f.engine.Report(ctx, v, engine.Usage{Input: size})
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/pleat/pleat/internal/message"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/record"
-	"github.com/pleat/pleat/internal/replay"
 	"github.com/pleat/pleat/internal/summarize"
 	"github.com/pleat/pleat/internal/token"
 )
@@ -128,7 +127,7 @@ func (w noteWriter) Summarize(_ context.Context, r produce.Request) (string, err
 		tokens, _ := strconv.Atoi(part[2]) // it is digits
 		reply += fmt.Sprintf("<%s>%s</%[1]s>\n", tag, script(text, int(float64(tokens)*capShare)))
 	}
-	w.clock.Spend(w.book(reply, token.Count(r.Text), w.fixed+replay.Tokens(w.view)))
+	w.clock.Spend(w.book(reply, token.Count(r.Text), w.fixed+message.Tokens(w.view)))
 	return reply, nil
 }
 
