@@ -38,6 +38,8 @@ type Setup struct {
 	// Windows are those of the agent's first model and its other one.
 	Windows [2]int  `json:"windows"`
 	Scale   float64 `json:"scale"`
+	// HideWindow is the provider's. Vertex tells none.
+	HideWindow bool `json:"hide_window,omitzero"`
 
 	Stream bool  `json:"stream,omitzero"`
 	Cache  bool  `json:"cache,omitzero"`
@@ -70,6 +72,9 @@ type Setup struct {
 
 // TellsWindow reports whether pleat can find out the window of each model.
 func (s *Setup) TellsWindow() bool {
+	if s.HideWindow {
+		return false
+	}
 	return s.Dialect == fake.Vendor && !s.API.IsOpenAI() || s.Dialect == fake.VLLM || s.Dialect == fake.OpenRouter || s.Dialect == fake.DeepSeek
 }
 
@@ -129,7 +134,7 @@ func newWorld(ctx context.Context, r *runner.Run, setup Setup) *world {
 	w.stage = stage.New(r, fake.Config{
 		Window: setup.Windows[0], Windows: map[string]int{setup.modelName(0): setup.Windows[0], setup.modelName(1): setup.Windows[1]},
 		TokenScale: setup.Scale, Dialect: setup.Dialect, StrictTemplate: setup.Alternating, AllowUnpaired: setup.Lenient, SharedThinking: true,
-		MaxTools: setup.MaxTools, Model: w.answer, Faults: w.nextFault,
+		MaxTools: setup.MaxTools, HideWindow: setup.HideWindow, Model: w.answer, Faults: w.nextFault,
 	})
 	w.stage.Preparing, w.stage.Elsewhere = w.preparing, w.recordNote
 	w.store = newFaultyStore(w, memory.New())

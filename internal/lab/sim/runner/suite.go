@@ -95,9 +95,16 @@ func (s *Scenario) Run(ctx context.Context, o Options) (*Report, error) {
 		if o.Seeds >= ManySeeds {
 			required = slices.Concat(required, s.Rare)
 		}
-		report.Missing = slices.DeleteFunc(slices.Clone(required), func(l witness.Label) bool { return report.Witnesses[l] > 0 })
+		report.Missing = slices.DeleteFunc(slices.Clone(required), func(l witness.Label) bool {
+			return report.Witnesses[l] > 0 || !reachable(l, o.API)
+		})
 	}
 	return report, nil
+}
+
+// reachable rules out stale thinking on the APIs that do not bind thinking to its history.
+func reachable(l witness.Label, api fake.API) bool {
+	return l != witness.ThinkingStripped || api != fake.Google && api != fake.Chat
 }
 
 // playInOrder plays seeds side by side, and hands their results to take in order.

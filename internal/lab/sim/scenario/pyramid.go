@@ -15,7 +15,7 @@ var pyramidScenarios = []*runner.Scenario{
 		labels{witness.NodesMerged}, tightBudget), witness.ViewNotReady),
 	inLoop("pyramid.unknown_window_learned_from_overflow", "Nobody tells pleat the window, until a request overflows it.",
 		labels{witness.Retried}, func(p *plot) {
-			p.API, p.Budget, p.Windows[0] = pick(p.r, fake.Chat, fake.Responses), 0, p.size
+			p.HideWindow, p.Budget, p.Windows[0] = true, 0, p.size
 			p.work(3 * roundsPerBudget)
 		}),
 	rarely(inLoop("pyramid.all_faults_then_progress", "Any provider, any settings and every fault, until they stop.", nil, allFaults),
