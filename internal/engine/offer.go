@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,9 +79,20 @@ func (s *situation) withTools(l fold.Layout, tools *message.Message) fold.Layout
 	}
 	if tools == nil {
 		l = l.WithoutAsides(func(a *fold.Aside) bool { return a.Replaces > 0 })
+		l.Clips = maps.Clone(l.Clips)
+		maps.DeleteFunc(l.Clips, func(_ int, c *fold.Clip) bool { return namesTools(c) }) // the refold words them anew
 	}
 	l.Tools = tools
 	return l
+}
+
+func namesTools(c *fold.Clip) bool {
+	for _, text := range c.Texts {
+		if strings.Contains(text, record.ExpandTool) || strings.Contains(text, record.SearchTool) {
+			return true
+		}
+	}
+	return false
 }
 
 // changesTools reports whether a layout that fits needs a refold all the same:

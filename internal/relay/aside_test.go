@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pleat/pleat/internal/lab/fake"
@@ -96,4 +97,29 @@ func TestTheAgentsCallInheritsASignature(t *testing.T) {
 		r.Run(t, 1)
 		flawless(t, r.provider, 0)
 	})
+}
+
+func TestResultsBesideTheAgentsCallLeaveItRoom(t *testing.T) {
+	wide := fake.Invocation{Name: record.ExpandTool, Arguments: `{"messages":"1-19","max_tokens":4000}`}
+	r := newRecaller(t, fake.Anthropic, false, fake.Config{})
+	r.ask(says("", search, wide, wide, wide, wide, wide, read))
+	if r.goesOn(); !lastCall(r.provider).Contains(vaultCode) {
+		t.Error("the results never reached the model")
+	}
+}
+
+func TestAClipNamesNoToolsOnceTheyAreWithdrawn(t *testing.T) {
+	r := newRecaller(t, fake.Anthropic, false, fake.Config{})
+	r.ResultLines *= 20
+	r.Run(t, 1)
+	r.ask()
+	if sent := lastCall(r.provider).Messages; !strings.Contains(sent[len(sent)-1].Blocks[0].Text, record.ExpandTool) {
+		t.Fatal("the result was not clipped, or its clip names no tool")
+	}
+	r.History = r.History[:len(r.History)-2]
+	r.restart(false)
+	if r.ask(); lastCall(r.provider).Contains(record.ExpandTool) {
+		t.Error("the view names a tool that the request does not have")
+	}
+	flawless(t, r.provider, 0)
 }

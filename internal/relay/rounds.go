@@ -83,7 +83,8 @@ func (r *rounds) addUnanswered(shown []api.Block) {
 // answerBeside answers the calls that came beside the agent's. The model reads the results in the next view.
 func (r *rounds) answerBeside(ctx context.Context, part splice.Part) {
 	r.add(part.Blocks)
-	r.addResults(r.results(ctx, part.Calls, max(r.spare, tools.DefaultTokens)))
+	// The agent's results need room too. If these forced a refold, it would drop them unread.
+	r.addResults(r.results(ctx, part.Calls, max(r.spare/2, tools.DefaultTokens)))
 }
 
 // answer answers a part that has only pleat's calls, and reports whether the reply can go on.

@@ -12,7 +12,7 @@ import (
 const (
 	// A view with pleat's tools keeps one part in resultsShare of its budget for their results, and at least minResultsTokens.
 	resultsShare, minResultsTokens = 8, 800
-	// besideTokens is the most that the results of calls beside the agent's take.
+	// besideTokens is the most that the result of a call beside the agent's takes.
 	besideTokens = 2000
 )
 
@@ -74,16 +74,16 @@ func (s *State) endReply(e *trace.RequestEnded) {
 func asideTokens(rounds []*sent) int {
 	last := rounds[len(rounds)-1]
 	tokens := last.Payload.Tokens() - rounds[0].Payload.Tokens()
-	if slices.ContainsFunc(last.result.Reply, trace.Part.Recalls) {
-		tokens += last.result.Reply.Tokens() + besideTokens
+	if calls := len(last.result.Reply.Recalled()); calls > 0 {
+		tokens += last.result.Reply.Tokens() + calls*besideTokens
 	}
 	return tokens
 }
 
 // keptFree returns what a view leaves of its budget for what may be recalled.
-func (s *State) keptFree(e *trace.ProviderCallPrepared) int {
+func (s *State) keptFree(e *trace.ProviderCallPrepared, before *sent) int {
 	switch {
-	case e.Offers || s.before != nil && s.before.Offers:
+	case e.Offers || before != nil && before.Offers:
 		return max(s.view.Budget/resultsShare, s.scaled(minResultsTokens))
 	case s.request.Recall && e.Payload.Record() != "":
 		return s.view.Budget / passagesShare

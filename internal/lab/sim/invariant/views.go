@@ -71,11 +71,11 @@ func foldsOnlyUnderPressure(s *State, e *trace.ProviderCallPrepared) error {
 	} else if s.before != nil || s.request.Noted && s.request.Rewrites > 0 {
 		return nil
 	}
-	return s.underPressure(e, extended())
+	return s.underPressure(e, s.before, extended())
 }
 
 // underPressure wants the call in hand, had its payload been of that size, to have been near its limit.
-func (s *State) underPressure(e *trace.ProviderCallPrepared, payloadTokens int) error {
+func (s *State) underPressure(e *trace.ProviderCallPrepared, before *sent, payloadTokens int) error {
 	if s.toolsRefused {
 		return nil // The record has promised them, and has to be written again.
 	}
@@ -83,7 +83,7 @@ func (s *State) underPressure(e *trace.ProviderCallPrepared, payloadTokens int) 
 	if refused := s.refused[e.Model]; refused > 0 {
 		limit = min(limit, refused)
 	}
-	limit -= s.keptFree(e)
+	limit -= s.keptFree(e, before)
 	if float64(size) < pressure*float64(limit) {
 		return fmt.Errorf("history was left out of a request that would have had %d of %d tokens", size, limit)
 	}
@@ -114,7 +114,7 @@ func cutHolds() Rule {
 			}
 			kept := before.Payload[:len(before.Payload)-s.notes()]
 			if s.view.Refolded {
-				return s.underPressure(e, kept.Tokens()+before.aside+s.history[len(before.history)-s.notes():].Tokens())
+				return s.underPressure(e, before, kept.Tokens()+before.aside+s.history[len(before.history)-s.notes():].Tokens())
 			}
 			if s.request.Rewrites == before.request.Rewrites && !e.Payload.Extends(kept) {
 				return fmt.Errorf("up to its note the view of call %d has changed, and there was no refold", before.N)
