@@ -41,6 +41,8 @@ type recalling struct {
 	// due is set when the next part is to be asked for, spoke once that has said
 	// anything, and ended once the agent has had the reply's end.
 	due, spoke, ended bool
+	// endGap is to be called once the part that is due has been asked for.
+	endGap func()
 	// failure is the provider's or pleat's, if one ended the reply after its first part.
 	failure *http.Response
 }
@@ -100,6 +102,7 @@ func (r *recalling) more() ([]byte, error) {
 // advance asks for the next part, or reads one frame.
 func (r *recalling) advance() output {
 	if r.due {
+		defer r.endGap()
 		r.due, r.spoke = false, false
 		return r.ask()
 	}
@@ -141,6 +144,13 @@ func (r *recalling) advance() output {
 	}
 	r.call.record(nil)
 	return output{append(out, r.reply.Release()...), arrived.err}
+}
+
+// goOn makes another part due. It comes before the call in hand is recorded, which ends that call's turn.
+func (r *recalling) goOn() {
+	r.due, r.ended = true, false
+	r.endGap = r.x.turn.extend()
+	context.AfterFunc(r.ctx, r.endGap)
 }
 
 // endOf keeps a fault behind a complete reply from the client.
@@ -186,8 +196,8 @@ func (r *recalling) conclude() []byte {
 	case part.AgentCalls > 0 && !stopped:
 		r.rounds.answerBeside(r.ctx, part)
 	case !stopped && r.rounds.answer(r.ctx, part, usage):
+		r.goOn()
 		r.store(r.reply.Shown(part))
-		r.due, r.ended = true, false
 		return r.reply.Continue(part, usage)
 	case !stopped && r.x.settings.ToolUse == api.RequiredTool:
 		return r.fail("the model only went on searching the conversation, and called none of the request's tools. Try again.").bytes
@@ -265,10 +275,18 @@ func (r *recalling) ask() output {
 func (r *recalling) failed(arrived arrival) output {
 	c := r.call
 	status := c.response.StatusCode
+	if r.rounds != nil && !r.spoke {
+		if next, crowded := r.x.giveRoom(r.x.lessons, arrived.Failure); crowded {
+			r.x.lessons = next
+			r.x.t.config.Observer.Recovered(FromCrowding)
+			r.goOn()
+			return output{}
+		}
+	}
 	if r.rounds != nil && !r.spoke && blamesRequest(status, arrived.Failure) {
 		if r.rounds.shorten() {
+			r.goOn()
 			r.store(r.reply.Shown(splice.Part{}))
-			r.due = true
 			return output{}
 		}
 		r.x.t.config.Logger.Warn("the provider refused to go on after a recall", "model", r.x.fold.Model, "status", status)

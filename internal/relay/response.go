@@ -25,11 +25,8 @@ const maxHeldBytes = 4 << 20
 
 // respond sends views until the provider takes one, or no other would help.
 func (x *exchange) respond(began time.Time) (*http.Response, error) {
-	for ; ; began = time.Now() {
-		c, err := x.send(began)
-		if err != nil {
-			return nil, err
-		}
+	c, err := x.send(began)
+	for ; err == nil; c, err = x.resend(c) {
 		if c.reply == nil {
 			c.record(nil)
 			x.release()
@@ -38,14 +35,25 @@ func (x *exchange) respond(began time.Time) (*http.Response, error) {
 		}
 		first := &firstReply{x: x, streamed: c.reply.Streamed(), call: c}
 		retry, err := first.hold()
-		if !retry && err == nil {
-			return x.answer(first), nil
-		}
-		_ = c.close()
 		if err != nil {
+			_ = c.close()
 			return nil, err
 		}
+		if !retry {
+			return x.answer(first), nil
+		}
 	}
+	return nil, err
+}
+
+// resend ends a call that failed, and makes another attempt.
+func (x *exchange) resend(failed *call) (*call, error) {
+	// Only then, since another recovery may refold and wait for a summary.
+	if recoveries := x.lessons.recoveries; recoveries[len(recoveries)-1] == FromCrowding {
+		defer x.turn.extend()()
+	}
+	_ = failed.close()
+	return x.send(time.Now())
 }
 
 // answer returns the client's response to the view that the provider took.
@@ -202,8 +210,7 @@ func (r *firstReply) more() ([]byte, error) {
 
 // replace puts a new call in the place of one that failed after the hold.
 func (r *firstReply) replace() error {
-	_ = r.call.close()
-	c, err := r.x.send(time.Now())
+	c, err := r.x.resend(r.call)
 	if err != nil {
 		return err
 	}

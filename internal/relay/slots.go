@@ -76,6 +76,10 @@ func (s *slots) leave() {
 	}
 }
 
+// extend keeps summaries waiting between this request and the next, until end is
+// called. One that began in that gap would be in the way until the server noticed its hang-up.
+func (t turn) extend() (end func()) { return t.slots.enter().leave }
+
 // metSummary reports whether a summary was in flight at any time since the request went out.
 func (t turn) metSummary() bool {
 	t.slots.mu.Lock()
