@@ -71,3 +71,12 @@ func Outro(cut ident.ID, brief, names string, request RequestPlace, recall Recal
 func Bare(cut ident.ID, recall Recall) string {
 	return fmt.Sprintf("<pleat-record>Earlier messages: %s</pleat-record>", recall.pointer(cut))
 }
+
+// BriefIn returns the brief with which an Outro begins, or "" if it has none.
+func BriefIn(outro string) string {
+	brief, _, found := strings.Cut(outro, briefClose)
+	if !found || !strings.HasPrefix(brief, briefOpen) {
+		return ""
+	}
+	return brief + briefClose
+}

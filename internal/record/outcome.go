@@ -18,9 +18,7 @@ const (
 	lineScanBytes = 200
 )
 
-var (
-	errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "cat: ", "File not found", "File does not exist"}
-)
+var errorOpenings = []string{"Error", "ERROR", "error:", "<tool_use_error>", "Failed", "ENOENT", "EISDIR", "EACCES", "Could not ", "cat: ", "File not found", "File does not exist"}
 
 func opensWithError(output string) bool {
 	body := withoutHeader(output)
