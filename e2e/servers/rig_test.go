@@ -137,6 +137,7 @@ func (r *rig) read(pages int) {
 // A step is what the agent got for one request, and what its last call used.
 type step struct {
 	header http.Header
+	body   string
 	reply  fake.Message
 	usage  fake.Usage
 }
@@ -151,8 +152,15 @@ func (s step) action() string { return s.header.Get("Pleat-Action") }
 // send makes a request, which must succeed.
 func (r *rig) send() step {
 	r.t.Helper()
-	response := must(http.DefaultClient.Do(must(r.NewRequest(r.t.Context(), r.history))))
-	defer func() { _ = response.Body.Close() }()
+	// Ollama's compatible APIs ignore the model's own temperature.
+	greedy := append([]byte(`{"temperature":0,`), r.Body(r.history)[1:]...)
+	response, err := http.DefaultClient.Do(must(r.RequestWith(r.t.Context(), greedy)))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	body := must(io.ReadAll(response.Body))
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(body))
 	reply, usage, err := r.API.ReadReply(response)
 	if err != nil {
 		r.t.Fatalf("with %d messages: %v", len(r.history), err)
@@ -160,7 +168,7 @@ func (r *rig) send() step {
 	if computed := r.tap.server.computed; computed != nil {
 		usage = computed()
 	}
-	s := step{response.Header, reply, usage}
+	s := step{response.Header, string(body), reply, usage}
 	r.t.Logf("%-9s expected %4d of %4d, and the server counted %+v", s.action(), s.number("Pleat-Tokens"), s.number("Pleat-Budget"), usage)
 	return s
 }

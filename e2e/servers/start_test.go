@@ -33,6 +33,8 @@ type server struct {
 	computed func() fake.Usage
 	// omitsCache is set if the input of a Messages stream is only what was not cached.
 	omitsCache bool
+	// manglesCalls is set if a Messages stream loses the start of a call's arguments.
+	manglesCalls bool
 }
 
 func modelFile(t *testing.T) string {
@@ -168,7 +170,7 @@ func startLiteLLM(t *testing.T, window int) server {
     model_info: {max_input_tokens: %[3]d}
 `, modelName, behind.serve(t), window)
 	port := freePort()
-	s := server{url: "http://127.0.0.1:" + port, window: window, omitsCache: true}
+	s := server{url: "http://127.0.0.1:" + port, window: window, omitsCache: true, manglesCalls: true}
 	s.computed = func() fake.Usage { return behind.last().usage }
 	cmd := exec.Command("litellm", "--host", "127.0.0.1", "--port", port, "--telemetry", "False", "--config", writeFile(t, "config.yaml", config))
 	cmd.Env = append(os.Environ(), "LITELLM_LOCAL_MODEL_COST_MAP=True")
