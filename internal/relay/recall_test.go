@@ -254,6 +254,14 @@ func TestRecallOnAServerThatNumbersNothing(t *testing.T) {
 	}
 }
 
+func TestRecallOnAServerThatOpensWithABlankBlock(t *testing.T) {
+	r := newRecaller(t, fake.Anthropic, true, fake.Config{Dialect: fake.LiteLLM})
+	reply, _, calls := r.ask(fake.Reply{Calls: []fake.Invocation{search}}, fake.Reply{Text: "Found."})
+	if len(calls) != 2 || !calls[1].Contains(vaultCode) || words(reply) != "Found." {
+		t.Errorf("%d calls gave %+v", len(calls), reply)
+	}
+}
+
 func TestRefusedToolsAreRemembered(t *testing.T) {
 	r := newRecaller(t, fake.Chat, false, fake.Config{MaxTools: 1})
 	if got := r.Header.Get(RecoveredHeader); got != string(FromRefusedTools) || lastCall(r.provider).Contains(record.SearchTool) {

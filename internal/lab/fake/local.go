@@ -49,6 +49,11 @@ func (d Dialect) streamUsage(u *wireUsage) (start, end *wireUsage) {
 	return start, &wireUsage{Output: u.Output}
 }
 
+// opensWithBlank reports whether a Messages stream has an empty text block before its first call.
+func (c *Call) opensWithBlank() bool {
+	return c.dialect == LiteLLM && len(c.Reply.Blocks) > 0 && c.Reply.Blocks[0].Kind == ToolCall
+}
+
 // numbersEvents reports whether a Responses stream has sequence numbers and indexes.
 func (d Dialect) numbersEvents() bool { return d != LlamaCPP && d != LiteLLM }
 

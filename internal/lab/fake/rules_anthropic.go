@@ -45,7 +45,7 @@ func checkAnthropic(c *Call) {
 	c.note(checkAnthropicParams(c.Request))
 	c.note(checkAnthropicPairs(c.Request))
 	c.note(checkServerCalls(c.Request))
-	c.note(checkAnthropicContent(c.Request))
+	c.note(checkAnthropicContent(c.Request, c.dialect))
 	c.note(checkSystemMessages(c.Request))
 	c.note(checkPrefill(c.Request))
 }
@@ -161,13 +161,15 @@ func checkServerCalls(r *Request) *Problem {
 	return nil
 }
 
-func checkAnthropicContent(r *Request) *Problem {
+func checkAnthropicContent(r *Request, d Dialect) *Problem {
 	for n, m := range r.Messages {
 		if m.Role == User && len(m.Blocks) == 0 {
 			return refuse(Malformed, "messages.%d: user messages must have non-empty content", n)
 		}
 		for i := range m.Blocks {
 			switch b := &m.Blocks[i]; {
+			case b.Kind == Text && b.Text == "" && m.Role == Assistant && d == LiteLLM:
+				// It takes back the empty block that it streams.
 			case b.Kind == Text && b.Text == "":
 				return refuse(Malformed, "messages: text content blocks must be non-empty")
 			case b.Kind == Text && strings.TrimSpace(b.Text) == "":

@@ -57,8 +57,14 @@ func streamAnthropic(c *Call, reply wireReply) answer {
 		s.event(wireEvent{Type: "error", Error: overloaded(Anthropic).wire(Anthropic)})
 		return s.answer()
 	}
-	for i, part := range reply.Content {
-		b := &c.Reply.Blocks[i]
+	first := 0
+	if c.opensWithBlank() {
+		s.event(wireEvent{Type: "content_block_start", Index: new(0), Block: &wirePart{Type: "text", Text: new("")}})
+		s.event(wireEvent{Type: "content_block_stop", Index: new(0)})
+		first = 1
+	}
+	for n, part := range reply.Content {
+		b, i := &c.Reply.Blocks[n], first+n
 		delta := func(p wirePart) { s.event(wireEvent{Type: "content_block_delta", Index: &i, Delta: marshal(&p)}) }
 		switch b.Kind {
 		case Thinking:
