@@ -55,8 +55,9 @@ func recalls(t *testing.T, api fake.API, p *tap) {
 	if len(rounds) < 2 || strings.Contains(rounds[0].request, fact) || !strings.Contains(rounds[1].request, fact) {
 		t.Fatalf("the fact did not come back, in %d calls of which the first said %q", len(rounds), rounds[0].reply.Text())
 	}
-	if strings.Contains(s.body, `"name":"pleat_search"`) || s.reply.Text() == "" {
-		t.Fatalf("the agent got %s", s.body)
+	// The model searches again, until the output cap cuts it off.
+	if len(rounds) > 2 || strings.Contains(s.body, `"name":"pleat_search"`) || s.reply.Text() == "" {
+		t.Fatalf("after %d calls the agent got %s", len(rounds), s.body)
 	}
 	t.Logf("after %d calls the agent got %q", len(rounds), s.reply.Text())
 

@@ -254,6 +254,17 @@ func TestRecallOnAServerThatNumbersNothing(t *testing.T) {
 	}
 }
 
+func TestRecallEndsWithItsOutputCap(t *testing.T) {
+	r := newRecaller(t, fake.Responses, true, fake.Config{Dialect: fake.LlamaCPP})
+	r.MaxOutput = 64
+	long := fake.Reply{Calls: []fake.Invocation{{Name: record.SearchTool, Arguments: `{"query":"` + strings.Repeat("vault ", 64)}}}
+	reply, _, calls := r.ask(fake.Reply{Calls: []fake.Invocation{search}}, long, long, long)
+	if len(calls) != 2 || reply.Text() != record.Unanswered {
+		t.Errorf("%d calls gave %+v", len(calls), reply)
+	}
+	r.goesOn()
+}
+
 func TestRecallOnAServerThatOpensWithABlankBlock(t *testing.T) {
 	r := newRecaller(t, fake.Anthropic, true, fake.Config{Dialect: fake.LiteLLM})
 	reply, _, calls := r.ask(fake.Reply{Calls: []fake.Invocation{search}}, fake.Reply{Text: "Found."})

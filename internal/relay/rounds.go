@@ -32,6 +32,8 @@ type rounds struct {
 	signed bool
 	// done counts the rounds, and spare is what the budget still has room for.
 	done, spare int
+	// output is what the rounds have used of the reply's output cap.
+	output int
 	// last holds the latest round's results until they are shortened, and answered is where they begin.
 	last     []api.Result
 	answered int
@@ -89,6 +91,11 @@ func (r *rounds) answerBeside(ctx context.Context, part splice.Part) {
 
 // answer answers a part that has only pleat's calls, and reports whether the reply can go on.
 func (r *rounds) answer(ctx context.Context, part splice.Part, usage api.Usage) bool {
+	// On Responses, local servers call a part complete even if the cap cut it off.
+	r.output += usage.Output
+	if limit := r.x.settings.OutputCap; limit > 0 && r.output >= limit {
+		return false
+	}
 	messages := r.written(part.Blocks)
 	least := len(part.Calls)*resultTokens + adviceTokens
 	room := r.spare - max(message.Tokens(messages), usage.Output) - least

@@ -55,7 +55,7 @@ func recallAnswered(s *State, e trace.Event) error {
 		if e.Outcome == trace.Interrupted || last == nil || last != s.call || !last.looksBack() || len(s.rounds) > maxRounds {
 			break
 		}
-		if s.hasRoomAfter(last) && !s.shortened {
+		if s.hasRoomAfter(last) && s.outputLeft() > 0 && !s.shortened {
 			return fmt.Errorf("call %d drew only pleat's calls, with %d of %d tokens used, and the model never had their results",
 				last.N, last.Tokens, s.view.Budget)
 		}
@@ -77,6 +77,17 @@ func (s *State) hasRoomAfter(c *sent) bool {
 		limit = min(limit, int(learnedShare*float64(refused)))
 	}
 	return float64(next)+miscount*float64(s.unmeasured(c)) < float64(limit)
+}
+
+// outputLeft is what the reply's rounds have left of the agent's cap, as far as pleat was told.
+func (s *State) outputLeft() int {
+	left := s.rounds[0].Request.MaxOutput
+	for _, call := range s.rounds {
+		if call.result.Fault != fake.MissingUsage {
+			left -= call.result.Output
+		}
+	}
+	return left
 }
 
 // recallBounded holds a reply to its rounds and its output cap, and passages to
@@ -111,13 +122,7 @@ func (s *State) checkBounds(e *trace.ProviderCallPrepared) error {
 		return fmt.Errorf("a reply has come to round %d", e.Round)
 	}
 	if e.Round > 0 {
-		left := s.rounds[0].Request.MaxOutput
-		for _, call := range s.rounds {
-			if call.result.Fault != fake.MissingUsage {
-				left -= call.result.Output
-			}
-		}
-		if e.Request.MaxOutput > max(left, minOutputCap) {
+		if left := s.outputLeft(); e.Request.MaxOutput > max(left, minOutputCap) {
 			return fmt.Errorf("round %d may write %d tokens, and %d are left of the agent's cap", e.Round, e.Request.MaxOutput, left)
 		}
 	}
