@@ -59,3 +59,11 @@ func TestBehindPgBouncer(t *testing.T) {
 		return openFixture(t, location).Store
 	})
 }
+
+func TestAlteredNodeTextIsWrittenAnew(t *testing.T) {
+	location := pgtest.URL(t)
+	f := openFixture(t, location)
+	f.OK(f.Store.Restore(t.Context(), 0, storetest.Sample()))
+	pgtest.Exec(t, location, `UPDATE nodes SET digest = 'X' WHERE length(digest) > 0; UPDATE nodes SET summary = 'X' WHERE length(summary) > 0`)
+	f.RewriteNodes()
+}
