@@ -118,15 +118,16 @@ func (w noteWriter) Summarize(_ context.Context, r produce.Request) (string, err
 	if !hasRecord {
 		unfolded = transcript
 	}
-	reply := ""
+	var written strings.Builder
 	for _, part := range askedPart.FindAllStringSubmatch(r.Text, -1) {
 		tag, text := part[1], unfolded
 		if tag == "merged" {
 			text = entries(transcript, askedSpan.FindAllString(part[3], -1))
 		}
 		tokens, _ := strconv.Atoi(part[2]) // it is digits
-		reply += fmt.Sprintf("<%s>%s</%[1]s>\n", tag, script(text, int(float64(tokens)*capShare)))
+		fmt.Fprintf(&written, "<%s>%s</%[1]s>\n", tag, script(text, int(float64(tokens)*capShare)))
 	}
+	reply := written.String()
 	w.clock.Spend(w.book(reply, token.Count(r.Text), w.fixed+message.Tokens(w.view)))
 	return reply, nil
 }
