@@ -42,15 +42,21 @@ func (t *Thread) lookUp(ctx context.Context, p Probe, terms []string) (l *layout
 	return l, postings, unsearched, err
 }
 
+// A scan goes on past its time until it has read one of these, so that what is
+// found in a short conversation does not depend on the machine's load.
+const leastScanned, leastScannedBytes = 512, 1 << 20
+
 // scan visits messages, newest first, for a while. It returns those that it did not reach.
 func (t *Thread) scan(ctx context.Context, r Range, while time.Duration, visit func(numbered)) (Range, error) {
 	deadline := time.Now().Add(while)
+	scanned, size := 0, 0
 	for m, err := range t.each(ctx, r, true) {
 		if err != nil {
 			return Range{}, err
 		}
 		visit(m)
-		if time.Now().After(deadline) {
+		scanned, size = scanned+1, size+len(m.Raw)
+		if (scanned >= leastScanned || size >= leastScannedBytes) && time.Now().After(deadline) {
 			return Range{r.First, m.number}, nil
 		}
 	}

@@ -50,6 +50,15 @@ func TestAColdIndexIsNotWaitedFor(t *testing.T) {
 	}
 }
 
+func TestAShortConversationIsSearchedHoweverSlowly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := modelOn(t, slowStore{memory.New()}, assistant("The kiln is by the gate."), filler("a", 200))
+		got, err := Passages(t.Context(), m.recall, m.Scope, "Where is the kiln?", recall.Range{End: m.tip.Length})
+		m.OK(err)
+		m.holds(got, "by the gate")
+	})
+}
+
 func TestACallThatFindsTheIndexColdWarmsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := modelOn(t, slowStore{memory.New()}, user("The kiln is old."), filler("a", 1500))
