@@ -255,11 +255,12 @@ func changeOf(arguments []message.Argument) string {
 	var before, after string
 	for _, a := range arguments {
 		key := a.Key[strings.LastIndexByte(a.Key, '.')+1:]
-		if strings.HasPrefix(key, "old") && before == "" {
+		switch {
+		case strings.HasPrefix(key, "old") && before == "":
 			before = prefix(a.Value, changeScanBytes)
-		} else if strings.HasPrefix(key, "new") && after == "" {
+		case strings.HasPrefix(key, "new") && after == "":
 			after = prefix(a.Value, changeScanBytes)
-		} else if (key == "content" || key == "file_text") && len(a.Value) <= shortFileBytes {
+		case (key == "content" || key == "file_text") && len(a.Value) <= shortFileBytes:
 			after = a.Value
 		}
 	}

@@ -104,16 +104,16 @@ func (r NoteRequest) notesPart() string {
 
 func (r NoteRequest) mergePart() string {
 	var spans []string
-	supplied := ""
+	var supplied strings.Builder
 	for _, m := range r.Members {
 		span := fmt.Sprintf("%d-%d", m.First, m.Last)
 		spans = append(spans, span)
 		if m.Text != "" {
-			supplied += fmt.Sprintf("\nFuller notes on messages %s:\n%s", span, strings.TrimSpace(quoted(m.Text)))
+			fmt.Fprintf(&supplied, "\nFuller notes on messages %s:\n%s", span, strings.TrimSpace(quoted(m.Text)))
 		}
 	}
 	return openPart(mergedTag, r.MergeTokens) +
-		fmt.Sprintf("one account in place of the record's entries for messages %s. ", strings.Join(spans, ", ")) + mergeContents + supplied
+		fmt.Sprintf("one account in place of the record's entries for messages %s. ", strings.Join(spans, ", ")) + mergeContents + supplied.String()
 }
 
 // Landmark quotes the start of the first of the messages that has any words, so that a model can find it.

@@ -199,7 +199,8 @@ func TestAViewThatLeapsOverTheMarkRepeatsTheRequestBefore(t *testing.T) {
 		n := newNoter(t, api, false)
 		n.config.Wait = wait
 		n.restart()
-		for n.step().Usage.Input < noteBudget/2 {
+		for input := 0; input < noteBudget/2; {
+			input = n.step().Usage.Input
 		}
 		n.ResultLines *= 8
 		n.step()
@@ -237,10 +238,11 @@ func TestANoteBelongsToItsHistory(t *testing.T) {
 	if _, err := n.store.Forget(t.Context(), conversations[1:]); err != nil {
 		t.Fatal(err)
 	}
-	kept := ""
+	var summaries []string
 	for _, node := range n.records().Nodes {
-		kept += node.Summary
+		summaries = append(summaries, node.Summary)
 	}
+	kept := strings.Join(summaries, "\n")
 	if strings.Contains(kept, "_1") || !strings.Contains(kept, "note_2") {
 		t.Errorf("the store has %q", written.FindAllString(kept, -1))
 	}

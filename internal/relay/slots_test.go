@@ -31,14 +31,14 @@ func (s *crowdedServer) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method != http.MethodPost {
 		return nil, context.Canceled
 	}
-	answer := func(status int, body string) (*http.Response, error) {
-		return &http.Response{StatusCode: status, Header: http.Header{"Server": {s.name}}, Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body))}, nil
+	answer := func(status int, body string) *http.Response {
+		return &http.Response{StatusCode: status, Header: http.Header{"Server": {s.name}}, Body: io.NopCloser(strings.NewReader(body)), ContentLength: int64(len(body))}
 	}
 	select {
 	case s.busy <- struct{}{}:
 	case <-time.After(time.Millisecond):
 		s.failed++
-		return answer(http.StatusInternalServerError, `{"error":{"message":"Context size has been exceeded."}}`)
+		return answer(http.StatusInternalServerError, `{"error":{"message":"Context size has been exceeded."}}`), nil
 	}
 	defer func() { <-s.busy }()
 	if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte("summary")) {
@@ -49,7 +49,7 @@ func (s *crowdedServer) RoundTrip(r *http.Request) (*http.Response, error) {
 		case <-time.After(time.Minute):
 		}
 	}
-	return answer(http.StatusOK, `{"choices":[{"message":{"role":"assistant","content":"Fine."},"finish_reason":"stop"}]}`)
+	return answer(http.StatusOK, `{"choices":[{"message":{"role":"assistant","content":"Fine."},"finish_reason":"stop"}]}`), nil
 }
 
 // A sharingServer runs summaries until they hang up, and takes a second to notice that. Meanwhile it fails the agent's calls.
