@@ -16,7 +16,8 @@ const (
 	// passagesShare is the part of the budget that passages may take.
 	passagesShare = 16
 	// roundTokens is more than the least that one more round takes, beside the model's own words.
-	roundTokens = 600
+	// Each call after the first adds resultTokens, even if it gets no answer.
+	roundTokens, resultTokens = 600, 25
 	// learnedShare is less than the share of a refused request that an overflow leaves as a budget.
 	learnedShare = 0.7
 	// minOutputCap is the least that some providers take.
@@ -71,7 +72,8 @@ func (c *sent) looksBack() bool {
 
 // hasRoomAfter reports whether another round fits behind a call, however pleat has miscounted it.
 func (s *State) hasRoomAfter(c *sent) bool {
-	next := c.Tokens + c.result.Output + s.scaled(roundTokens)
+	furtherCalls := max(len(c.result.Reply.Recalled())-1, 0)
+	next := c.Tokens + c.result.Output + s.scaled(roundTokens+furtherCalls*resultTokens)
 	limit := s.view.Budget
 	if refused := s.refused[c.Model]; refused > 0 {
 		limit = min(limit, int(learnedShare*float64(refused)))
