@@ -115,7 +115,7 @@ var faults = []fault{
 	{"half of a later part reaches the agent", "recall_unseen", "recall.later_round_fails",
 		in("splice/splice.go", `f.Stage != api.Final && r.altered`, `false`)},
 	{"calls beside the agent's get no result", "recall_answered", "recall.calls_alone_and_beside",
-		in("relay/rounds.go", `r.addResults(r.results(ctx, part.Calls, max(r.spare, tools.DefaultTokens)))`, ``)},
+		in("relay/rounds.go", `r.addResults(r.results(ctx, part.Calls, max(r.spare/2, tools.DefaultTokens)))`, ``)},
 	{"a reply ends after one round", "recall_answered", "recall.calls_alone_and_beside",
 		in("relay/rounds.go", lastRound, `r.done == 1 || room < 0`)},
 	{"a reply has any number of rounds", "recall_bounded", "recall.calls_alone_and_beside",
