@@ -50,7 +50,7 @@ type pyramidFlags struct {
 	Head           *int     `group:"Folding" placeholder:"TOKENS" help:"Room for the messages before the first reply; with 0 they fold too (default: a quarter)."`
 	Recent         int      `group:"Folding" placeholder:"TOKENS" help:"Recent history that folding leaves word for word (default: a sixth)."`
 	MergeThreshold int      `group:"Folding" placeholder:"N" help:"How many summaries are merged into a shorter one (default: 6)."`
-	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a request is just after folding (default: 0.45)."`
+	LowWater       float64  `group:"Folding" placeholder:"SHARE" help:"How full a request is just after folding (default: 0.45, or 0.5 if the conversation's own model writes summaries)."`
 	Shadow         float64  `group:"Folding" placeholder:"SHARE" help:"How full a request is when summaries are begun (default: 0.75, or 0.85 if the conversation's own model writes them)."`
 	Pin            []string `group:"Folding" placeholder:"TEXT" sep:"none" help:"Never fold a message in which the user typed this text, as a line #pin does. Repeatable."`
 	Wait           bool     `group:"Folding" help:"Have a request wait for its summaries, rather than go with digests in their place."`

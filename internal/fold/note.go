@@ -17,9 +17,11 @@ const (
 	MinNoteRoom = 5 * record.NotePromptTokens
 	// noteShadow is later than the default, since all that follows a note stays in the next tail.
 	noteShadow = 0.85
+	// noteLowWater is higher than the default, since a model's notes are worth more for each token than digests.
+	noteLowWater = 0.5
 
 	// A note and a merge in context may take so many times the size of a summary.
-	noteSummaries, mergeSummaries = 3, 5
+	noteSummaries, mergeSummaries = 3, 6
 	maxStateTokens                = 600
 )
 
@@ -40,6 +42,7 @@ var (
 // ForNotes returns the settings for a conversation whose notes are written in context.
 func (s Settings) ForNotes() Settings {
 	s.Shadow = cmp.Or(s.Shadow, noteShadow)
+	s.LowWater = cmp.Or(s.LowWater, noteLowWater)
 	return s
 }
 
@@ -122,6 +125,7 @@ func (r *Refold) Note(s Stored, sight Sight) (*NotePlan, error) {
 		Request: record.NoteRequest{
 			Tokens:    min(max(room-sizeOf(older), leastNote.of(room)), maxNote.of(room), noteSummaries*summary, noteOfSpan.of(fresh.Weight)),
 			HasRecord: len(older) > 0 || span.From < p.lastTail, Staying: record.Landmark(h.slice(Span{span.To, min(sight.Length, h.Len())})),
+			HasHead:     len(p.keep.opening()) > 0,
 			StateTokens: min(summary, maxStateTokens),
 		},
 	}
@@ -140,7 +144,7 @@ func (r *Refold) Note(s Stored, sight Sight) (*NotePlan, error) {
 	}
 	var work Plan
 	work.account(p.in, nodes, nil)
-	plan.New = append(work.New, state)
+	plan.New = slices.Concat(work.New, []store.Node{state})
 	return plan, nil
 }
 
