@@ -116,12 +116,21 @@ func cutHolds() Rule {
 			if s.view.Refolded {
 				return s.underPressure(e, before, kept.Tokens()+before.aside+s.history[len(before.history)-s.notes():].Tokens())
 			}
-			if s.request.Rewrites == before.request.Rewrites && !e.Payload.Extends(kept) {
+			if s.request.Rewrites == before.request.Rewrites && !e.Payload.Extends(s.upToNote(before.Payload)) {
 				return fmt.Errorf("up to its note the view of call %d has changed, and there was no refold", before.N)
 			}
 		}
 		return nil
 	}
+}
+
+// upToNote returns a payload without its note. On Gemini the results of pleat's calls may follow the one that has it.
+func (s *State) upToNote(payload trace.Transcript) trace.Transcript {
+	end, recalled := len(payload), payload.Recalled()
+	for s.request.Noted && payload[end-1].Kind == fake.ToolResult && slices.ContainsFunc(recalled, payload[end-1].Same) {
+		end--
+	}
+	return payload[:end-s.notes()]
 }
 
 // freshThinkingKept wants thinking back for as long as the view that it was written under stands.
