@@ -130,7 +130,7 @@ func TestEachRefoldTakesOneNoteFromTheCache(t *testing.T) {
 	eachMode(t, func(t *testing.T, api fake.API, stream bool) {
 		n := newNoter(t, api, stream)
 		merged := false
-		for i := 1; i <= 6; i++ {
+		for i := 1; i <= 8; i++ {
 			n.untilNote()
 			n.restart()
 			view := n.untilRefold()
@@ -139,12 +139,12 @@ func TestEachRefoldTakesOneNoteFromTheCache(t *testing.T) {
 			}
 			merged = merged || view.Contains(fmt.Sprint("merge_", i))
 		}
-		if n.notes != 6 || n.excerpts != 0 || !merged {
-			t.Errorf("%d notes and %d excerpts for 6 refolds; merged: %t", n.notes, n.excerpts, merged)
+		if n.notes != 8 || n.excerpts != 0 || !merged {
+			t.Errorf("%d notes and %d excerpts for 8 refolds; merged: %t", n.notes, n.excerpts, merged)
 		}
 		n.fromTheCache()
 		billed := slices.DeleteFunc(n.records().Calls, func(c store.Call) bool { return c.Purpose != store.Summary })
-		if len(billed) != 6 || billed[0].Outcome.CacheRead == 0 || billed[0].Outcome.Output == 0 {
+		if len(billed) != 8 || billed[0].Outcome.CacheRead == 0 || billed[0].Outcome.Output == 0 {
 			t.Errorf("the calls recorded are %+v", billed)
 		}
 	})
