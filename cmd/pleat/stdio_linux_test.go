@@ -16,7 +16,8 @@ import (
 
 // BenchmarkStdioFirstView loads 100,000 messages of about 1 KB into a new store
 // through pleat stdio and takes the first view, by turns with pleat fold of the
-// same. The target is a ratio of at most 1.3.
+// same. The target is a ratio of at most 1.3. Where a load takes over five seconds,
+// stdio's share includes the search index, which fold does not build.
 func BenchmarkStdioFirstView(b *testing.B) {
 	path, _ := writeConversation(b, 100_000)
 	data, err := os.ReadFile(path)
