@@ -93,7 +93,10 @@ var summaryOutcome = regexp.MustCompile(`(?m)^pleat_summaries_total\{outcome="(\
 // awaitSummary returns how the first attempt at a summary ended.
 func (r *rig) awaitSummary() string {
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); time.Sleep(time.Second) {
-		response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(r.t.Context(), http.MethodGet, r.BaseURL+"/pleat/metrics", nil))))
+		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(r.t.Context(), http.MethodGet, r.BaseURL+"/pleat/metrics", nil)))
+		if err != nil {
+			r.t.Fatal(err)
+		}
 		metrics := must(io.ReadAll(response.Body))
 		_ = response.Body.Close()
 		if match := summaryOutcome.FindSubmatch(metrics); match != nil {

@@ -19,7 +19,7 @@ type manifest struct {
 	OS      []string          `json:"os"`
 	CPU     []string          `json:"cpu"`
 	Bin     map[string]string `json:"bin"`
-	Rest    jsontext.Value    `json:",embed"`
+	Rest    jsontext.Value    `json:",embed"` //nolint:staticcheck // The option is newer than the linter.
 }
 
 // packNPM makes a package that is whole by itself. One that depended on a package
