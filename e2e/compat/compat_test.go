@@ -52,6 +52,18 @@ type proxied struct {
 	Word string
 	// Last is the agent's last request, and Sent is what the provider got for it. Next was never sent.
 	Last, Sent, Next string
+	// Recall is set if it had recall and notes in context, at recallBudget.
+	Recall bool `json:",omitempty"`
+}
+
+// recallBudget is in released fixtures, so it cannot change.
+const recallBudget = 12_000
+
+func (f *facts) transport(e *pleat.Engine, base http.RoundTripper, withRecall bool) http.RoundTripper {
+	if withRecall {
+		return e.Transport(pleat.TransportOptions{Base: base, Budget: recallBudget, Recall: true, SummarizerModel: "same"})
+	}
+	return e.Transport(pleat.TransportOptions{Base: base, Budget: f.Budget})
 }
 
 type named struct {
@@ -73,6 +85,7 @@ func TestFixtures(t *testing.T) {
 	for _, folder := range folders {
 		for name, restore := range map[string]func(*testing.T) string{
 			"store":                 func(t *testing.T) string { return copied(t, folder) },
+			"PostgreSQL":            func(t *testing.T) string { return restoredSchema(t, folder) },
 			"archive":               func(t *testing.T) string { return imported(t, folder, filepath.Join(t.TempDir(), "pleat.db")) },
 			"archive to PostgreSQL": func(t *testing.T) string { return imported(t, folder, pgtest.URL(t)) },
 		} {
@@ -136,8 +149,8 @@ func hashViews(s *storetest.Fixture, steps []store.Step, views map[string]string
 func (want *facts) proxiedGoOn(t *testing.T, location string) {
 	e := openEngine(t, summarizing(location))
 	upstream := newUpstream()
-	client := &http.Client{Transport: e.Transport(pleat.TransportOptions{Base: upstream, Budget: want.Budget})}
 	for _, c := range want.Proxied {
+		client := &http.Client{Transport: want.transport(e, upstream, c.Recall)}
 		hits, err := e.Search(t.Context(), c.Word, pleat.SearchOptions{Limit: 1})
 		if err != nil || len(hits) == 0 || !strings.Contains(hits[0].Snippet, c.Word) {
 			t.Errorf("a search for %s gives %v, %v", c.Word, hits, err)
@@ -170,14 +183,29 @@ func (want *facts) namedGoesOn(t *testing.T, location string) {
 	check(t, e.Forget(t.Context(), want.Named.Name))
 }
 
-// An upstream is a strict provider that remembers the last body.
+// An upstream is a strict provider that remembers the last body of the agent's.
 type upstream struct {
 	*fake.Provider
 	last string
+	// searches makes the model's next reply a call of pleat's tool.
+	searches bool
 }
 
+const noteOpening = "This message is from pleat"
+
 func newUpstream() *upstream {
-	return &upstream{Provider: fake.New(fake.Config{Model: agenttest.Model, TokenScale: 1.2})}
+	u := &upstream{}
+	u.Provider = fake.New(fake.Config{TokenScale: 1.2, Model: func(r *fake.Request) fake.Reply {
+		switch {
+		case r.Contains(noteOpening):
+			return fake.Reply{Text: "<notes>The agent read the reports, and all was well.</notes><state>More reports remain.</state>"}
+		case u.searches:
+			u.searches = false
+			return fake.Reply{Thinking: "Look back.", Calls: []fake.Invocation{{Name: "pleat_search", Arguments: `{"query":"part 3 of 1"}`}}}
+		}
+		return agenttest.Model(r)
+	}})
+	return u
 }
 
 func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -188,7 +216,10 @@ func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	u.last, r.Body = string(body), io.NopCloser(bytes.NewReader(body))
+	if !bytes.Contains(body, []byte(noteOpening)) { // which is asked for in the background
+		u.last = string(body)
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	return u.Provider.RoundTrip(r)
 }
 
@@ -213,6 +244,14 @@ func post(t *testing.T, client *http.Client, path, body string) {
 func copied(t *testing.T, folder string) string {
 	location := filepath.Join(t.TempDir(), "pleat.db")
 	check(t, os.WriteFile(location, unzip(t, folder, storeFile), 0o600))
+	return location
+}
+
+// restoredSchema loads what pg_dump --inserts made of a schema into which a fixture's release had imported its archive.
+func restoredSchema(t *testing.T, folder string) (location string) {
+	format, _, _ := strings.Cut(filepath.Base(folder), "-")
+	location = pgtest.URL(t)
+	pgtest.Exec(t, location, string(unzip(t, "testdata", format+"-postgres.sql.gz")))
 	return location
 }
 

@@ -12,24 +12,13 @@ import (
 	"github.com/pleat/pleat/internal/ident"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
-	"github.com/pleat/pleat/internal/store/postgres/pgtest"
 	"github.com/pleat/pleat/internal/store/stores"
 	"github.com/pleat/pleat/internal/store/storetest"
 )
 
-const (
-	format1 = "testdata/store1-archive1"
-	// format1Postgres is what pg_dump --inserts made of a schema into which that release had imported its archive.
-	format1Postgres = "store1-postgres.sql.gz"
-)
+const format1 = "testdata/store1-archive1"
 
-func format1Schema(t *testing.T) (location string) {
-	location = pgtest.URL(t)
-	pgtest.Exec(t, location, string(unzip(t, "testdata", format1Postgres)))
-	return location
-}
-
-func TestFormat1OnPostgreSQL(t *testing.T) { wantWhole(t, format1, format1Schema(t)) }
+func format1Schema(t *testing.T) (location string) { return restoredSchema(t, format1) }
 
 // Format 1 kept no checksums, so its messages are held to their hashes.
 func TestDamageInFormat1(t *testing.T) {

@@ -79,18 +79,19 @@ func (summarizer) Summarize(_ context.Context, r pleat.SummaryRequest) (string, 
 	return fmt.Sprintf("The agent read %d bytes of reports, at level %d.", len(r.Text), r.Level), nil
 }
 
-// proxy plays an agent of each API, with one result that has to be clipped, and a branch of each.
+// proxy plays three agents of each API: a trunk, a branch with a result that has to be clipped, and one with recall and notes.
 func (f *facts) proxy(t *testing.T, location string) {
 	e := openEngine(t, summarizing(location))
 	upstream := newUpstream()
-	transport := e.Transport(pleat.TransportOptions{Base: upstream, Budget: f.Budget})
-	finish := func(a *agenttest.Agent) {
+	transport := f.transport(e, upstream, false)
+	finish := func(a *agenttest.Agent, withRecall bool) {
 		last := string(a.Body(a.History))
 		a.Run(t, 1)
-		f.Proxied = append(f.Proxied, proxied{Path: a.API.Path(), Word: a.Name, Last: last, Sent: upstream.last, Next: string(a.Body(a.History))})
+		next := string(a.Body(a.History))
+		f.Proxied = append(f.Proxied, proxied{Path: a.API.Path(), Word: a.Name, Last: last, Sent: upstream.last, Next: next, Recall: withRecall})
 	}
-	for i, api := range []fake.API{fake.Anthropic, fake.Chat, fake.Responses} {
-		word := []string{"heron", "otter", "lynx"}[i]
+	for i, api := range fake.APIs {
+		word := []string{"heron", "otter", "lynx", "ibis"}[i]
 		trunk := agenttest.NewAgent(word, api, "", transport)
 		trunk.History = []fake.Message{fake.Say(fake.User, "Go through the reports by "+word+".")}
 		trunk.ResultLines = 10
@@ -101,10 +102,19 @@ func (f *facts) proxy(t *testing.T, location string) {
 		branch.Run(t, 1)
 		branch.ResultLines = 2
 		branch.Run(t, 1)
-		finish(branch)
+		finish(branch, false)
 
 		trunk.Run(t, 5)
-		finish(trunk)
+		finish(trunk, false)
+
+		recaller := agenttest.NewAgent("recaller"+word, api, "", f.transport(e, upstream, true))
+		recaller.History = []fake.Message{fake.Say(fake.User, "Go through the reports by "+recaller.Name+".")}
+		for recaller.Header.Get("Pleat-Action") != "refolded" {
+			recaller.Run(t, 1)
+		}
+		upstream.searches = true
+		recaller.Run(t, 1)
+		finish(recaller, true)
 	}
 }
 
@@ -134,6 +144,9 @@ func wantEveryKind(t *testing.T, all *store.Records) {
 		"summarized merge": slices.ContainsFunc(all.Nodes, func(n store.Node) bool { return n.Level > 1 && n.Summary != "" }),
 		"step with usage":  slices.ContainsFunc(all.Steps, func(s store.Step) bool { return s.Outcome.Input > 0 && !s.Cut.IsZero() }),
 		"clip":             slices.ContainsFunc(all.Steps, func(s store.Step) bool { return len(s.Blobs) > 2 }),
+		"note":             slices.ContainsFunc(all.Nodes, func(n store.Node) bool { return !n.History.IsZero() && n.Summary != "" }),
+		"aside":            slices.ContainsFunc(all.Calls, func(c store.Call) bool { return len(c.Aside) > 0 }),
+		"summary's call":   slices.ContainsFunc(all.Calls, func(c store.Call) bool { return c.Purpose == store.Summary }),
 		"calibration":      len(all.Calibrations) > 0,
 	} {
 		if !present {

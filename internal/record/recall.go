@@ -33,7 +33,7 @@ var (
 		{Name: "from", Type: "string", Choices: []string{"anyone", string(FromUser), string(FromAssistant), string(FromTool)}},
 		{Name: "messages", Type: "string", Description: "Only this range, such as 40-90."},
 		{Name: "exact", Type: "boolean", Description: "Match the query as written, even inside a word."},
-		{Name: "regexp", Type: "boolean"},
+		{Name: "regexp", Type: "boolean", Description: "In RE2 syntax."},
 	}
 	expandParameters = []Parameter{
 		{Name: "messages", Type: "string", Description: "A number or a range, such as 41 or 41-48."},
