@@ -135,7 +135,8 @@ export class Child {
 
   #keepAliveIfAwaited() {
     const { stdin, stdout, stderr } = this.#process;
-    const pipes = /** @type {Socket[]} */ ([stdin, stdout, stderr]);
+    // A closed pipe would gather a listener for each call.
+    const pipes = /** @type {Socket[]} */ ([stdin, stdout, stderr]).filter((pipe) => !pipe.destroyed);
     for (const handle of [this.#process, ...pipes]) {
       if (this.#closed || this.#waiting.length > 0) {
         handle.ref();

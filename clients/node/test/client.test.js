@@ -89,8 +89,10 @@ test("refusals are typed, and the client goes on", async (t) => {
 
 test("calls that overlap get their own answers, even if the client is closed meanwhile", async (t) => {
   const client = start(t);
+  const warned = t.mock.method(process, "emitWarning");
   const histories = Array.from({ length: 100 }, (_, n) => said(String(n)));
   const answers = Promise.all(histories.map(async (messages) => (await client.fold(messages)).messages));
   await client.close();
   assert.deepEqual(await answers, histories);
+  assert.equal(warned.mock.callCount(), 0);
 });
