@@ -43,8 +43,8 @@ def test_proxies_serve_until_they_are_closed() -> None:
 
 def test_a_proxy_survives_ctrl_c_but_not_its_parent() -> None:
     script = f"""
-import gc, signal, pleat_context
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+import gc, os, signal, pleat_context
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
 url = pleat_context.Proxy({UPSTREAM!r}).url
 gc.collect()
 print(url, flush=True)
