@@ -91,6 +91,12 @@ func (w *world) add(messages ...fake.Message) {
 	}
 }
 
+// rewrote numbers a replaced block across conversations: they share a task, so one may be compared with the other.
+func (w *world) rewrote(c *conversation) {
+	c.rewrites = max(w.conversations[0].rewrites, w.conversations[1].rewrites) + 1
+	w.appended++
+}
+
 // ask sends the history until the model has given that reply, and adds it. It reports whether that came about.
 func (w *world) ask(reply fake.Reply) (fake.Message, bool) {
 	c, look := w.conversation(), w.takeLook()

@@ -135,8 +135,7 @@ func (Rewrite) play(w *world) {
 	c.history = slices.Clone(c.history)
 	c.history[i].Blocks = slices.Clone(c.history[i].Blocks)
 	c.history[i].Blocks[0].Text = trace.ShortenedMark
-	c.rewrites++
-	w.appended++
+	w.rewrote(c)
 	w.change(trace.Rewrite)
 }
 
@@ -152,8 +151,7 @@ func (Shorten) play(w *world) {
 			if b.Kind == fake.ToolResult && len(b.Text) > 3*trimmedBytes {
 				ends := b.Text[:trimmedBytes] + "\n... " + trace.ShortenedMark + " ...\n" + b.Text[len(b.Text)-trimmedBytes:]
 				blocks[n].Text = strings.ToValidUTF8(ends, "")
-				c.rewrites++
-				w.appended++
+				w.rewrote(c)
 			}
 		}
 		c.history[i].Blocks = blocks

@@ -44,7 +44,8 @@ type RequestSent struct {
 	LastInput int `json:"last_input,omitzero"`
 	// Unfoldable is the size of the system prompt, the tools and the pins.
 	Unfoldable int `json:"unfoldable"`
-	// Rewrites counts the old messages that the agent has replaced so far.
+	// Rewrites is 0 until the agent replaces an old message of this conversation, and then changes with each.
+	// No other conversation has the same number.
 	Rewrites int `json:"rewrites,omitzero"`
 	// Noted is set if the last part of the history is a note, or has one, that the agent does not keep.
 	Noted bool `json:"noted,omitzero"`
