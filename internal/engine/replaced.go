@@ -82,14 +82,15 @@ func (e *Engine) replace(ctx context.Context, a attempt, compacted ident.ID) (*r
 	return r, w.commit(ctx, batch)
 }
 
-// disown returns the views that were sent, with a mark on the new thinking that a
-// hook has put behind other messages than it was written after. The steps of the
+// disown returns the views that were sent, with a mark on the new thinking, withheld or
+// not, that a hook has put behind other messages than it was written after. The steps of the
 // compacted history cannot tell, since any reply may have been moved to where one of them ended.
 func (r *replaced) disown(a *attempt, p *past) map[int][]fold.Sent {
 	h := a.history.Messages
 	written := maps.Clone(p.written)
 	for i := max(commonStart(r.original, h), p.replyAt); i < len(h); i++ {
-		if !h[i].Has(message.Thinking) {
+		opens := h[i].Role == message.Assistant && (i == 0 || h[i-1].Role != message.Assistant)
+		if withheld := opens && a.splicing(); !withheld && !h[i].Has(message.Thinking) {
 			continue
 		}
 		start := i

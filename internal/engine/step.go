@@ -44,6 +44,11 @@ func (e *Engine) newAttempt(r Request, lead []*message.Message, history *fold.Hi
 // id names the history.
 func (a *attempt) id() ident.ID { return a.cache.tip() }
 
+// splicing reports whether a reply's reasoning item may have been withheld with a call of pleat's.
+func (a *attempt) splicing() bool {
+	return a.Recall.Tools != nil && a.history.Format.Placement().ItemReplies
+}
+
 // profileOf identifies the requests that share cuts.
 func (e *Engine) profileOf(r Request) ident.ID {
 	budget := r.Budget
@@ -196,7 +201,7 @@ func (s *situation) input(budget int) *fold.Input {
 		Settings: settings.Resolve(nominal), History: s.history, Budget: budget,
 		Fixed:    message.Tokens(s.Preamble, s.lead) + s.reserved(budget, previous.Tools, previous.Cut != nil),
 		Preamble: s.preamble, Previous: previous, Seen: s.past.seen, Written: s.past.written,
-		KeepThinking: s.KeepThinking, Summarizing: s.Summarizer != nil, Recall: s.wording(previous.Tools),
+		KeepThinking: s.KeepThinking, Splicing: s.splicing(), Summarizing: s.Summarizer != nil, Recall: s.wording(previous.Tools),
 	}
 }
 
@@ -210,7 +215,8 @@ func (s *situation) previous() fold.Layout {
 	case s.KeepThinking && s.RestoreThinking:
 		l.Stale = nil
 	case s.past.step.Outcome.Refusal == store.StaleThinking:
-		return l.Strip(s.history, 0)
+		// What was refused may be an item id whose reasoning the history lacks.
+		return l.Unbound(fold.Span{To: s.history.Len()})
 	case !l.Raw() || len(l.Stale) > 0 || s.replaced != nil:
 		// A history that goes out raw keeps whatever its client did to it.
 		return s.stripChanged(l)
@@ -241,7 +247,7 @@ func (s *situation) view(in *fold.Input, layout fold.Layout, shown fold.View) *V
 		Messages: shown.Messages, Stable: shown.Stable, Clipped: shown.Clipped, Stripped: shown.Stripped,
 		Tokens: s.sizing.Tokens(counted), Budget: s.sizing.Budget, HistoryTokens: s.sizing.Tokens(whole),
 		Layout: layout, History: s.id(), Cut: cutID(layout),
-		Unchanged: layout.Raw() && shown.Stripped == 0, model: s.Model, counted: counted, whole: whole,
+		Unchanged: layout.Raw() && slices.Equal(shown.Messages, s.history.Messages), model: s.Model, counted: counted, whole: whole,
 		Cap: s.sizing.Cap, upstream: s.Upstream, before: lastCall(s.past.step).Reading(),
 	}
 	v.Spare, v.Tail = in.Budget-counted, len(s.lead)+layout.TailStart()

@@ -26,6 +26,8 @@ type Input struct {
 	Written map[int][]Sent
 	// KeepThinking is set for providers that need their reasoning back.
 	KeepThinking bool
+	// Splicing is set where replies may have lost their reasoning along with pleat's calls.
+	Splicing bool
 	// Summarizing is set when demands will be worked on.
 	Summarizing bool
 	// Noting is set when summaries are written in context. Note, unless nil, is the

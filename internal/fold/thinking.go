@@ -96,7 +96,7 @@ func withSpan(spans []Span, s Span) []Span {
 func (in *Input) dropStale(l Layout) Layout {
 	h := in.History
 	from := max(in.Seen, l.TailStart())
-	if in.KeepThinking || !l.thinksFrom(h, from) {
+	if in.KeepThinking || !in.Splicing && !l.thinksFrom(h, from) {
 		return l
 	}
 	// continues reports whether message i follows the one before it with no request between.
@@ -104,9 +104,19 @@ func (in *Input) dropStale(l Layout) Layout {
 	sameReply := func(i int) bool {
 		return continues(i) && h.At(i).Role == message.Assistant && h.At(i-1).Role == message.Assistant
 	}
+	// Some clients put each result behind its call, so later calls can belong to one reasoning item.
+	lastItem := func(i int) int {
+		for continues(i+1) && h.At(i+1).Role != message.User && !l.thinks(h, i+1) {
+			i++
+		}
+		return i
+	}
 	kept, written := l.lastThinking(h, from)
 	for i := from; i < h.Len(); i++ {
 		if !l.thinks(h, i) {
+			if in.Splicing && len(in.Written[i]) > 0 {
+				l = in.dropStrayIDs(l, Span{i, lastItem(i) + 1})
+			}
 			continue
 		}
 		start, last := i, i
@@ -121,15 +131,26 @@ func (in *Input) dropStale(l Layout) Layout {
 		if !l.stale(last) && in.stillBound(l, start, last, kept, written) {
 			kept = last
 		} else {
-			// Some clients put each result behind its call, so later calls can belong to this reasoning.
-			for continues(i+1) && h.At(i+1).Role != message.User && !l.thinks(h, i+1) {
-				i++
-			}
+			i = lastItem(i)
 			l.Stale = withSpan(l.Stale, Span{start, i + 1})
 		}
 		written = last
 	}
 	return l
+}
+
+// dropStrayIDs returns the layout without the item ids of a reply that has no thinking, if it was written
+// under another view. They may point to reasoning that was withheld, and that only that view's aside has.
+func (in *Input) dropStrayIDs(l Layout, reply Span) Layout {
+	items := in.History.from(reply.From)[:reply.To-reply.From]
+	if !slices.ContainsFunc(items, func(m *message.Message) bool { return m.Has(message.BoundID) }) {
+		return l
+	}
+	own := l.basis(reply.From, reply.From, in.Preamble)
+	if !slices.ContainsFunc(in.Written[reply.From], func(s Sent) bool { return s.Basis != own }) {
+		return l
+	}
+	return l.Unbound(reply)
 }
 
 // stillBound reports whether the reply at start, with thinking up to last, has

@@ -23,7 +23,7 @@ const (
 	Overflow
 	// Bulk means that the request has too many bytes or images, whatever its tokens.
 	Bulk
-	// StaleThinking means that a block is bound to a different conversation.
+	// StaleThinking means that a block is bound to a different conversation, or an item to reasoning that is not there.
 	StaleThinking
 	// MissingThinking means that the provider wants its reasoning back.
 	MissingThinking
@@ -58,7 +58,7 @@ var otherWordings = []struct {
 	cause   Cause
 	pattern *regexp.Regexp
 }{
-	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation|thinking.{0,80}blocks.{0,60}cannot be modified`)},
+	{StaleThinking, regexp.MustCompile(`block is bound to a different conversation|thinking.{0,80}blocks.{0,60}cannot be modified|without its required 'reasoning' item`)},
 	{MissingThinking, regexp.MustCompile(`in the thinking mode must be passed back|missing a thought_signature|Expected .thinking. or .redacted_thinking.`)},
 	{Bulk, regexp.MustCompile(`for many-image requests|Too much media|too many total text bytes|too many images and documents|'(messages|input)': array too long`)},
 	{OutOfCredit, regexp.MustCompile(`insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_error`)},

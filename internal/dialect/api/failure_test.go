@@ -23,6 +23,7 @@ var wordings = map[string]Failure{
 	"input length (5000 tokens) exceeds the model's maximum context length (4096 tokens)":                            {Cause: Overflow, Tokens: 5000, Limit: 4096},
 	"prompt is too long: 99999999999999999999 tokens > 200000 maximum":                                               {Cause: Overflow, Limit: 200000},
 	"Invalid `signature` in `thinking` block. The block is bound to a different conversation. Remove it":             {Cause: StaleThinking},
+	"Item 'fc_1' of type 'function_call' was provided without its required 'reasoning' item: 'rs_1'.":                {Cause: StaleThinking},
 	"The `reasoning_content` in the thinking mode must be passed back to the API.":                                   {Cause: MissingThinking},
 	"messages.1.content.0: Invalid `signature` in `thinking` block":                                                  {},
 	"Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 50000.":                             {Cause: RateLimit},
