@@ -45,6 +45,36 @@ func TestAShortenedRoundIsNoRivalOfItself(t *testing.T) {
 	})
 }
 
+// DeepSeek refuses every request that has a reply without reasoning.
+func TestPleatsLastWordHasReasoningWhereThatIsNeeded(t *testing.T) {
+	look := says("", search)
+	for name, c := range map[string]struct {
+		script  []fake.Reply
+		faults  []fake.Fault
+		putBack bool
+	}{
+		"only thinking": {script: []fake.Reply{look, says("")}, putBack: true},
+		"only calls":    {script: slices.Repeat([]fake.Reply{look}, maxRounds+1), putBack: true},
+		"refused":       {script: []fake.Reply{look}, faults: []fake.Fault{fake.NoFault, fake.FalseOverflow, fake.FalseOverflow}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachMode(t, func(t *testing.T, api fake.API, stream bool) {
+				if api != fake.Chat && api != fake.Anthropic {
+					return
+				}
+				r := newRecaller(t, api, stream, fake.Config{Dialect: fake.DeepSeek})
+				r.faults = c.faults
+				if reply, _, _ := r.ask(c.script...); reply.Text() != record.Unanswered {
+					t.Fatalf("the agent got %+v", reply)
+				}
+				if _, _, calls := r.ask(); len(calls) != 1 || calls[0].Err() != nil || calls[0].Contains(vaultCode) != c.putBack {
+					t.Errorf("%d calls; the first has the problem %v, and the results: %t", len(calls), calls[0].Err(), calls[0].Contains(vaultCode))
+				}
+			})
+		})
+	}
+}
+
 func TestHalfOfAPartStaysUnseen(t *testing.T) {
 	eachRecaller(t, func(t *testing.T, r *recaller) {
 		// Each number of calls has the connection drop at another place.

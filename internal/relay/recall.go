@@ -191,6 +191,9 @@ func (r *recalling) conclude() []byte {
 	r.rounds.signed = r.rounds.signed || slices.ContainsFunc(said(r.x.dialect(), part.Blocks), isSigned)
 	var remark api.Remark
 	switch stopped := part.Stop == message.CutOff || part.Stop == message.Refused; {
+	case len(part.Calls) == 0 && !slices.ContainsFunc(r.reply.Shown(part), isVisible):
+		remark = r.remark()
+		r.rounds.addLastWord(r.withRemark(part.Blocks, remark))
 	case len(part.Calls) == 0:
 		r.rounds.add(part.Blocks)
 	case part.AgentCalls > 0 && !stopped:
@@ -206,10 +209,6 @@ func (r *recalling) conclude() []byte {
 			remark = r.remark()
 		}
 		r.rounds.addUnanswered(r.withRemark(part.Shown, remark))
-	}
-	if len(part.Calls) == 0 && !slices.ContainsFunc(r.reply.Shown(part), isVisible) {
-		remark = r.remark()
-		r.rounds.add(r.withRemark(nil, remark))
 	}
 	r.store(r.withRemark(r.reply.Shown(part), remark))
 	if r.traceless() {

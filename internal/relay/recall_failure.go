@@ -31,7 +31,7 @@ func (r *recalling) failed(arrived arrival) output {
 			return r.fail("the provider refused to go on after a recall. Try again.")
 		}
 		last := r.withRemark(nil, r.remark())
-		r.rounds.add(last)
+		r.rounds.addLastWord(last)
 		r.store(r.reply.Shown(splice.Part{Shown: last}))
 		if r.traceless() {
 			return r.fail(unstored)

@@ -73,6 +73,27 @@ func (r *rounds) keepsThinking() bool { return r.x.lessons.apply(r.x.fold).KeepT
 
 func (r *rounds) add(blocks []api.Block) { r.said = append(r.said, r.written(blocks)...) }
 
+// addLastWord ends the reply with blocks whose only text is pleat's remark. A provider that wants its
+// reasoning back may refuse a message with none. Then the rounds give way to the agent's copy, which has it all.
+func (r *rounds) addLastWord(blocks []api.Block) {
+	if !slices.ContainsFunc(blocks, isThinking) && r.mayWantReasoning() {
+		r.said = nil
+		return
+	}
+	r.add(blocks)
+}
+
+// mayWantReasoning reports whether the rounds have reasoning that is valid without them, of a kind that DeepSeek wants in every message.
+func (r *rounds) mayWantReasoning() bool {
+	if slices.ContainsFunc(r.said, message.Thinks) {
+		return r.keepsThinking()
+	}
+	// Chat's plain reasoning is never dropped, so no refusal has taught pleat who needs it.
+	return r.x.route.Format.Placement().WholeReplies && slices.ContainsFunc(r.said, func(m *message.Message) bool {
+		return slices.ContainsFunc(m.Pieces(), func(p message.Piece) bool { return p.Kind == message.ThinkingPiece })
+	})
+}
+
 // addUnanswered adds what is left of a part without pleat's calls. Its thinking may be bound to those.
 func (r *rounds) addUnanswered(shown []api.Block) {
 	messages := said(r.x.dialect(), shown)
