@@ -19,15 +19,19 @@ func TestClipBehindThinkingThatTheAgentMadeStale(t *testing.T) {
 		"with a rewrite": {small, small, small, small, small, small, giant, loop.Rewrite{}, small, small},
 	} {
 		for _, api := range []fake.API{fake.Anthropic, fake.Responses} {
-			r, err := inLoop(name, "", nil, func(p *plot) {
-				p.API, p.Thinks = api, true
-				p.add(steps...)
-			}).Play(t.Context(), 1, nil, false)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if r.Violation != nil || !slices.Contains(r.Witnesses, witness.Clipped) || slices.Contains(r.Witnesses, witness.Refolded) {
-				t.Errorf("%s, on %s: %v; reached %v", name, api, r.Violation, r.Witnesses)
+			for _, recall := range []bool{false, true} {
+				r, err := inLoop(name, "", nil, func(p *plot) {
+					p.API, p.Thinks, p.Recall = api, true, recall
+					p.add(steps...)
+				}).Play(t.Context(), 1, nil, false)
+				if err != nil {
+					t.Fatal(err)
+				}
+				// A first clip is a refold only if it brings the recall tools, or follows a rewrite.
+				refolds := recall || slices.Contains(r.Witnesses, witness.Rewritten)
+				if r.Violation != nil || !slices.Contains(r.Witnesses, witness.Clipped) || slices.Contains(r.Witnesses, witness.Refolded) != refolds {
+					t.Errorf("%s, on %s, recall %t: %v; reached %v", name, api, recall, r.Violation, r.Witnesses)
+				}
 			}
 		}
 	}
