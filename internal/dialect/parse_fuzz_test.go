@@ -166,6 +166,9 @@ func FuzzRequest(f *testing.F) {
 		if want := outcome(dialect.NewReader(0).Request(format, body)); got != want {
 			t.Fatalf("after %q, %q reads as %s, want %s", earlier, body, got, want)
 		}
+		if early := outcome(arriving(r, format, body, 1+len(script)%7)); early != got {
+			t.Fatalf("%q reads as %s while it arrives, want %s", body, early, got)
+		}
 		if checkSyntax(t, body, err); err != nil {
 			return
 		}

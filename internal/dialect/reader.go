@@ -75,14 +75,22 @@ func (r *Reader) Reset() {
 // byte is the same *message.Message as before. Messages never keep body, but the
 // Document needs it for Render and Field.
 func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
+	return r.request(f, body, &Arrival{})
+}
+
+func (r *Reader) rootEntries() map[string]*entry {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.roots
+}
+
+func (r *Reader) request(f message.Format, body []byte, early *Arrival) (*api.Document, error) {
 	if len(body) > MaxDocumentBytes {
 		return nil, jsontree.OverLimit("the request is over the limit of %d MiB", MaxDocumentBytes>>20)
 	}
 	fields := Of(f).Fields()
 	listName := fields.List
-	r.mu.RLock()
-	roots := r.roots
-	r.mu.RUnlock()
+	roots := r.rootEntries()
 
 	d, c, preamble := &api.Document{Format: f, Object: jsontree.Object{Data: body}}, &jsontree.Cursor{Data: body}, map[string]*message.Message{}
 	var err error
@@ -95,7 +103,7 @@ func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
 			wrapped, err = c.Members(read)
 			return err
 		case name == listName && first == '[':
-			d.Messages, err = r.messages(c, roots[""])
+			d.Messages, err = r.messages(c, roots[""], early)
 			return err
 		case isPreamble(name) && isDelimited(first):
 			e, err := r.next(c, name, roots[name])
@@ -132,11 +140,15 @@ func (r *Reader) Request(f message.Format, body []byte) (*api.Document, error) {
 	return d, nil
 }
 
-func (r *Reader) messages(c *jsontree.Cursor, last *entry) ([]*message.Message, error) {
+func (r *Reader) messages(c *jsontree.Cursor, last *entry, early *Arrival) ([]*message.Message, error) {
 	// Agents' messages average more than this, so the list seldom has to grow.
 	const typicalMessageBytes = 512
 	messages := make([]*message.Message, 0, (len(c.Data)-c.At)/typicalMessageBytes)
 	err := c.List('[', ']', func() (err error) {
+		if c.At == early.start && len(messages) == 0 && len(early.messages) > 0 {
+			messages, last, c.At = append(messages, early.messages...), early.last, early.end
+			return nil
+		}
 		if last, err = r.next(c, "", last); err != nil {
 			return fmt.Errorf("message %d: %w", len(messages), err)
 		}

@@ -37,7 +37,8 @@ func (c *Cursor) Unexpected(want string) error {
 	return &InputError{c.At, fmt.Sprintf("not valid JSON: found %q, want %s", r, want)}
 }
 
-func (c *Cursor) take(b byte) bool {
+// Take steps over white space, and over the next byte if it is b.
+func (c *Cursor) Take(b byte) bool {
 	if c.Peek() != b {
 		return false
 	}
@@ -73,10 +74,10 @@ func (c *Cursor) Skip(string) error {
 
 // List calls item at the start of each item between two brackets. It must step over that item.
 func (c *Cursor) List(opening, closing byte, item func() error) error {
-	if !c.take(opening) {
+	if !c.Take(opening) {
 		return c.Unexpected(fmt.Sprintf("%q", opening))
 	}
-	if c.take(closing) {
+	if c.Take(closing) {
 		return nil
 	}
 	for {
@@ -84,10 +85,10 @@ func (c *Cursor) List(opening, closing byte, item func() error) error {
 		if err := item(); err != nil {
 			return err
 		}
-		if c.take(closing) {
+		if c.Take(closing) {
 			return nil
 		}
-		if !c.take(',') {
+		if !c.Take(',') {
 			return c.Unexpected(fmt.Sprintf("',' or %q", closing))
 		}
 		if comma := c.At - 1; c.Peek() == closing {
@@ -115,7 +116,7 @@ func (c *Cursor) Members(read func(name string) error) (fields []Member, err err
 		if err != nil {
 			return err
 		}
-		if !c.take(':') {
+		if !c.Take(':') {
 			return c.Unexpected("':'")
 		}
 		c.Peek()

@@ -18,6 +18,8 @@ import (
 const (
 	// maxPooledBytes bounds a buffer that is kept for reuse.
 	maxPooledBytes = 32 << 20
+	// cachedBytes is how much of a body is read at once, for it to stay in the processor's cache.
+	cachedBytes = 128 << 10
 	// maxZstdWindowBytes is what zstd's own decoder accepts by default.
 	maxZstdWindowBytes = 128 << 20
 )
@@ -29,7 +31,8 @@ var errUnknownEncoding = errors.New("unknown content encoding")
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // readBody reads up to limit bytes into a pooled buffer, and adds them to a claim.
-func readBody(r io.Reader, size, limit int64, claim *bounded.Claim) (*bytes.Buffer, error) {
+// If their size is known, advance is called with all that has come after each read.
+func readBody(r io.Reader, size, limit int64, claim *bounded.Claim, advance func([]byte)) (*bytes.Buffer, error) {
 	if size > limit {
 		return nil, bounded.ErrTooLarge
 	}
@@ -40,12 +43,32 @@ func readBody(r io.Reader, size, limit int64, claim *bounded.Claim) (*bytes.Buff
 	}
 	buffer := buffers.Get().(*bytes.Buffer)
 	buffer.Grow(int(max(size, 0)) + bytes.MinRead)
+	if size > 0 {
+		r = &reporting{Reader: r, arrived: buffer.AvailableBuffer(), advance: advance}
+	}
 	body, err := bounded.Read(buffer.AvailableBuffer(), r, limit)
 	if err != nil {
 		recycle(buffer)
 		return nil, err
 	}
 	return bytes.NewBuffer(body), nil
+}
+
+// A reporting reader tells how far a buffer has been filled by reads into it.
+type reporting struct {
+	io.Reader
+	arrived []byte
+	advance func([]byte)
+}
+
+func (r *reporting) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p[:min(len(p), cachedBytes)])
+	// Only a body that is longer than it claimed goes on in another buffer.
+	if length := len(r.arrived) + n; length <= cap(r.arrived) {
+		r.arrived = r.arrived[:length]
+		r.advance(r.arrived)
+	}
+	return n, err
 }
 
 func recycle(buffer *bytes.Buffer) {

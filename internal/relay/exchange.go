@@ -76,11 +76,16 @@ func (x *exchange) run() (*http.Response, error) {
 
 func (x *exchange) start() (*http.Response, error) {
 	var err error
-	x.arrived, err = x.receive(x.request.Body, x.request.ContentLength)
+	arrival := x.t.folder.Reader().Arrival(x.route.Format)
+	advance := arrival.Advance
+	if encodingOf(x.request.Header) != "" {
+		advance = func([]byte) {}
+	}
+	x.arrived, err = x.receive(x.request.Body, x.request.ContentLength, advance)
 	_ = x.request.Body.Close()
 	began := time.Now()
 	if err == nil {
-		if err = x.parse(); errors.Is(err, jsontree.ErrLimit) {
+		if err = x.parse(arrival); errors.Is(err, jsontree.ErrLimit) {
 			return nil, refusal{api.Problem{Status: http.StatusRequestEntityTooLarge, Code: "pleat_over_limit", Message: err.Error()}}
 		} else if err != nil && !isRefusal(err) {
 			x.t.warnOnce("a request could not be read, so it goes on unfolded and the provider will answer it", slog.Any("api", x.route.Format))
@@ -109,19 +114,19 @@ func (x *exchange) start() (*http.Response, error) {
 }
 
 // parse reads the conversation and the settings out of the body.
-func (x *exchange) parse() (err error) {
+func (x *exchange) parse(arrival *dialect.Arrival) (err error) {
 	body := x.arrived
 	if encoding := encodingOf(x.request.Header); encoding != "" {
 		r, err := decompress(encoding, bytes.NewReader(body.Bytes()))
 		if err != nil {
 			return err
 		}
-		if x.text, err = x.receive(r, 0); err != nil {
+		if x.text, err = x.receive(r, 0, nil); err != nil {
 			return err
 		}
 		body = x.text
 	}
-	if x.document, err = x.t.folder.Reader().Request(x.route.Format, body.Bytes()); err != nil {
+	if x.document, err = arrival.Request(body.Bytes()); err != nil {
 		return err
 	}
 	x.document.Model = cmp.Or(x.route.Model, x.document.Model)

@@ -13,12 +13,12 @@ import (
 
 // receive reads the body, or what it decompresses to, once there is memory for
 // it. The size is 0 or less if it is unknown. Too much of it is a refusal.
-func (x *exchange) receive(r io.Reader, size int64) (*bytes.Buffer, error) {
+func (x *exchange) receive(r io.Reader, size int64, advance func([]byte)) (*bytes.Buffer, error) {
 	limit, flag := x.t.config.MaxBodyBytes, "--max-body-mb"
 	if gate := x.t.config.InFlight; gate.Limit() < limit {
 		limit, flag = gate.Limit(), "--max-in-flight-mb, with its memory"
 	}
-	body, err := readBody(r, size, limit, x.claim)
+	body, err := readBody(r, size, limit, x.claim, advance)
 	switch {
 	case errors.Is(err, bounded.ErrTooLarge):
 		return nil, refusal{api.Problem{
