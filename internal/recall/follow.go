@@ -8,8 +8,12 @@ import (
 	"github.com/pleat/pleat/internal/store"
 )
 
-// indexDelay lets the messages of several steps gather into one segment.
-const indexDelay = 5 * time.Second
+const (
+	// indexDelay lets the messages of several steps gather into one segment.
+	indexDelay = 5 * time.Second
+	// A commit of bulkMessages is part of a load, which indexing would slow down, so it starts that delay anew.
+	bulkMessages = 100
+)
 
 // CatchUp indexes all that is stored, as the next search would otherwise have to.
 func (r *Recall) CatchUp(ctx context.Context) error {
@@ -24,6 +28,7 @@ func (r *Recall) Warm() { signal(r.cold) }
 type Follower struct {
 	store.Store
 	changed chan struct{}
+	loading chan struct{}
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
@@ -31,7 +36,7 @@ type Follower struct {
 // Follow returns r's store as a Follower. Stop it before closing the store.
 func (r *Recall) Follow(log *slog.Logger) *Follower {
 	ctx, stop := context.WithCancel(context.Background())
-	f := &Follower{Store: r.store, changed: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
+	f := &Follower{Store: r.store, changed: make(chan struct{}, 1), loading: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{})}
 	go func() {
 		defer close(f.stopped)
 		for f.await(ctx, r.cold) {
@@ -52,13 +57,16 @@ func (f *Follower) await(ctx context.Context, cold <-chan struct{}) bool {
 		return true
 	case <-f.changed:
 	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-cold:
-		return true
-	case <-time.After(indexDelay):
-		return true
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-cold:
+			return true
+		case <-f.loading:
+		case <-time.After(indexDelay):
+			return true
+		}
 	}
 }
 
@@ -70,6 +78,9 @@ func (f *Follower) Stop() {
 
 // Commit implements [store.Store].
 func (f *Follower) Commit(ctx context.Context, batch *store.Batch) error {
+	if len(batch.Messages) >= bulkMessages {
+		defer signal(f.loading)
+	}
 	defer signal(f.changed)
 	return f.Store.Commit(ctx, batch)
 }

@@ -177,6 +177,12 @@ func TestFollowerIndexesAfterEachChange(t *testing.T) {
 		caughtUp(2)
 		f.Forget(passing.Conversation())
 		caughtUp(1)
+
+		for _, load := range []string{"a", "b"} {
+			f.add(start, filler(load, bulkMessages)...)
+			time.Sleep(indexDelay * 2 / 3)
+		}
+		caughtUp(2 * bulkMessages)
 	})
 }
 
