@@ -59,11 +59,11 @@ type proxied struct {
 // recallBudget is in released fixtures, so it cannot change.
 const recallBudget = 12_000
 
-func (f *facts) transport(e *pleat.Engine, base http.RoundTripper, withRecall bool) http.RoundTripper {
+func (want *facts) transport(e *pleat.Engine, base http.RoundTripper, withRecall bool) http.RoundTripper {
 	if withRecall {
 		return e.Transport(pleat.TransportOptions{Base: base, Budget: recallBudget, Recall: true, SummarizerModel: "same"})
 	}
-	return e.Transport(pleat.TransportOptions{Base: base, Budget: f.Budget})
+	return e.Transport(pleat.TransportOptions{Base: base, Budget: want.Budget})
 }
 
 type named struct {
