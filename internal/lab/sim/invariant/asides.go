@@ -136,6 +136,9 @@ func (s *State) follows(e *trace.ProviderCallPrepared, last *sent) error {
 		return fmt.Errorf("the payload does not begin with that of call %d, and there was no refold", last.N)
 	}
 	want, got := last.result.Reply, e.Payload[len(last.Payload):]
+	if got.Extends(want) {
+		return nil
+	}
 	if e.Round == 0 && last.looksBack() && !slices.ContainsFunc(got, trace.Part.Recalls) {
 		return nil // The reply was ended there. Whatever stands for that part has only to be valid.
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/lab/sim/trace"
+	"github.com/pleat/pleat/internal/token"
 )
 
 const (
@@ -73,12 +74,25 @@ func (c *sent) looksBack() bool {
 // hasRoomAfter reports whether another round fits behind a call, however pleat has miscounted it.
 func (s *State) hasRoomAfter(c *sent) bool {
 	furtherCalls := max(len(c.result.Reply.Recalled())-1, 0)
-	next := c.Tokens + c.result.Output + s.scaled(roundTokens+furtherCalls*resultTokens)
+	round := dearness(c.Payload) * float64(roundTokens+furtherCalls*resultTokens)
+	next := c.Tokens + c.result.Output + s.scaled(int(round))
 	limit := s.view.Budget
 	if refused := s.refused[c.Model]; refused > 0 {
 		limit = min(limit, int(learnedShare*float64(refused)))
 	}
 	return float64(next)+miscount*float64(s.unmeasured(c)) < float64(limit)
+}
+
+// dearness is how many of the provider's tokens, before its scale, one of pleat's takes in a payload, and at least 1.
+// A round's least size is in pleat's, and what it recalls is text like the rest.
+func dearness(t trace.Transcript) float64 {
+	theirs, ours := 1, 1
+	for _, p := range t {
+		if p.Kind == fake.Text || p.Kind == fake.ToolCall || p.Kind == fake.ToolResult {
+			theirs, ours = theirs+fake.Count(p.Text), ours+token.Count(p.Text)
+		}
+	}
+	return max(float64(theirs)/float64(ours), 1)
 }
 
 // outputLeft is what the reply's rounds have left of the agent's cap, as far as pleat was told.
