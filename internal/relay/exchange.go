@@ -35,6 +35,8 @@ type exchange struct {
 	t       *Transport
 	request *http.Request
 	route   api.Route
+	// answered is closed when the response begins, or none will.
+	answered chan struct{}
 
 	// arrived is the body as it came, and text is the same decompressed, or nil.
 	arrived, text *bytes.Buffer
@@ -63,6 +65,8 @@ type refusal struct{ api.Problem }
 func (r refusal) Error() string { return r.Message }
 
 func (x *exchange) run() (*http.Response, error) {
+	x.answered = make(chan struct{})
+	defer close(x.answered)
 	response, err := x.start()
 	if r, ok := errors.AsType[refusal](err); ok {
 		x.action = Refused

@@ -18,6 +18,8 @@ const (
 	maxCrowdedRetries = 2
 	// crowdedPause comes before that one. llama.cpp looks for a hang-up once a second.
 	crowdedPause = 1500 * time.Millisecond
+	// headStart keeps a summary from overtaking the request that demanded it, which a server with one slot would then queue.
+	headStart = 100 * time.Millisecond
 	// maxSummaryBytes bounds the reply to a summary's request, which may be a stream with thinking in it.
 	maxSummaryBytes = 32 << 20
 )
@@ -134,9 +136,25 @@ func (s *slots) begin(ctx context.Context) (context.Context, func(), error) {
 type yielding struct {
 	base  http.RoundTripper
 	slots *slots
+	// letAgentGo returns once the request that demanded the summary has had its head start.
+	letAgentGo func()
+}
+
+// yielding returns the transport for the summaries that this request demands.
+func (x *exchange) yielding() yielding {
+	config, answered := &x.t.config, x.answered
+	return yielding{config.Base, x.t.slotsAt(x.request.URL.Host), func() {
+		if pause := config.After(headStart); pause != nil {
+			select {
+			case <-pause:
+			case <-answered:
+			}
+		}
+	}}
 }
 
 func (y yielding) RoundTrip(request *http.Request) (*http.Response, error) {
+	y.letAgentGo()
 	body, err := io.ReadAll(request.Body)
 	if err = errors.Join(err, request.Body.Close()); err != nil {
 		return nil, err

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/pleat/pleat/internal/engine"
+	"github.com/pleat/pleat/internal/lab/agenttest"
 	"github.com/pleat/pleat/internal/lab/fake"
 	"github.com/pleat/pleat/internal/produce"
 	"github.com/pleat/pleat/internal/recall"
 	"github.com/pleat/pleat/internal/store"
+	"github.com/pleat/pleat/internal/store/memory"
 	"github.com/pleat/pleat/internal/summarize"
 )
 
@@ -141,4 +143,27 @@ func TestASummaryGivesWayAtAServerWithSharedSlots(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASummaryDoesNotOvertakeTheRequestThatDemandedIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		provider := fake.New(fake.Config{Model: agenttest.Model})
+		slowForTheAgent := agenttest.Transport(func(r *http.Request) (*http.Response, error) {
+			if r.ContentLength > 20_000 {
+				time.Sleep(time.Millisecond)
+			}
+			return provider.RoundTrip(r)
+		})
+		summarizers, _ := summarize.New(summarize.Config{Model: agenttest.SummaryModel})
+		transport := New(newEngine(t, memory.New(), engine.Config{}), Config{Base: slowForTheAgent, Budget: 16_000, Summarizer: summarizers.For})
+		a := agenttest.NewAgent("ada", fake.Chat, baseURL, transport)
+		for step := range 60 {
+			a.History = append(a.History, fake.Say(fake.Assistant, a.Result(step)), fake.Say(fake.User, "Go on."))
+		}
+		a.Run(t, 1)
+		time.Sleep(time.Minute)
+		if calls := provider.Calls(); len(calls) < 2 || calls[0].Model == agenttest.SummaryModel {
+			t.Errorf("of %d calls, the first was for %s", len(calls), calls[0].Model)
+		}
+	})
 }

@@ -18,7 +18,7 @@ func (x *exchange) caller(r engine.Request) summarize.Caller {
 	caller := summarize.Caller{
 		Route: x.route, URL: x.request.URL, Header: x.request.Header, Model: r.Model, CapField: x.settings.CapField,
 		Limits: api.ReadLimits(x.document), Budget: cmp.Or(r.Upstream.Room, r.Budget),
-		Transport: yielding{c.Base, x.t.slotsAt(x.request.URL.Host)}, Spent: c.Observer.Spent,
+		Transport: x.yielding(), Spent: c.Observer.Spent,
 	}
 	caller.Body = x.bodyShowing
 	caller.Repeatable = sync.OnceValue(func() bool {
