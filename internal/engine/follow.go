@@ -80,7 +80,9 @@ func (p *past) follow(ctx context.Context, s store.Store, a *attempt) error {
 func (f *forerunner) explains(later *forerunner) bool {
 	return !slices.ContainsFunc(later.change.Rewritten[:later.change.Older], func(i int) bool {
 		_, changed := slices.BinarySearch(f.change.Rewritten, i)
-		return !changed
+		_, shortened := slices.BinarySearch(later.change.Shortened, i)
+		// Where f had a note, any reply differs from it. Another reply there is still a sibling's.
+		return !changed || i >= f.change.ReplyAt && !shortened
 	})
 }
 
