@@ -132,11 +132,12 @@ func (p *Producer) perform(ctx context.Context, j job) func(*machine) {
 	case Claim:
 		var src source
 		n, fence, err := p.store.Claim(ctx, j.node, p.config.Driver.Now(), j.at)
-		if err != nil {
+		switch {
+		case err != nil:
 			fence, err = 0, fmt.Errorf("claim the node: %w", err)
-		} else if fence != 0 && j.note != nil {
+		case fence != 0 && j.note != nil:
 			src = j.note.source()
-		} else if fence != 0 {
+		case fence != 0:
 			src, err = readSource(ctx, p.store, n, p.config.InputTokens, j.maxTokens)
 		}
 		return func(m *machine) { m.claimed(j.flight, n, fence, src, err) }
