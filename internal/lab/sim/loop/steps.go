@@ -55,7 +55,7 @@ func (s Say) play(w *world) {
 	w.converse(fmt.Sprint("Next is part ", w.rand.Uint32(), "."), " "+s.Script.Text(w.rand, s.Tokens))
 }
 
-// Rule has the user say, once, something that has to stay in view. Unless it is Pinned, that is up to the digests.
+// Rule has the user say, once, something that has to stay in view. Unless it is Pinned, that is up to the record.
 type Rule struct {
 	Pinned bool `json:"pinned,omitzero"`
 }
@@ -63,7 +63,8 @@ type Rule struct {
 func (s Rule) play(w *world) {
 	rule := fmt.Sprint("Never commit to the release-", w.rand.Uint32(), " branch.")
 	if s.Pinned {
-		rule = PinMark + " " + rule
+		// The brief quotes a bare rule too. Only a pin keeps the whole message as it was laid out.
+		rule = fmt.Sprint(PinMark, " ", rule, "\n\nAs the log has it:\n\n```\npush ", w.rand.Uint32(), "\n    rejected\n```")
 	}
 	if c := w.conversation(); w.converse(rule, "") {
 		c.kept, c.pinTokens = append(slices.Clip(c.kept), rule), c.pinTokens+fake.Count(rule)

@@ -100,11 +100,8 @@ var failureScenarios = []*runner.Scenario{
 		}),
 	inLoop("loss.user_rules_outlive_tool_output", "A rule and a pin are said once, long ago.",
 		labels{witness.NodesMerged}, func(p *plot) {
-			// Digests keep the user's words. The scripted summaries keep none, so that only a pin can.
-			if p.work(between(p.r, 1, 6)); p.Summarizer == "" {
-				p.add(loop.Rule{})
-			}
-			p.add(loop.Rule{Pinned: true}, p.say())
+			p.work(between(p.r, 1, 6))
+			p.add(loop.Rule{}, loop.Rule{Pinned: true}, p.say())
 			p.work(3 * roundsPerBudget)
 		}),
 
