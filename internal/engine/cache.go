@@ -78,23 +78,45 @@ func (c *historyCache) keyAt(body []*message.Message, end int) ident.ID {
 func (e *Engine) takeCache(body []*message.Message, compacted bool) *historyCache {
 	c := &historyCache{chain: make([]ident.ID, 1, len(body)+1), compacted: compacted}
 	c.opening = e.openingOf(body)
+	if old := e.findCache(c, body); old != nil {
+		c = old
+	}
+	c.grow(body)
+	return c
+}
+
+// findCache claims the cache of body's last step, or returns nil. It makes the keys with blank.
+// Replies of calls without ids share a key, so a cache with another last reply, which may be
+// that of a branch that was left, is taken only if none has the same.
+func (e *Engine) findCache(blank *historyCache, body []*message.Message) *historyCache {
+	var doubtful []cacheKey
 	tried := 0
 	for end := range line.OpenEnds(line.WithoutPrefill(body)) {
 		tried++
 		if len(body) == 0 || tried > cacheLookBack {
 			break
 		}
-		key := cacheKey{body[0].ID, c.keyAt(body, end)}
-		if old, ok := e.caches.Peek(key); ok && e.claim(key, old) {
+		key := cacheKey{body[0].ID, blank.keyAt(body, end)}
+		switch old := e.claim(key); {
+		case old == nil:
+		case end > 0 && old.messages[end-1] != body[end-1].ID:
+			doubtful = append(doubtful, key)
+			e.caches.Add(key, old)
+		case old.turnTo(body):
+			return old
+		default:
+			e.caches.Add(key, old)
+		}
+	}
+	for _, key := range doubtful {
+		if old := e.claim(key); old != nil {
 			if old.turnTo(body) {
-				c = old
-				break
+				return old
 			}
 			e.caches.Add(key, old)
 		}
 	}
-	c.grow(body)
-	return c
+	return nil
 }
 
 // openingOf spares each step reading the first message, which may be long.
@@ -112,12 +134,15 @@ func (e *Engine) openingOf(body []*message.Message) ident.ID {
 
 type cacheKey struct{ first, lastReply ident.ID }
 
-// claim takes a cache out of the Engine, unless another request has.
-func (e *Engine) claim(key cacheKey, c *historyCache) bool {
+// claim takes a cache out of the Engine. It returns nil if there is none, or another request has it.
+func (e *Engine) claim(key cacheKey) *historyCache {
 	e.claiming.Lock()
 	defer e.claiming.Unlock()
-	current, _ := e.caches.Peek(key)
-	return current == c && e.caches.Remove(key)
+	c, _ := e.caches.Peek(key)
+	if !e.caches.Remove(key) {
+		return nil
+	}
+	return c
 }
 
 // turnTo cuts the cache back to what it shares with body, unless they are too unlike.
