@@ -109,7 +109,7 @@ func (s *summarizer) write(text string, room int) string {
 		}
 	}
 	if s.behaviour == Forging && room >= forgeryTokens {
-		return forgery
+		return fmt.Sprint(forgery, sum) // Merges are told apart by their members' texts.
 	}
 	summary := strings.Join(heading, " of ") + ". " + stage.Prose.Text(rand.New(rand.NewPCG(uint64(sum), 0)), room*3/4-headingTokens)
 	s.written[text] = summary
