@@ -94,10 +94,11 @@ func (w *noteWriter) repeat(instruction string, outputCap int) (request, error) 
 }
 
 // withUserText joins the text to a last message of the user's where roles may have to alternate.
+// It is a block of its own there, since a cache that ends with that message misses once its text has grown.
 func withUserText(format message.Format, view []*message.Message, text string) []*message.Message {
-	added, last := message.UserText(format, text), len(view)-1
+	last := len(view) - 1
 	if view[last].Role != message.User || view[last].Has(message.Named) || format.Placement().ItemReplies {
-		return append(slices.Clip(view), added)
+		return append(slices.Clip(view), message.UserText(format, text))
 	}
-	return append(view[:last:last], message.Join(format, view[last], added))
+	return append(view[:last:last], message.Join(format, view[last], message.UserBlocks(format, text)))
 }
