@@ -97,23 +97,20 @@ func (e *Engine) findCache(blank *historyCache, body []*message.Message) *histor
 			break
 		}
 		key := cacheKey{body[0].ID, blank.keyAt(body, end)}
-		switch old := e.claim(key); {
-		case old == nil:
-		case end > 0 && old.messages[end-1] != body[end-1].ID:
-			doubtful = append(doubtful, key)
-			e.caches.Add(key, old)
-		case old.turnTo(body):
+		old := e.claim(key, func(c *historyCache) bool {
+			if end > 0 && c.messages[end-1] != body[end-1].ID {
+				doubtful = append(doubtful, key)
+				return false
+			}
+			return c.turnTo(body)
+		})
+		if old != nil {
 			return old
-		default:
-			e.caches.Add(key, old)
 		}
 	}
 	for _, key := range doubtful {
-		if old := e.claim(key); old != nil {
-			if old.turnTo(body) {
-				return old
-			}
-			e.caches.Add(key, old)
+		if old := e.claim(key, func(c *historyCache) bool { return c.turnTo(body) }); old != nil {
+			return old
 		}
 	}
 	return nil
@@ -134,12 +131,18 @@ func (e *Engine) openingOf(body []*message.Message) ident.ID {
 
 type cacheKey struct{ first, lastReply ident.ID }
 
-// claim takes a cache out of the Engine. It returns nil if there is none, or another request has it.
-func (e *Engine) claim(key cacheKey) *historyCache {
+// claim takes a cache out of the Engine, and puts it back unless it serves.
+// It returns nil then, as it does if there is none or another request has it.
+func (e *Engine) claim(key cacheKey, serves func(*historyCache) bool) *historyCache {
 	e.claiming.Lock()
-	defer e.claiming.Unlock()
 	c, _ := e.caches.Peek(key)
-	if !e.caches.Remove(key) {
+	taken := e.caches.Remove(key)
+	e.claiming.Unlock()
+	if !taken {
+		return nil
+	}
+	if !serves(c) {
+		e.caches.Add(key, c)
 		return nil
 	}
 	return c
